@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+
+.PHONY: install demo test test-install lint typecheck format
+
+install: $(INSTALLED)
+
+$(INSTALLED): pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+demo: install
+	$(BIN)/sumsift demo
+
+test: install
+	$(BIN)/pytest
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+
+# mypy cannot follow the folder mapping in pyproject.toml, so it checks a copy laid out as installed.
+typecheck: install
+	rm -rf build/typecheck
+	mkdir -p build/typecheck
+	cp -pR src/sumsift build/typecheck/
+	cp -pR flows storage tasks build/typecheck/sumsift/
+	$(BIN)/mypy build/typecheck/sumsift
+
+format: install
+	$(BIN)/ruff format .
+	$(BIN)/ruff check --fix .

@@ -1,0 +1,1 @@
+"""The experiment files that ship with sumsift, installed as `sumsift.bundled`."""

@@ -1,0 +1,1 @@
+"""The Prefect flow, and the server that it reports to."""

@@ -1,0 +1,82 @@
+"""Scorers and metrics are components: settings with behaviour, built in or the user's own."""
+
+import hashlib
+import inspect
+from collections.abc import Mapping
+from importlib import import_module
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+from pydantic import (
+    ModelWrapValidatorHandler,
+    SerializationInfo,
+    SerializerFunctionWrapHandler,
+    model_serializer,
+    model_validator,
+)
+
+from sumsift.errors import suggest
+from sumsift.settings import Settings
+
+# Serialising with this context gives what decides a result, for hashing, not what to load again.
+AS_IDENTITY = {"as": "identity"}
+
+
+class Component(Settings):
+    """Written as `name`, or as `{kind: name, setting: value}`. A name may be `module:Class`.
+
+    A field that holds a component must be `SerializeAsAny`, or the settings of subclasses are lost.
+    """
+
+    built_in: ClassVar[Mapping[str, str]] = {}
+    """Set by each interface: its short names, and the `module:Class` that each stands for."""
+
+    version: ClassVar[int] = 1
+    """Raise it when the same settings give another result."""
+
+    @property
+    def kind(self) -> str:
+        path = f"{type(self).__module__}:{type(self).__qualname__}"
+        return next((name for name, known in self.built_in.items() if known == path), path)
+
+    def fingerprint(self) -> str:
+        """Whatever decides the result besides the settings: here, the code."""
+        if self.kind in self.built_in:
+            return str(self.version)
+        source = Path(inspect.getfile(type(self))).read_bytes()
+        return f"{self.version}-{hashlib.sha256(source).hexdigest()}"
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _choose_class(cls, given: Any, build: ModelWrapValidatorHandler[Self]) -> Self:
+        if "built_in" not in vars(cls) or isinstance(given, cls):
+            return build(given)
+        settings = dict(given) if isinstance(given, Mapping) else {"kind": given}
+        if not isinstance(kind := settings.pop("kind", None), str):
+            raise ValueError(f"give a name, or settings with a 'kind'. {suggest('', cls.built_in)}")
+        return cls._class_named(kind).model_validate(settings)
+
+    @classmethod
+    def _class_named(cls, kind: str) -> type[Self]:
+        interface = cls.__name__
+        module, _, name = cls.built_in.get(kind, kind).partition(":")
+        if not name:
+            raise ValueError(f"unknown {interface.lower()} '{kind}'. {suggest(kind, cls.built_in)}")
+        try:
+            found = getattr(import_module(module), name)
+        except Exception as error:  # importing runs the user's code, which may raise anything
+            raise ValueError(f"cannot load '{kind}': {error}") from error
+        if not (isinstance(found, type) and issubclass(found, cls)):
+            raise ValueError(f"'{kind}' must be a subclass of sumsift.{interface}")
+        if missing := sorted(found.__abstractmethods__):
+            raise ValueError(f"'{kind}' must define {', '.join(missing)}")
+        return found
+
+    @model_serializer(mode="wrap")
+    def _name_class(
+        self, dump: SerializerFunctionWrapHandler, info: SerializationInfo
+    ) -> dict[str, Any]:
+        described = {"kind": self.kind, **dump(self)}
+        if info.context == AS_IDENTITY:
+            described["fingerprint"] = self.fingerprint()
+        return described

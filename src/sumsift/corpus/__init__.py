@@ -1,0 +1,1 @@
+"""Corpora: the record, the readers that produce it, and its words."""

@@ -1,0 +1,38 @@
+"""What counts as a word, for selection and for the Pointer-Generator."""
+
+import re
+from collections.abc import Sequence
+
+import polars as pl
+
+_WORD_OR_MARK = r"\w+|[^\w\s]"
+_SPACE_TO_CLOSE = re.compile(
+    r"""
+      (?<=\d[.,:])\ (?=\d)                              # 3,000
+    | \ (?=[.,;:!?%)\]”\n-]) | (?<=[(\[“$£€\n-])\       # marks that lean on a word
+    | \ (?=['’]\ (?:s|t|d|m|re|ve|ll)\b)                # don't
+    | (?<=['’])\ (?=(?:s|t|d|m|re|ve|ll)\b)
+    """,
+    re.VERBOSE,
+)
+
+
+def _normalised(text: pl.Expr) -> pl.Expr:
+    return text.str.normalize("NFKC").str.to_lowercase()
+
+
+def words(text: pl.Expr) -> pl.Expr:
+    """Lower-cased words and punctuation marks, as a list for each text."""
+    return _normalised(text).str.extract_all(_WORD_OR_MARK)
+
+
+class WordTokeniser:
+    """Words, and line breaks too: in many summaries nothing else parts the sentences."""
+
+    def split(self, texts: Sequence[str]) -> list[list[str]]:
+        text = _normalised(pl.col("text")).str.strip_chars().str.replace_all(r"\n\s+", "\n")
+        frame = pl.DataFrame({"text": texts}, schema={"text": pl.String})
+        return frame.select(text.str.extract_all(rf"{_WORD_OR_MARK}|\n")).to_series().to_list()
+
+    def join(self, tokens: Sequence[str]) -> str:
+        return _SPACE_TO_CLOSE.sub("", " ".join(tokens)).strip()

@@ -1,0 +1,32 @@
+"""The interface of a metric."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from typing import ClassVar
+
+import polars as pl
+
+from sumsift.components import Component
+
+
+class Metric(Component):
+    """Scores each prediction on its own. Its fields are its settings."""
+
+    built_in: ClassVar[Mapping[str, str]] = {
+        "rouge": "sumsift.evaluation.rouge:Rouge",
+    }
+
+    needs_summary: ClassVar[bool] = False
+    """Whether it reads the reference summaries."""
+
+    @abstractmethod
+    def columns(self) -> list[str]:
+        """The names of its figures, the main one first. Higher is better in each."""
+
+    @abstractmethod
+    def score(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """One row for each row given, with a column for each figure. Undefined is null, never 0.
+
+        `rows` has `document` and `prediction`, and `summary` and `references` where they exist.
+        Further columns in the result, such as an explanation, are kept but not compared.
+        """

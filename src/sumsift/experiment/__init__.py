@@ -1,0 +1,1 @@
+"""The experiment file: its keys, and how it is read."""

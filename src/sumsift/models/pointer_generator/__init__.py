@@ -1,0 +1,1 @@
+"""The Pointer-Generator with coverage (See, Liu and Manning 2017)."""

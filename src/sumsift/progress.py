@@ -1,0 +1,25 @@
+"""Progress of long work. The library reports it; whoever calls the library may display it."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import ContextVar
+
+Advance = Callable[[int], None]
+Display = Callable[[str, int | None], AbstractContextManager[Advance]]
+
+_display: ContextVar[Display | None] = ContextVar("display", default=None)
+
+
+def bar(unit: str, total: int | None = None) -> AbstractContextManager[Advance]:
+    """A bar over `total` units, such as "rows". Call what it yields with the number just done."""
+    display = _display.get()
+    return display(unit, total) if display else nullcontext(lambda done: None)
+
+
+@contextmanager
+def shown_by(display: Display) -> Iterator[None]:
+    token = _display.set(display)
+    try:
+        yield
+    finally:
+        _display.reset(token)

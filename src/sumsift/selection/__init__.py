@@ -1,0 +1,1 @@
+"""Ranking a pool against a target, and choosing from the ranking."""

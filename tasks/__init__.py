@@ -1,0 +1,1 @@
+"""The stages of an experiment, and how one is built."""
