@@ -1,0 +1,84 @@
+"""Turn a file's columns into the fields of the record. No row is dropped here."""
+
+import json
+from collections.abc import Collection
+from contextlib import suppress
+
+import polars as pl
+
+from sumsift.corpus.names import plain
+from sumsift.corpus.readers.values import TEXTS, as_flat, as_text
+
+
+def to_fields(
+    frame: pl.DataFrame, columns: dict[str, str], reserved: Collection[str]
+) -> pl.DataFrame:
+    """A column for each role in `columns`, then the extra ones, which avoid `reserved` names."""
+    fields = {
+        role: _label(frame[name]) if role in ("id", "source", "split") else _prose(frame[name])
+        for role, name in columns.items()
+        if role not in ("summary", "references")
+    }
+    if "summary" in columns:
+        fields["summary"], fields["references"] = _summaries(frame, columns)
+    extras = [name for name in frame.columns if name not in columns.values()]
+    for name in extras:
+        free = name or "unnamed"
+        while free in reserved or free in fields or (free != name and free in extras):
+            free = f"original_{free}"
+        fields[free] = as_flat(frame[name])
+    return pl.DataFrame(fields)
+
+
+def has_text(text: pl.Expr) -> pl.Expr:
+    return text.str.contains(r"\S").fill_null(False)
+
+
+def _label(column: pl.Series) -> pl.Series:
+    """Text, or null where it is blank."""
+    text = as_text(column.fill_nan(None) if column.dtype.is_float() else column)
+    if column.dtype.is_float():  # pandas turns whole numbers into floats once one is missing
+        text = text.str.strip_suffix(".0")
+    return pl.select(pl.when(has_text(pl.lit(text))).then(text)).to_series()
+
+
+def _prose(column: pl.Series) -> pl.Series:
+    if column.dtype.is_nested():
+        return column.cast(TEXTS).list.join(" ")
+    return as_text(column.fill_nan(None) if column.dtype.is_float() else column)
+
+
+def _summaries(frame: pl.DataFrame, columns: dict[str, str]) -> tuple[pl.Series, pl.Series]:
+    """The first summary of each row, and its others."""
+    given = frame[columns["summary"]]
+    if plain(given.name) == "highlights" and given.dtype.is_nested():
+        # Highlights are the sentences of one summary, not alternatives to each other.
+        given = given.cast(TEXTS).list.join("\n")
+    if given.dtype.is_nested() or plain(given.name) == "references":
+        every = _alternatives(given)
+        first, others = every.list.first(), every.list.slice(1)
+    else:
+        first, others = _prose(given), no_references(frame.height)
+    if "references" in columns:
+        others = others.list.concat(_alternatives(frame[columns["references"]]))
+    return first, others
+
+
+def no_references(rows: int) -> pl.Series:
+    return pl.Series("references", [[]], TEXTS).new_from_index(0, rows)
+
+
+def _alternatives(column: pl.Series) -> pl.Series:
+    if not column.dtype.is_nested():
+        column = pl.Series([_listed(cell) for cell in as_text(column)], dtype=TEXTS)
+    texts = column.cast(TEXTS).fill_null(no_references(len(column)))
+    return texts.list.filter(has_text(pl.element()))
+
+
+def _listed(cell: str | None) -> list[str | None]:
+    """A CSV file holds several references as a JSON list."""
+    with suppress(ValueError, RecursionError):
+        value = json.loads(cell or "")
+        if isinstance(value, list) and all(isinstance(item, str) for item in value):
+            return value
+    return [cell]

@@ -1,0 +1,58 @@
+"""What people call their columns and their splits."""
+
+import re
+import unicodedata
+
+SPLITS = ("train", "validation", "test")
+SPLIT_SPELLINGS = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("validation", "valid", "val", "dev", "development"), "validation"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
+
+# For each role, groups of names from the surest to the least sure. The first group with a match
+# decides, and two matches within it are ambiguous.
+_USUAL = {
+    "document": (
+        "document",
+        "article text body content dialogue dialog conversation transcript story doc documents "
+        "article_text document_text source_text input_text full_text main_text",
+        "source src input",
+        "abstract report",
+    ),
+    "prediction": (
+        "prediction",
+        "predictions pred predicted predicted_summary generated generated_summary generated_text "
+        "generation hypothesis hyp candidate system_summary model_output decoded",
+        "output",
+    ),
+    "summary": (
+        "summary",
+        "summaries highlights tldr summary_text reference reference_summary gold gold_summary ref",
+        "target tgt target_text abstract section_text",
+        "headline output",
+        "references",
+    ),
+    "id": ("id", "doc_id document_id article_id paper_id uid uuid guid"),
+    "split": ("split", "data_split dataset_split"),
+    "source": ("source",),
+    "references": ("references",),
+}
+
+
+def plain(name: str) -> str:
+    """A column's name without its case, spacing, punctuation or character width."""
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+USUAL_NAMES = {
+    role: [{plain(name) for name in group.split()} for group in groups]
+    for role, groups in _USUAL.items()
+}
+
+
+def split_named_in(name: str) -> str | None:
+    """The split in a name such as `train-00001` or `ValidationSet`, if it holds exactly one."""
+    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)
+    found = {SPLIT_SPELLINGS.get(word.lower()) for word in words} - {None}
+    return found.pop() if len(found) == 1 else None

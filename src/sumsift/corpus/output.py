@@ -1,0 +1,91 @@
+"""Write rows for the user, in the format that the file's extension names."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+from typing import BinaryIO
+from uuid import uuid4
+
+import polars as pl
+import polars.selectors as cs
+import pyarrow.parquet as pq
+
+from sumsift.corpus.readers.values import as_flat, as_text
+from sumsift.errors import InputError
+
+_FORMULA = r"^(?:\s*[=+\-@＝＋－＠]|[\t\r])"
+_NUMBER = r"^[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?$"
+
+
+def check_output(path: Path) -> None:
+    """Refuse a path that `write_rows` could not write, before any long work."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Name a file, such as {path / 'rows.parquet'}.")
+    if path.suffix.lower() not in _WRITERS:
+        raise InputError(f"{path}: the output's name must end in one of {', '.join(_WRITERS)}.")
+    nearest = next(folder for folder in path.absolute().parents if folder.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise InputError(f"{path}: {nearest} is not a folder that you can write to. Pick another.")
+
+
+def write_rows(frames: Iterable[pl.DataFrame], path: Path) -> int:
+    """Stream frames that share their columns, and count their rows. All is written or nothing."""
+    check_output(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    rows = 0
+
+    def counted() -> Iterator[pl.DataFrame]:
+        nonlocal rows
+        for frame in frames:
+            rows += frame.height
+            yield frame
+
+    draft = path.with_name(f".{uuid4().hex}.partial")
+    try:
+        with draft.open("wb") as file:
+            _WRITERS[path.suffix.lower()](counted(), file)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+    return rows
+
+
+def _write_parquet(frames: Iterator[pl.DataFrame], file: BinaryIO) -> None:
+    first = next(frames, pl.DataFrame())
+    schema = first.head(0).to_arrow().schema
+    with pq.ParquetWriter(file, schema, compression="zstd") as writer:
+        for frame in chain([first], frames):
+            if frame.height:
+                writer.write_table(frame.to_arrow().select(schema.names).cast(schema))
+
+
+def _write_jsonl(frames: Iterator[pl.DataFrame], file: BinaryIO) -> None:
+    for frame in frames:
+        frame.with_columns(map(as_text, frame.select(cs.binary()))).write_ndjson(file)
+
+
+def _write_csv(frames: Iterator[pl.DataFrame], file: BinaryIO) -> None:
+    first = next(frames, pl.DataFrame())
+    if not first.width:
+        return
+    names = _defused(pl.Series(first.columns))
+    for number, frame in enumerate(chain([first], frames)):
+        columns = (_defused(as_flat(frame[name])) for name in first.columns)
+        cells = pl.DataFrame(dict(zip(names, columns, strict=True)))
+        cells.write_csv(file, include_header=number == 0)
+
+
+def _defused(column: pl.Series) -> pl.Series:
+    """A leading apostrophe makes a spreadsheet show the cell instead of running it."""
+    if column.dtype != pl.String:
+        return column
+    risky = column.str.contains(_FORMULA) & ~column.str.contains(_NUMBER)
+    return ("'" + column).zip_with(risky.fill_null(False), column)
+
+
+_WRITERS: dict[str, Callable[[Iterator[pl.DataFrame], BinaryIO], None]] = {
+    ".parquet": _write_parquet,
+    ".jsonl": _write_jsonl,
+    ".csv": _write_csv,
+}
