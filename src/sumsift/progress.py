@@ -8,12 +8,24 @@ Advance = Callable[[int], None]
 Display = Callable[[str, int | None], AbstractContextManager[Advance]]
 
 _display: ContextVar[Display | None] = ContextVar("display", default=None)
+_label: ContextVar[str] = ContextVar("label", default="")
 
 
 def bar(unit: str, total: int | None = None) -> AbstractContextManager[Advance]:
     """A bar over `total` units, such as "rows". Call what it yields with the number just done."""
     display = _display.get()
-    return display(unit, total) if display else nullcontext(lambda done: None)
+    label = f"{_label.get()} {unit}".strip()
+    return display(label, total) if display else nullcontext(lambda done: None)
+
+
+@contextmanager
+def labelled(label: str) -> Iterator[None]:
+    """Says whose work the bars within show."""
+    token = _label.set(label)
+    try:
+        yield
+    finally:
+        _label.reset(token)
 
 
 @contextmanager

@@ -2,9 +2,17 @@
 
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from sumsift.errors import suggest
+
+
+class MisfitError(ValueError):
+    """A wrong setting below the one being checked. `place` is the path of keys to it."""
+
+    def __init__(self, place: tuple[str, ...], message: str) -> None:
+        super().__init__(message)
+        self.place = place
 
 
 class Settings(BaseModel):
@@ -20,5 +28,25 @@ class Settings(BaseModel):
         known = [field.alias or name for name, field in cls.model_fields.items()]
         for key in given if isinstance(given, dict) else ():
             if key not in known:
-                raise ValueError(f"unknown key '{key}'. {suggest(str(key), known)}")
+                raise MisfitError((key,), f"unknown key '{key}'. {suggest(str(key), known)}")
         return given
+
+
+def first_problem(error: ValidationError) -> tuple[tuple[str | int, ...], str]:
+    """The path of keys to the first mistake, and a sentence about it."""
+    problem = error.errors()[0]
+    place, context, given = problem["loc"], problem.get("ctx", {}), problem["input"]
+    match problem["type"]:
+        case "value_error":
+            cause = context["error"]
+            return place + (cause.place if isinstance(cause, MisfitError) else ()), str(cause)
+        case "missing":
+            return place, f"the key '{place[-1]}' is missing. Add it."
+        case "model_type" | "dict_type" | "model_attributes_type":
+            return place, f"expected keys with values, not {given!r}."
+        case "tuple_type":
+            return place, f"expected a list, not {given!r}."
+        case "too_short":
+            return place, f"expected a list of at least {context['min_length']}."
+        case _:
+            return place, f"{problem['msg'].replace('Input should be', 'expected')}, not {given!r}."
