@@ -78,7 +78,7 @@ def _endpoint() -> str | None:
 @contextmanager
 def _explained(address: Address) -> Iterator[None]:
     from huggingface_hub import errors
-    from huggingface_hub.utils import httpx
+    from huggingface_hub.utils import httpx  # type: ignore[attr-defined]
 
     try:
         yield

@@ -62,7 +62,8 @@ def _write_parquet(frames: Iterator[pl.DataFrame], file: BinaryIO) -> None:
 
 def _write_jsonl(frames: Iterator[pl.DataFrame], file: BinaryIO) -> None:
     for frame in frames:
-        frame.with_columns(map(as_text, frame.select(cs.binary()))).write_ndjson(file)
+        binary = {column.name: as_text(column) for column in frame.select(cs.binary())}
+        frame.with_columns(**binary).write_ndjson(file)
 
 
 def _write_csv(frames: Iterator[pl.DataFrame], file: BinaryIO) -> None:

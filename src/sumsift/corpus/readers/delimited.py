@@ -59,7 +59,7 @@ def _rows(text: TextFile, header: Header, limit: int | None) -> Iterator[tuple[i
     except csv.Error as error:
         cut_off = "end of data" in str(error)
         fault = "is never closed, so the file may be cut off" if cut_off else "is out of place"
-        raise InputError(f"{text.path}, line {line}: a quote {fault}. {_CURE}") from None
+        raise _refusal(text, header, line, f"a quote {fault}") from None
 
 
 def _quotes_are_text(text: TextFile, header: Header, limit: int | None) -> bool:
@@ -96,13 +96,20 @@ def _fit(
     overflows = any(cell.strip() for position, cell in enumerate(cells) if position not in names)
     if not overflows and len(cells) > max(names):
         return [cells[position] for position in names]
-    if not header.known_names:
-        raise InputError(
-            f"{text.path} does not look like a table with a header: line {line} does not fit line "
-            f"{header.last_line}, and no usual column name was found. Start the file with a row "
-            "of names, such as document,summary, or name yours with --document-column."
-        )
-    raise InputError(
-        f"{text.path}, line {line}: the header has {len(names)} columns separated by "
-        f"{header.separator!r}, but this row has {len(cells)}. It may be cut off. {_CURE}"
+    raise _refusal(
+        text,
+        header,
+        line,
+        f"the header has {len(names)} columns separated by {header.separator!r}, but this row has "
+        f"{len(cells)}, so it is cut off or wrongly quoted",
+    )
+
+
+def _refusal(text: TextFile, header: Header, line: int, fault: str) -> InputError:
+    if header.known_names:
+        return InputError(f"{text.path}, line {line}: {fault}. {_CURE}")
+    return InputError(
+        f"{text.path} does not look like a table with a header: it has no usual column name, and "
+        f"line {line} does not fit line {header.last_line}. Start the file with a row of names, "
+        "such as document,summary, or name your columns with --document-column."
     )

@@ -2,16 +2,18 @@
 
 import gzip
 import io
+import logging
+import re
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 
-import chardet
-
+from sumsift.corpus.readers.encoding import detect, is_mostly_utf8, telling_bytes
 from sumsift.errors import InputError
 
-_BLOCK_BYTES = 2**16
+_UNDECODED = re.compile("[\udc80-\udcff]")
 _NAME_THE_ENCODING = (
     "Save it as UTF-8, or name its encoding with --encoding (`encoding:` beside `path:` in an "
     "experiment), such as utf-8, cp1252 or shift_jis."
@@ -23,46 +25,54 @@ class TextFile:
 
     def __init__(self, path: Path, encoding: str | None) -> None:
         self.path = path
-        self.encoding = encoding or _detect_encoding(path)
+        self.encoding = encoding or self._detected()
 
     def __iter__(self) -> Iterator[str]:
-        number = 0
         try:
-            for number, line in enumerate(self._lines("strict"), 1):  # noqa: B007
+            for line in self._lines(self.encoding, "strict"):
                 # Files joined end to end have a byte-order mark in the middle too.
                 yield line.removeprefix("\ufeff")
         except UnicodeError:
-            raise InputError(
-                f"{self.path}, line {self._undecodable_line(number)}: the text is not valid "
-                f"{self.encoding}. {_NAME_THE_ENCODING}"
-            ) from None
+            raise self._undecodable(self.encoding) from None
         except LookupError:
             raise InputError(
                 f"{self.path}: '{self.encoding}' is not an encoding. {_NAME_THE_ENCODING}"
             ) from None
 
-    def _lines(self, errors: str) -> Iterator[str]:
-        with _opened(self.path) as file, io.TextIOWrapper(file, self.encoding, errors) as text:
+    def _detected(self) -> str:
+        with _opened(self.path) as file:
+            sample = telling_bytes(file)
+        if (encoding := detect(sample)) is None:
+            raise InputError(f"{self.path} does not look like text. {_NAME_THE_ENCODING}")
+        if not encoding.lower().startswith("utf"):
+            # One stray byte makes UTF-8 pass for a code page, which would garble all the rest.
+            if is_mostly_utf8(sample):
+                raise self._undecodable("utf-8")
+            _tell_guess(self.path, encoding)
+        return encoding
+
+    def _lines(self, encoding: str, errors: str) -> Iterator[str]:
+        with _opened(self.path) as file, io.TextIOWrapper(file, encoding, errors) as text:
             yield from text
 
-    def _undecodable_line(self, lines_read: int) -> int:
-        """Decoding runs ahead of the lines read, so the fault lies somewhere after them."""
-        try:
-            for number, line in enumerate(self._lines("replace"), 1):
-                if number > lines_read and "\ufffd" in line:
-                    return number
-        except UnicodeError:
-            pass
-        return lines_read + 1
+    def _undecodable(self, encoding: str) -> InputError:
+        """Decoding runs ahead of the lines read, so finding the line takes another pass."""
+        number = 0
+        with suppress(UnicodeError):
+            for line in self._lines(encoding, "surrogateescape"):
+                if _UNDECODED.search(line):
+                    break
+                number += 1
+        return InputError(
+            f"{self.path}, line {number + 1}: the text is not valid {encoding}. It may be cut off, "
+            f"or mix two encodings. {_NAME_THE_ENCODING}"
+        )
 
 
-def _detect_encoding(path: Path) -> str:
-    with _opened(path) as file:
-        sample = file.read(_BLOCK_BYTES)
-    encoding = chardet.detect(sample)["encoding"]
-    if encoding is None:
-        raise InputError(f"{path} does not look like text. {_NAME_THE_ENCODING}")
-    return "utf-8" if encoding == "ascii" else encoding
+@cache  # once, although a file is opened several times
+def _tell_guess(path: Path, encoding: str) -> None:
+    message = "%s is not UTF-8 and was read as %s. If that is wrong, set --encoding or `encoding:`."
+    logging.getLogger(__name__).warning(message, path, encoding)
 
 
 @contextmanager

@@ -18,10 +18,11 @@ def to_text(value: Any) -> str | None:
 
 def as_text(column: pl.Series) -> pl.Series:
     """Nested values become JSON, and bytes that are not UTF-8 become hexadecimal."""
+    column = column.alias("")  # Polars takes a name such as "*" for a pattern
     if column.dtype == NESTED:
-        return column.struct.field("json").alias(column.name)
+        return column.struct.field("json")
     if column.dtype.is_nested():
-        return pl.Series(column.name, map(to_text, column.to_list()), pl.String)
+        return pl.Series(map(to_text, column.to_list()), dtype=pl.String)
     if column.dtype == pl.Duration:
         return column.dt.to_string()
     if column.dtype == pl.Binary:

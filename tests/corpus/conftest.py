@@ -1,0 +1,45 @@
+import json
+from itertools import count
+
+import polars as pl
+import pytest
+
+from sumsift.corpus.ingest import ingest_part
+from sumsift.corpus.parts import Reading, list_parts
+
+
+@pytest.fixture
+def save(tmp_path):
+    """Write text, bytes, a frame (as Parquet) or a list of rows (as JSON Lines) to a file."""
+
+    def write(name, content):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if isinstance(content, list):
+            content = "".join(json.dumps(row) + "\n" for row in content)
+        if isinstance(content, pl.DataFrame):
+            content.write_parquet(path)
+        else:
+            path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write
+
+
+@pytest.fixture
+def ingest(tmp_path_factory):
+    """Ingest a corpus of one part. Gives its records and the account of it."""
+    root, numbers = tmp_path_factory.mktemp("shards"), count()
+
+    def run(path, **reading):
+        (part,) = list_parts(str(path))
+        out = root / str(next(numbers))
+        account = ingest_part(part, Reading(**reading), out)
+        return pl.read_parquet(out / "*.parquet"), account
+
+    return run
+
+
+@pytest.fixture
+def pairs_in(ingest):
+    return lambda path, **reading: ingest(path, **reading)[0].select("document", "summary").rows()

@@ -1,0 +1,52 @@
+import pytest
+
+from sumsift.corpus.ingest import peek
+from sumsift.corpus.parts import Reading, list_parts
+from sumsift.errors import InputError
+
+LONG = "A text that is longer than the others."
+
+
+@pytest.fixture
+def columns_of(save):
+    return lambda row, **named: peek(list_parts(str(save("a.jsonl", [row])))[0], Reading(**named))
+
+
+@pytest.mark.parametrize(
+    ("row", "document", "summary"),
+    [
+        ({"Article Text": LONG, " HIGHLIGHTS": "s"}, "Article Text", " HIGHLIGHTS"),
+        ({"document": LONG, "text": LONG, "summary": "s", "headline": "h"}, "document", "summary"),
+        ({"article": LONG, "abstract": "s"}, "article", "abstract"),
+        ({"abstract": LONG, "tldr": "s", "source": "arxiv"}, "abstract", "tldr"),
+        ({"input": LONG, "output": "s"}, "input", "output"),
+        ({"text": LONG, "title": "t", "target": 1}, "text", None),
+    ],
+)
+def test_usual_names(columns_of, row, document, summary):
+    columns = columns_of(row)
+    assert (columns["document"], columns.get("summary")) == (document, summary)
+
+
+def test_named_columns_win_and_displace_no_other(save, ingest):
+    path = save("a.csv", "Key,Notes,Gist,document\nk,Long notes,Short,scan.pdf\n")
+    rows, _ = ingest(path, document="notes", summary="Gist", id="Key")
+    assert rows.select("id", "document", "summary", "original_document").rows() == [
+        ("k", "Long notes", "Short", "scan.pdf")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("row", "named", "message"),
+    [
+        ({"notes": LONG, "gist": "s"}, {}, "no document column.*'notes', 'gist'.*`document:`"),
+        ({"notes": LONG, "source": "cnn"}, {}, "no document column.*--document-column"),
+        ({"text": LONG, "body": LONG}, {}, "could be 'text' or 'body'.*--document-column"),
+        ({"text": LONG}, {"summary": "gist"}, "no column 'gist'.*'text'.*--summary-column"),
+        ({"dialogue": [{"speaker": "A"}]}, {}, "'dialogue' holds nested values"),
+        ({"text": LONG, "summary": {"short": "s"}}, {}, "'summary' holds nested values"),
+    ],
+)
+def test_refusals_name_the_columns_and_the_cure(columns_of, row, named, message):
+    with pytest.raises(InputError, match=message):
+        columns_of(row, **named)
