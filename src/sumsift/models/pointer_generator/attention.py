@@ -39,7 +39,8 @@ def attend_to_all(
     """The attention [B, T, S] of a whole teacher-forced summary. Only live rows have meaning."""
     row_numbers = torch.arange(1, len(live) + 1, device=live.device)
     rows_needed = (live * row_numbers[:, None]).amax(0).tolist()
-    attention: Tensor = _Attention.apply(keys, queries, v, w_c, padding, rows_needed)
+    inputs = keys, queries, v, w_c, padding, rows_needed
+    attention: Tensor = _Attention.apply(*inputs)  # type: ignore[no-untyped-call]
     return attention
 
 
