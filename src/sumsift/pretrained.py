@@ -38,8 +38,8 @@ def load_model(auto_class: Any, name_or_folder: str, **options: Any) -> "PreTrai
     `options` go to `from_pretrained`. Weights are float32, whatever they were saved as.
     """
     options = {"dtype": "float32", **options, "use_safetensors": True, "output_loading_info": True}
-    model: PreTrainedModel
-    model, report = _load(auto_class, name_or_folder, **options)
+    loaded: tuple[PreTrainedModel, dict[str, Any]] = _load(auto_class, name_or_folder, **options)
+    model, report = loaded
     # A missing layer would be filled with random weights, and its output would look like scores.
     if missing := sorted(report["missing_keys"]):
         raise InputError(
