@@ -1,0 +1,33 @@
+from sumsift.evaluation.evidence import Evidence, passages, plain_words
+
+FILLER = " ".join(f"The council met on day {day} of the year." for day in range(3000))
+
+
+def test_evidence_at_the_far_end_of_a_long_document_is_found_within_the_budget():
+    evidence = Evidence(f"{FILLER} A heron nested on the bridge.", max_words=30)
+    found = evidence.best_for("Herons were nesting on the bridge.")
+    assert found.endswith("A heron nested on the bridge.")
+    assert len(plain_words(found)) <= 30
+
+
+def test_a_claim_that_joins_two_facts_gets_both_in_document_order():
+    repeats = " ".join(f"Mayor Ortiz resigned early, said {name}." for name in "ABC")
+    evidence = Evidence(f"Floods closed every school in town. {repeats}", max_words=12)
+    found = evidence.best_for("Mayor Ortiz resigned early after floods closed roads.")
+    assert found.startswith("Floods closed every school in town. Mayor Ortiz resigned")
+
+
+def test_a_short_document_is_given_whole():
+    assert Evidence("It rained. We left.", max_words=30).best_for("Snow") == "It rained. We left."
+
+
+def test_text_without_full_stops_is_cut_into_overlapping_pieces():
+    assert passages("a b c d e f g", max_words=4) == ["a b c d", "c d e f", "e f g"]
+
+
+def test_punctuation_alone_is_no_passage():
+    assert passages("...\nIt rained.\n--", max_words=10) == ["It rained."]
+
+
+def test_words_ignore_case_and_split_unspaced_scripts():
+    assert plain_words("Café, 2020: 東京!") == ["café", "2020", "東", "京"]
