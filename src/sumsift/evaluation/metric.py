@@ -13,6 +13,11 @@ class Metric(Component):
     """Scores each prediction on its own. Its fields are its settings."""
 
     built_in: ClassVar[Mapping[str, str]] = {
+        "coverage": "sumsift.evaluation.coverage:Coverage",
+        "entailment": "sumsift.evaluation.entailment:Entailment",
+        "faithfulness": "sumsift.evaluation.faithfulness:Faithfulness",
+        "feqa": "sumsift.evaluation.feqa:Feqa",
+        "pll": "sumsift.evaluation.pll:Pll",
         "rouge": "sumsift.evaluation.rouge:Rouge",
     }
 

@@ -1,0 +1,85 @@
+import subprocess
+import sys
+
+import pytest
+from polars.testing import assert_frame_equal
+from tiny_bert import one_by_one, pairs, save_tiny_bert
+from transformers import BertForSequenceClassification
+
+from sumsift.evaluation.faithfulness import Faithfulness
+
+STORY = "The bridge opened on Monday. It cost four million pounds. The mayor cut the ribbon."
+FILLER = " ".join(f"The council met on day {day} of the year." for day in range(3000))
+CASES = {
+    "copied": (STORY, "The bridge opened on Monday."),
+    "paraphrased": (STORY, "A ribbon was cut."),
+    "wrong number": (STORY, "It cost nine million pounds."),
+    "invented": (STORY, "The bridge opened on Monday. Two workers died. The mayor cut the ribbon."),
+    "far end": (f"{FILLER} {STORY}", "The mayor cut the ribbon."),
+    "absent": (FILLER, "The mayor cut the ribbon."),
+}
+
+
+@pytest.fixture(scope="module")
+def scored():
+    scores = Faithfulness(evidence_words=30).score(pairs(*CASES.values()))
+    return dict(zip(CASES, scores.to_dicts(), strict=True))
+
+
+@pytest.fixture
+def tiny(tmp_path):
+    model = save_tiny_bert(BertForSequenceClassification, tmp_path)
+    return Faithfulness(model=model, evidence_words=8)
+
+
+def test_evidence_counts_wherever_it_stands(scored):
+    assert scored["copied"]["faithfulness"] > 0.9
+    assert scored["far end"]["faithfulness"] > 0.9
+    assert scored["absent"]["faithfulness"] < 0.1
+
+
+def test_the_least_supported_sentence_is_the_invented_one(scored):
+    assert scored["invented"]["least_supported"] == "Two workers died."
+    assert scored["invented"]["faithfulness"] == pytest.approx(2 / 3, abs=0.1)
+
+
+def test_the_entailment_part_gives_nothing_for_copying(scored):
+    assert scored["paraphrased"]["faithfulness_entailment"] > 0.9
+    assert scored["wrong number"]["faithfulness_entailment"] < 0.1
+
+
+def test_support_is_the_mean_of_entailment_and_bigram_coverage(tiny):
+    [scores] = tiny.score(pairs(("A b c d", "a B, c x"))).to_dicts()
+    assert scores["faithfulness"] == pytest.approx((scores["faithfulness_entailment"] + 2 / 3) / 2)
+
+
+def test_a_summary_far_longer_than_the_models_limit_is_scored(tiny):
+    assert 0 < tiny.score(pairs(("a b c", "a b c " * 100)))["faithfulness"][0] < 1
+
+
+def test_what_cannot_be_judged_is_null(tiny):
+    rows = pairs(
+        ("a", ""), ("a", "?!"), ("a", "a"), ("...", "a"), (None, "a"), ("a", "a\n" + "b" * 40)
+    )
+    expected = [True, True, False, True, True, True]
+    assert [column.is_null().to_list() for column in tiny.score(rows)] == [expected] * 3
+
+
+def test_a_score_does_not_depend_on_the_other_rows(tiny):
+    rows = pairs(("A cat sat. It slept.", "A cat slept. It ran."), ("x", "y"))
+    assert_frame_equal(tiny.score(rows), one_by_one(tiny, rows), abs_tol=1e-5)
+
+
+def test_no_rows(tiny):
+    scores = tiny.score(pairs())
+    assert (scores.height, scores.columns) == (0, [*tiny.columns(), "least_supported"])
+
+
+def test_naming_a_metric_does_not_import_torch():
+    code = (
+        "import sys; from sumsift.evaluation.metric import Metric\n"
+        "for name in ['coverage', 'entailment', 'faithfulness', 'feqa', 'pll']:\n"
+        "    Metric.model_validate(name)\n"
+        "assert not {'torch', 'transformers'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
