@@ -4,7 +4,7 @@ import json
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypedDict
+from typing import Any
 
 from safetensors import safe_open
 from safetensors.torch import save_file
@@ -13,11 +13,7 @@ from torch.optim import Optimizer
 
 FILE = "checkpoint.safetensors"
 
-
-class Point(TypedDict):
-    step: int
-    train_loss: float  # the mean since the point before
-    validation_loss: float | None
+Point = dict[str, Any]  # the step, each figure's mean since the point before, the validation loss
 
 
 @dataclass
@@ -28,16 +24,29 @@ class History:
 
     @property
     def step(self) -> int:
-        return self.curve[-1]["step"] if self.curve else 0
+        return int(self.curve[-1]["step"]) if self.curve else 0
 
 
 def weights_of(model: nn.Module) -> dict[str, Tensor]:
-    """Copies, which training leaves alone and which share no memory even if weights are tied."""
-    return {name: tensor.to("cpu", copy=True) for name, tensor in model.state_dict().items()}
+    """Copies, which training leaves alone."""
+    return {name: tensor.to("cpu", copy=True) for name, tensor in _distinct(model).items()}
+
+
+def load_weights(model: nn.Module, weights: dict[str, Tensor]) -> None:
+    for name, tensor in _distinct(model).items():
+        tensor.copy_(weights[name])
+
+
+def _distinct(model: nn.Module) -> dict[str, Tensor]:
+    """Tied weights come once: T5 has four names for its largest matrix."""
+    named = {
+        id(tensor): (name, tensor) for name, tensor in model.state_dict(keep_vars=True).items()
+    }
+    return {name: tensor.detach() for name, tensor in named.values()}
 
 
 def save(folder: Path, model: nn.Module, optimiser: Optimizer, history: History) -> None:
-    groups = {"model": weights_of(model), "best": history.best_weights}
+    groups = {"model": _distinct(model), "best": history.best_weights}
     groups |= {str(index): state for index, state in optimiser.state_dict()["state"].items()}
     tensors = {
         f"{group}/{name}": tensor.cpu()
@@ -61,7 +70,7 @@ def restore(folder: Path, model: nn.Module, optimiser: Optimizer) -> History:
         for key in file.offset_keys():
             group, name = key.split("/", 1)
             groups.setdefault(group, {})[name] = file.get_tensor(key).clone()  # off the file's map
-    model.load_state_dict(groups.pop("model"))
+    load_weights(model, groups.pop("model"))
     history = History(curve, best, groups.pop("best", {}))
     state = {int(index): members for index, members in groups.items()}
     optimiser.load_state_dict(optimiser.state_dict() | {"state": state})

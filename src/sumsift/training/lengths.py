@@ -1,13 +1,12 @@
 """Default lengths of summaries, which follow the target's own."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence, Sized
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from sumsift.errors import InputError
-from sumsift.models.tokeniser import Tokeniser
 from sumsift.training.order import sample
 from sumsift.training.rows import count_rows, read_rows
 
@@ -22,10 +21,13 @@ class Lengths:
     max_tokens: int
 
 
-def summary_lengths(target: Sequence[Path], tokeniser: Tokeniser, limit: int | None) -> Lengths:
+Split = Callable[[Sequence[str]], Sequence[Sized]]  # the tokens of each text
+
+
+def summary_lengths(target: Sequence[Path], split: Split, limit: int | None) -> Lengths:
     """Decoding never defaults to more tokens than training showed."""
     chunks = read_rows(target, sample(count_rows(target), SAMPLE), ["summary"])
-    counts = [len(tokens) for c in chunks for tokens in tokeniser.split(c["summary"]) if tokens]
+    counts = [len(tokens) for c in chunks for tokens in split(c["summary"]) if tokens]
     if not counts:
         raise InputError(
             "The target's training split has no summary to take lengths from. "

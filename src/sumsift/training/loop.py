@@ -1,5 +1,6 @@
 """The training loop. It knows no model: what a step sees and minimises is the caller's."""
 
+import json
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,16 +8,20 @@ from pathlib import Path
 from statistics import fmean
 
 import torch
-from torch import Tensor, nn
+from torch import nn
 from torch.optim import Optimizer
 
 from sumsift import progress
 from sumsift.errors import InputError
 from sumsift.training import checkpoint
 from sumsift.training.checkpoint import History, Point
+from sumsift.training.data import Outcome
+from sumsift.training.plan import Plan
 
 CHECKPOINTS = 10  # at least so many a run, each with a validation
 CURVE_POINTS = 100
+
+Figures = dict[str, float]  # of one step, for the curve; always with "train_loss"
 
 
 @dataclass(frozen=True)
@@ -25,58 +30,70 @@ class Fit:
     best: Point
     resumed_from_step: int | None
 
+    def write_curve(self, folder: Path) -> None:
+        (folder / "curve.json").write_bytes(json.dumps(self.curve).encode())
+
+    def outcome(self, plan: Plan, truncated: int) -> Outcome:
+        return Outcome(
+            steps=self.curve[-1]["step"],
+            best_step=self.best["step"],
+            validation_loss=self.best["validation_loss"],
+            pairs=plan.pairs,
+            pairs_seen=len(plan.seen),
+            truncated_documents=truncated,
+            resumed_from_step=self.resumed_from_step,
+        )
+
 
 def fit(
     model: nn.Module,
     optimiser: Optimizer,
-    train_loss: Callable[[int], Tensor],
+    gradients: Callable[[int], Figures],
     validation_loss: Callable[[int], float | None],
     *,
     steps: int,
     clip: float,
     checkpoints: Path,
     keep_from: int = 1,
+    saves: bool = True,
 ) -> Fit:
     """Train, and leave `model` at its checkpoint of lowest validation loss from `keep_from` on.
 
-    Steps count from 1. Both losses must depend on the weights and the step alone: then a run
-    that resumes ends exactly like one that was never stopped.
+    Steps count from 1. Both callbacks must depend on the weights and the step alone: then a run
+    that resumes ends exactly like one that was never stopped. Of several processes, one `saves`.
     """
     history = checkpoint.restore(checkpoints, model, optimiser)
     start = history.step
-    losses: list[float] = []
+    recent: list[Figures] = []
     with progress.bar("steps", steps) as advance:
         advance(start)
         for step in range(start + 1, steps + 1):
             model.train()
-            losses.append(_finite(update(model, optimiser, train_loss(step), clip), step))
+            optimiser.zero_grad()
+            recent.append(gradients(step))
+            _finite("loss", recent[-1]["train_loss"], step)
+            _finite("gradient", nn.utils.clip_grad_norm_(model.parameters(), clip).item(), step)
+            optimiser.step()
+
             is_checkpoint = _is_due(step, steps, CHECKPOINTS)
             if is_checkpoint or _is_due(step, steps, CURVE_POINTS):
-                history.curve.append(
-                    Point(step=step, train_loss=fmean(losses), validation_loss=None)
-                )
-                losses.clear()
+                means = {name: fmean(figures[name] for figures in recent) for name in recent[0]}
+                history.curve.append({"step": step, **means, "validation_loss": None})
+                recent.clear()
             if is_checkpoint:
                 model.eval()
                 with torch.no_grad():
                     if (loss := validation_loss(step)) is not None:
-                        history.curve[-1]["validation_loss"] = _finite(loss, step)
+                        history.curve[-1]["validation_loss"] = _finite("loss", loss, step)
                 if step >= keep_from:
                     _keep_if_best(model, history)
-                checkpoint.save(checkpoints, model, optimiser, history)
+                if saves:
+                    checkpoint.save(checkpoints, model, optimiser, history)
             advance(1)
     assert history.best is not None  # the last step is always a candidate
-    model.load_state_dict(history.best_weights)
+    checkpoint.load_weights(model, history.best_weights)
     model.eval()
     return Fit(history.curve, history.best, resumed_from_step=start or None)
-
-
-def update(model: nn.Module, optimiser: Optimizer, loss: Tensor, clip: float) -> float:
-    optimiser.zero_grad()
-    loss.backward()
-    nn.utils.clip_grad_norm_(model.parameters(), clip)
-    optimiser.step()
-    return loss.item()
 
 
 def _is_due(step: int, steps: int, times: int) -> bool:
@@ -92,10 +109,10 @@ def _keep_if_best(model: nn.Module, history: History) -> None:
         history.best, history.best_weights = latest, checkpoint.weights_of(model)
 
 
-def _finite(loss: float, step: int) -> float:
-    if not math.isfinite(loss):
+def _finite(name: str, value: float, step: int) -> float:
+    if not math.isfinite(value):
         raise InputError(
-            f"Training diverged: the loss is {loss} at step {step}. "
-            "Lower the model's learning_rate, for example to a tenth."
+            f"Training diverged: the {name} is {value} at step {step}. "
+            "Lower the learning_rate, for example to a tenth."
         )
-    return loss
+    return value

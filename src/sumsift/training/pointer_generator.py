@@ -1,6 +1,5 @@
 """Training a Pointer-Generator, from Parquet shards to a saved model."""
 
-import json
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -23,7 +22,7 @@ from sumsift.models.pointer_generator.vocabulary import Vocabulary
 from sumsift.models.tokeniser import Tokeniser
 from sumsift.training.data import Outcome, TrainingData
 from sumsift.training.lengths import summary_lengths
-from sumsift.training.loop import fit
+from sumsift.training.loop import Figures, fit
 from sumsift.training.order import Indices, sample
 from sumsift.training.plan import Plan
 from sumsift.training.rows import MappedRows, count_rows, read_rows
@@ -48,7 +47,7 @@ def train_pointer_generator(
     device: str,
 ) -> Outcome:
     """Write the kept model and `curve.json` into `out`, going on from `checkpoints` if it can."""
-    lengths = summary_lengths(data.target, tokeniser, settings.summary_tokens)
+    lengths = summary_lengths(data.target, tokeniser.split, settings.summary_tokens)
     steps = settings.total_steps(count_rows(data.target))
     plan = Plan(data.phases, steps, settings.batch_size, seed)
     plain_steps = steps - math.ceil(settings.coverage_share * steps)
@@ -81,10 +80,15 @@ def train_pointer_generator(
         parts = np.array_split(by_length, math.ceil(len(validation) / settings.batch_size))
         return torch.cat([losses(validation, rows, step) for rows in parts]).mean().item()
 
+    def gradients(step: int) -> Figures:
+        loss = losses(train, batches[step - 1], step).mean()
+        loss.backward()
+        return {"train_loss": loss.item()}
+
     result = fit(
         network,
         make_optimiser(network, settings),
-        lambda step: losses(train, batches[step - 1], step).mean(),
+        gradients,
         validation_loss,
         steps=steps,
         clip=settings.clip,
@@ -101,16 +105,8 @@ def train_pointer_generator(
         max_tokens=lengths.max_tokens,
     )
     PointerGeneratorSummariser(network, vocabulary, config, tokeniser, device).save(out)
-    (out / "curve.json").write_bytes(json.dumps(result.curve).encode())
-    return Outcome(
-        steps=steps,
-        best_step=result.best["step"],
-        validation_loss=result.best["validation_loss"],
-        pairs=plan.pairs,
-        pairs_seen=len(plan.seen),
-        truncated_documents=int((document_tokens > settings.source_tokens).sum()),
-        resumed_from_step=result.resumed_from_step,
-    )
+    result.write_curve(out)
+    return result.outcome(plan, truncated=int((document_tokens > settings.source_tokens).sum()))
 
 
 def make_optimiser(

@@ -1,0 +1,74 @@
+"""Attention in which all the summaries of a document read one copy of its keys and values."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from transformers import AttentionInterface, AttentionMaskInterface
+from transformers.masking_utils import eager_mask
+
+NAME = "sumsift_shared"
+
+
+@dataclass(frozen=True)
+class Seating:
+    """Which document each of the decoder's rows reads: that of seat // seats_a_document."""
+
+    seats: Tensor  # [rows], distinct
+    seats_a_document: int
+
+    @property
+    def documents(self) -> Tensor:
+        return self.seats // self.seats_a_document
+
+    def only(self, rows: Tensor) -> "Seating":
+        return Seating(self.seats[rows], self.seats_a_document)
+
+
+def _attention(
+    module: nn.Module,
+    query: Tensor,  # [rows, heads, tokens, size]
+    key: Tensor,  # [rows or documents, heads, keys, size]
+    value: Tensor,
+    attention_mask: Tensor | None,  # added to the scores
+    *,
+    scaling: float,
+    dropout: float = 0.0,
+    position_bias: Tensor | None = None,
+    seating: Seating | None = None,
+    source_bias: Tensor | None = None,  # [documents, 1, 1, keys]
+    **_: Any,
+) -> tuple[Tensor, None]:
+    if seating is None or module.is_causal:
+        bias = attention_mask
+        if position_bias is not None:
+            bias = position_bias if bias is None else position_bias + bias
+        return _attend(query, key, value, bias, scaling, dropout).transpose(1, 2), None
+
+    # Queries do not see each other, so a document's rows can pass as one long row.
+    _rows, heads, tokens, size = query.shape
+    seated = query.new_zeros(len(key) * seating.seats_a_document, tokens, heads, size)
+    seated[seating.seats] = query.transpose(1, 2)
+    joined = seated.view(len(key), -1, heads, size).transpose(1, 2)
+    read = _attend(joined, key, value, source_bias, scaling, dropout)
+    return read.transpose(1, 2).reshape(seated.shape)[seating.seats], None
+
+
+def _attend(
+    query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None, scaling: float, dropout: float
+) -> Tensor:
+    bias = None if bias is None else bias.to(query.dtype)
+    if not query.is_cpu:
+        return functional.scaled_dot_product_attention(
+            query, key, value, bias, dropout, scale=scaling
+        )
+    # On a CPU the fused kernel is several times slower than this in bf16.
+    scores = (query * scaling) @ key.mT
+    weights = torch.softmax(scores if bias is None else scores.add_(bias), dim=-1)
+    return functional.dropout(weights, dropout) @ value
+
+
+AttentionInterface.register(NAME, _attention)
+AttentionMaskInterface.register(NAME, eager_mask)

@@ -1,0 +1,1 @@
+"""What self-critical training rewards a summary for."""

@@ -1,0 +1,91 @@
+"""The summaries that the model writes during self-critical training."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from transformers.modeling_outputs import BaseModelOutput
+
+from sumsift.models.decoding import Decode
+from sumsift.models.seq2seq.attention import Seating
+from sumsift.models.seq2seq.cache import DecoderCache, cache_argument
+from sumsift.models.seq2seq.generation import decoding_config
+from sumsift.models.seq2seq.network import Encoded, Network
+
+
+@dataclass(frozen=True)
+class Sample:
+    tokens: list[int]  # with the end token if it was drawn, and with nothing forced
+    kept: Tensor  # [tokens, top_k]: what each was drawn among, with -1 where top-p cut
+
+
+@torch.no_grad()
+def draw(
+    network: Network, encoded: Encoded, chances: Tensor, top_k: int, top_p: float
+) -> list[list[Sample]]:
+    """Each document's samples, decided by `chances` [documents, samples, most tokens] in [0, 1).
+
+    A chance of 0 picks the likeliest token, so a greedy summary is one more row of the same pass.
+    """
+    documents, samples, most = chances.shape
+    device = encoded.real.device
+    chances = chances.flatten(0, 1).to(device)
+    tokens = torch.full(chances.shape, -1, device=device)
+    kept = torch.full((*chances.shape, top_k), -1, device=device)
+
+    seating = Seating(torch.arange(len(chances), device=device), samples)
+    latest = torch.tensor(network.opening, device=device).expand(len(chances), -1)
+    cache = DecoderCache()
+    with network.autocast():  # around the loop, so that the weights are cast once
+        for place in range(most):
+            logits = network.logits(network.decode(encoded, latest, seating, cache)[:, -1])
+            rows = seating.seats
+            chosen, among = _choose(logits, chances[rows, place], top_k, top_p)
+            tokens[rows, place], kept[rows, place, : among.shape[1]] = chosen, among
+
+            going_on = (chosen != network.end).nonzero()[:, 0]
+            if not len(going_on):
+                break
+            if len(going_on) < len(rows):
+                seating = seating.only(going_on)
+                network.keep_rows(cache, going_on)
+            latest = chosen[going_on, None]
+
+    written = [[token for token in row if token >= 0] for row in tokens.tolist()]
+    drawn = [Sample(row, among[: len(row)]) for row, among in zip(written, kept, strict=True)]
+    return [drawn[document * samples : (document + 1) * samples] for document in range(documents)]
+
+
+def _choose(logits: Tensor, chances: Tensor, top_k: int, top_p: float) -> tuple[Tensor, Tensor]:
+    best, ids = logits.topk(min(top_k, logits.shape[1]))
+    probabilities = best.softmax(dim=1)
+    is_cut = probabilities.cumsum(dim=1) - probabilities >= top_p
+    cumulative = probabilities.masked_fill(is_cut, 0).cumsum(dim=1)
+    # Logits that are not finite pick the first token here, and are reported through the loss.
+    rank = (cumulative < chances[:, None] * cumulative[:, -1:]).sum(dim=1, keepdim=True)
+    return ids.gather(1, rank)[:, 0], ids.masked_fill(is_cut, -1)
+
+
+def kept_log_probabilities(network: Network, states: Tensor, samples: Sequence[Sample]) -> Tensor:
+    """Of each token of each sample [all their tokens], among the tokens that it was drawn from."""
+    kept = torch.cat([sample.kept for sample in samples])
+    tokens = torch.tensor([token for sample in samples for token in sample.tokens])
+    among, columns = kept.clamp(min=0).unique(return_inverse=True)
+    logits = network.logits(states, among).gather(1, columns).masked_fill(kept < 0, -torch.inf)
+    return logits.log_softmax(dim=1)[kept == tokens.to(kept.device)[:, None]]
+
+
+@torch.no_grad()
+def beam_search(network: Network, encoded: Encoded, beams: int, most: int) -> list[list[int]]:
+    model = network.model
+    with network.autocast():
+        written = model.generate(
+            encoder_outputs=BaseModelOutput(encoded.states),  # type: ignore[arg-type]
+            attention_mask=encoded.real.long(),
+            generation_config=decoding_config(
+                model.generation_config, Decode(beams=beams), 0, most
+            ),
+            **{cache_argument(model): DecoderCache()},
+        )
+    return list(written[:, len(network.opening) :].tolist())

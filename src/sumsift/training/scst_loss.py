@@ -1,0 +1,138 @@
+"""The loss of self-critical sequence training.
+
+    L_rl  = −(r(sample) − r(baseline)) · Σ_t log p(sample_t)
+    L_mle = −Σ_t log p(reference_t)
+    L     = γ · L_rl + (1 − γ) · L_mle
+
+Both sums are divided by the number of reference tokens in the update. Dividing a sample by its
+own length instead would favour short good samples and long bad ones.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Real
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from sumsift.errors import InputError
+from sumsift.models.seq2seq.attention import Seating
+from sumsift.models.seq2seq.network import Encoded, Network
+from sumsift.models.seq2seq.subwords import Subwords
+from sumsift.rewards.reward import Reward, Text
+from sumsift.training.likelihood import likelihood_loss, log_probabilities
+from sumsift.training.loop import Figures
+from sumsift.training.pairs import Batch, Pair
+from sumsift.training.sampling import Sample, beam_search, draw, kept_log_probabilities
+from sumsift.training.scst_settings import ScstSettings
+
+
+@dataclass(frozen=True)
+class SelfCriticalLoss:
+    settings: ScstSettings
+    reward: Reward
+    subwords: Subwords
+    most_tokens: int  # in a sample
+
+    def __call__(self, network: Network, batch: Batch) -> tuple[Tensor, Figures]:
+        gamma, count = self.settings.gamma, self.settings.samples_a_document
+        if gamma == 0:
+            mle_loss, _ = likelihood_loss(network, batch)
+            return mle_loss, {"mle_loss": mle_loss.item()}
+
+        encoded = network.encode([pair.source for pair in batch.pairs])
+        samples, baselines = self.write(network, encoded, batch.pairs)
+        sample_reward, baseline_reward = self.rewards(batch.pairs, samples, baselines)
+        advantage = sample_reward - baseline_reward  # [documents, samples]
+
+        weighted_sum, reference_sum = self._sums(network, encoded, batch.pairs, samples, advantage)
+        rl_loss = -weighted_sum / count / batch.update_tokens
+        mle_loss = -reference_sum / batch.update_tokens
+        loss = gamma * rl_loss + (1 - gamma) * mle_loss
+
+        length = sum(len(self.subwords.without_special(s.tokens)) for own in samples for s in own)
+        return loss, {
+            "rl_loss": rl_loss.item(),
+            "mle_loss": mle_loss.item(),
+            "sample_reward": sample_reward.mean(dim=1).sum().item() / batch.update_pairs,
+            "baseline_reward": baseline_reward.mean(dim=1).sum().item() / batch.update_pairs,
+            "sample_tokens": length / count / batch.update_pairs,
+        }
+
+    def write(
+        self, network: Network, encoded: Encoded, pairs: Sequence[Pair]
+    ) -> tuple[list[list[Sample]], list[list[int]] | None]:
+        """Each document's samples, and its baseline summary unless the samples are each other's."""
+        settings, most = self.settings, self.most_tokens
+        shape = (settings.samples_a_document, most)
+        uniform = [np.random.default_rng(pair.seed).random(shape, np.float32) for pair in pairs]
+        chances = torch.from_numpy(np.stack(uniform))
+        if settings.baseline == "greedy":
+            chances = torch.cat([chances, torch.zeros(len(pairs), 1, most)], dim=1)
+        drawn = draw(network, encoded, chances, settings.top_k, settings.top_p)
+        if settings.baseline == "greedy":
+            return [own[:-1] for own in drawn], [own[-1].tokens for own in drawn]
+        if settings.baseline == "beam":
+            return drawn, beam_search(network, encoded, settings.baseline_beams, most)
+        return drawn, None
+
+    def rewards(
+        self, pairs: Sequence[Pair], samples: list[list[Sample]], baselines: list[list[int]] | None
+    ) -> tuple[Tensor, Tensor]:
+        """Of each sample [documents, samples], and of what it is compared with."""
+        summaries = [[sample.tokens for sample in own] for own in samples]
+        if baselines is not None:
+            summaries = [[*own, other] for own, other in zip(summaries, baselines, strict=True)]
+        scores = [self._scores(pair, own) for pair, own in zip(pairs, summaries, strict=True)]
+        rewards = torch.tensor(scores, dtype=torch.float64)
+        if baselines is not None:
+            return rewards[:, :-1], rewards[:, -1:]
+        return rewards, (rewards.sum(dim=1, keepdim=True) - rewards) / (rewards.shape[1] - 1)
+
+    def _scores(self, pair: Pair, summaries: Sequence[Sequence[int]]) -> list[float]:
+        subwords, texts = self.subwords, [pair.document, pair.summary]
+        document, reference = map(Text, texts, map(subwords.without_special, subwords.split(texts)))
+        scores = []
+        for tokens in summaries:
+            summary = Text(subwords.join(tokens), subwords.without_special(tokens))
+            score = self.reward.score(summary, document, reference)
+            if not (isinstance(score, Real) and math.isfinite(score)):
+                raise InputError(
+                    f"The reward '{self.reward.kind}' gave {score!r} for the summary "
+                    f"{summary.text!r}. Make it return a finite float for every summary."
+                )
+            scores.append(float(score))
+        return scores
+
+    def _sums(
+        self,
+        network: Network,
+        encoded: Encoded,
+        pairs: Sequence[Pair],
+        samples: list[list[Sample]],
+        advantage: Tensor,
+    ) -> tuple[Tensor, Tensor]:
+        """Σ advantage · log p(sample) and Σ log p(reference), from one pass of the decoder."""
+        device, seats_a_document = encoded.real.device, 1 + advantage.shape[1]
+        references = [pair.labels for pair in pairs]
+        places = advantage.nonzero().tolist()  # a sample without advantage has no gradient
+        scored = [samples[document][index] for document, index in places]
+        tokens = [sample.tokens for sample in scored]
+        seats = [document * seats_a_document for document in range(len(pairs))]
+        seats += [document * seats_a_document + 1 + index for document, index in places]
+
+        seating = Seating(torch.tensor(seats, device=device), seats_a_document)
+        states = network.forced_states(encoded, references + tokens, seating)
+        boundary = sum(map(len, references))
+        reference_sum = log_probabilities(network, states[:boundary], references).sum()
+        if not scored:
+            return torch.zeros_like(reference_sum), reference_sum
+
+        if self.settings.renormalise:
+            log_p = kept_log_probabilities(network, states[boundary:], scored)
+        else:
+            log_p = log_probabilities(network, states[boundary:], tokens)
+        weights = advantage[advantage != 0].repeat_interleave(torch.tensor(list(map(len, tokens))))
+        return (weights.to(log_p) * log_p).sum(), reference_sum

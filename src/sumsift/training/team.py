@@ -1,0 +1,70 @@
+"""One process's part in a run, through accelerate: its device, its precision and its share."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+import torch
+from accelerate import Accelerator
+from accelerate.state import AcceleratorState
+from accelerate.utils import gather_object
+from torch import nn
+
+from sumsift.errors import InputError
+from sumsift.models.seq2seq.settings import Precision
+from sumsift.training.loop import Figures
+from sumsift.training.order import Indices
+
+
+class Team:
+    """Gradients are summed once an update. DistributedDataParallel would ask for one forward
+    call and the same number of batches in each process, which sampling and uneven shares break.
+    """
+
+    def __init__(self, accelerator: Accelerator, device: torch.device) -> None:
+        self._accelerator = accelerator
+        self.size: int = accelerator.num_processes
+        self.rank: int = accelerator.process_index
+        self.device: torch.device = accelerator.device if self.size > 1 else device
+        self.autocast = accelerator.autocast
+        self.backward = accelerator.backward
+
+    def shares(self, rows: Indices, batch_size: int) -> list[Indices]:
+        """This process's rows of each batch."""
+        batches = (rows[start : start + batch_size] for start in range(0, len(rows), batch_size))
+        return [share for batch in batches if len(share := batch[self.rank :: self.size])]
+
+    def sum_gradients(self, model: nn.Module) -> None:
+        if self.size > 1:
+            for weight in model.parameters():
+                if weight.requires_grad:
+                    own = torch.zeros_like(weight) if weight.grad is None else weight.grad
+                    weight.grad = self._accelerator.reduce(own, "sum")
+
+    def sum_figures(self, own: Iterable[Figures]) -> Figures:
+        totals: Figures = defaultdict(float)
+        for figures in gather_object(list(own)):
+            for name, value in figures.items():
+                totals[name] += value
+        return dict(totals)
+
+
+@contextmanager
+def joined(device_name: str, precision: Precision) -> Iterator[Team]:
+    device = torch.device(device_name)
+    if precision == "bf16" and not device.type == "cpu" and not _computes_in_bf16(device):
+        raise InputError(f"The device '{device}' has no bf16. Set precision to auto or fp32.")
+    in_bf16 = precision == "bf16" or (precision == "auto" and _computes_in_bf16(device))
+    try:
+        mixed_precision = "bf16" if in_bf16 else "no"
+        yield Team(Accelerator(cpu=device.type == "cpu", mixed_precision=mixed_precision), device)
+    finally:
+        # The state is global, and would hold the next run to this one's device and precision.
+        AcceleratorState._reset_state(reset_partial_state=True)
+
+
+def _computes_in_bf16(device: torch.device) -> bool:
+    """Where bf16 is only emulated, it is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
