@@ -136,6 +136,11 @@ def test_parquet_types(save, ingest):
     ]
 
 
+def test_a_document_of_undecodable_bytes_is_refused(save, ingest):
+    with pytest.raises(InputError, match="'text' holds bytes that are not UTF-8"):
+        ingest(save("a.parquet", pl.DataFrame({"text": [b"Caf\xe9"]})))
+
+
 def test_ingesting_records_again_changes_nothing(save, ingest):
     rows, _ = ingest(save("a.jsonl", [{"text": "Text", "summaries": ["A", "B"], "n": 1}]))
     assert ingest(save("b.parquet", rows))[0].equals(rows)

@@ -81,6 +81,10 @@ def test_a_named_encoding_overrides(save, pairs_in):
         pairs_in(path, encoding="klingon")
 
 
+def test_a_title_that_is_a_usual_name_is_not_the_header(save, pairs_in):
+    assert pairs_in(save("a.csv", "Report\ntext;topic\nRain;weather\n")) == [("Rain", None)]
+
+
 def test_values_that_look_like_something_else_stay_text(save, ingest):
     rows, _ = ingest(save("a.csv", "id,document,summary\n007,null,NA\n7,1e3,nan\n"))
     assert rows.select("id", "document", "summary").rows() == [

@@ -8,6 +8,7 @@ import polars as pl
 
 from sumsift.corpus.names import plain
 from sumsift.corpus.readers.values import TEXTS, as_flat, as_text
+from sumsift.errors import InputError
 
 
 def to_fields(
@@ -45,6 +46,14 @@ def _label(column: pl.Series) -> pl.Series:
 def _prose(column: pl.Series) -> pl.Series:
     if column.dtype.is_nested():
         return column.cast(TEXTS).list.join(" ")
+    if column.dtype == pl.Binary:
+        try:
+            return column.cast(pl.String)
+        except pl.exceptions.PolarsError:
+            raise InputError(
+                f"The column '{column.name}' holds bytes that are not UTF-8 text. "
+                "Decode them, and write the file again."
+            ) from None
     return as_text(column.fill_nan(None) if column.dtype.is_float() else column)
 
 

@@ -43,7 +43,7 @@ def find_header(text: TextFile, reading: Reading) -> Header | None:
 
 def _merit(header: Header) -> tuple[int, ...]:
     if header.known_names:
-        return header.known_names, -header.last_line, header.width
+        return header.known_names, header.width, -header.last_line
     # Prose splits at its commas into many cells, but they do not look like names.
     like_names = header.width > 1 and all(len(cell) <= 40 for cell in header.cells)
     return 0, like_names, -header.last_line, header.width
