@@ -8,9 +8,9 @@ class InputError(ValueError):
     """A mistake in a user's files or settings. The message names the place and the cure."""
 
 
-def suggest(wrong: str, known: Iterable[str]) -> str:
+def suggest(wrong: str, known: Iterable[str], or_else: str = "") -> str:
     """A sentence that offers the nearest known name, or all of them if none is near."""
     names = sorted(known)
     if nearest := get_close_matches(wrong, names, n=1):
         return f"Did you mean '{nearest[0]}'?"
-    return f"Choose from: {', '.join(names)}." if names else "None is defined."
+    return or_else or (f"Choose from: {', '.join(names)}." if names else "None is defined.")

@@ -26,6 +26,11 @@ def words(text: pl.Expr) -> pl.Expr:
     return _normalised(text).str.extract_all(_WORD_OR_MARK)
 
 
+def word_count(text: pl.Expr) -> pl.Expr:
+    """The length of each text, in which punctuation marks do not count."""
+    return text.str.count_matches(r"\w+")
+
+
 class WordTokeniser:
     """Words, and line breaks too: in many summaries nothing else parts the sentences."""
 

@@ -1,0 +1,16 @@
+"""Running a metric, which may be the user's own, and holding it to its interface."""
+
+import polars as pl
+
+from sumsift.errors import InputError
+from sumsift.evaluation.metric import Metric
+
+
+def measure(metric: Metric, rows: pl.DataFrame) -> pl.DataFrame:
+    scores = metric.score(rows)
+    if scores.height != rows.height or not set(metric.columns()) <= set(scores.columns):
+        raise InputError(
+            f"the metric '{metric.kind}' gave {scores.height} rows of {scores.columns}. "
+            f"Make it give one for each of the {rows.height} it gets, with {metric.columns()}."
+        )
+    return scores.with_columns(pl.col(metric.columns()).cast(pl.Float64).fill_nan(None))

@@ -1,0 +1,61 @@
+"""The `evaluation` and `published` sections of an experiment."""
+
+from collections import Counter
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, PositiveInt, SerializeAsAny, model_validator
+
+from sumsift.errors import suggest
+from sumsift.evaluation import style
+from sumsift.evaluation.metric import Metric
+from sumsift.evaluation.rouge import Rouge
+from sumsift.experiment.data import OneOrMore
+from sumsift.settings import Settings
+
+_TAKEN = ("id", "source", "system", "seed", "prediction", *style.COLUMNS)
+
+Metrics = Annotated[tuple[SerializeAsAny[Metric], ...], OneOrMore, Field(min_length=1)]
+Statistic = Literal["pairs", "document_words", "summary_words", "ratio"]
+
+
+class Evaluation(Settings):
+    metrics: Metrics = (Rouge(),)
+    primary: str | None = None  # the figure that verdicts rest on; None is the first of all
+    choose_by: str | None = None  # the figure that picks the best seed; None is the primary
+    baseline: str | None = None
+    split: Literal["test", "validation"] = "test"
+    limit: PositiveInt | None = None
+    limits: dict[str, PositiveInt] = Field(default_factory=dict)  # fewer rows for slow metrics
+    lead_sentences: PositiveInt | None = None
+
+    @model_validator(mode="after")
+    def _names_are_known(self) -> Self:
+        columns = [column for metric in self.metrics for column in metric.columns()]
+        kinds = [metric.kind for metric in self.metrics]
+        for names in (kinds, [*_TAKEN, *columns]):
+            name, times = Counter(names).most_common(1)[0]
+            if times > 1:
+                raise ValueError(f"'{name}' would be measured twice. Remove or rename one.")
+        for key, wanted in [("primary", self.primary), ("choose_by", self.choose_by)]:
+            if wanted is not None and wanted not in columns:
+                raise ValueError(f"{key}: no metric gives '{wanted}'. {suggest(wanted, columns)}")
+        for kind in self.limits:
+            if kind not in kinds:
+                raise ValueError(f"limits: '{kind}' is not in metrics. {suggest(kind, kinds)}")
+        return self
+
+    @property
+    def primary_column(self) -> str:
+        return self.primary or self.metrics[0].columns()[0]
+
+    @property
+    def choosing_column(self) -> str:
+        return self.choose_by or self.primary_column
+
+
+class Published(Settings):
+    """A paper's figures, which are printed beside the experiment's own and used for nothing."""
+
+    source: str
+    systems: dict[str, dict[str, float]] = Field(default_factory=dict)
+    data: dict[Literal["target", "pool"], dict[Statistic, float]] = Field(default_factory=dict)

@@ -1,0 +1,111 @@
+"""A whole experiment, and the checks that its sections agree."""
+
+import re
+from collections.abc import Collection
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+
+from sumsift.errors import suggest
+from sumsift.experiment.data import Data, OneOrMore
+from sumsift.experiment.evaluation import Evaluation, Published
+from sumsift.experiment.system import POOL, TARGET, System
+from sumsift.models.pointer_generator.settings import PointerGeneratorSettings
+from sumsift.models.seq2seq.settings import Seq2SeqSettings
+from sumsift.selection.take import Selection
+from sumsift.settings import MisfitError, Settings
+
+LEAD, REFERENCES = "lead", "references"
+
+_MODEL_KINDS = ("pointer_generator", "seq2seq")
+
+
+def _usable_name(name: str) -> str:
+    if not re.fullmatch(r"\w[\w .+-]{0,79}", name):
+        raise ValueError("a name has at most 80 letters, digits, spaces and the marks _ . + -")
+    return name
+
+
+def _known_kind(given: Any) -> Any:
+    if isinstance(given, dict) and (kind := given.get("kind")) not in _MODEL_KINDS:
+        problem = "a model needs a 'kind'" if kind is None else f"unknown kind '{kind}'"
+        raise ValueError(f"{problem}. {suggest(str(kind), _MODEL_KINDS)}")
+    return given
+
+
+Name = Annotated[str, Field(coerce_numbers_to_str=True), AfterValidator(_usable_name)]
+Seed = Annotated[int, Field(ge=0, lt=2**32, strict=True)]
+Model = Annotated[
+    PointerGeneratorSettings | Seq2SeqSettings,
+    Field(discriminator="kind"),
+    BeforeValidator(_known_kind),
+]
+
+
+class Experiment(Settings):
+    name: Name
+    seeds: Annotated[tuple[Seed, ...], OneOrMore, Field(min_length=1)] = (1,)
+    data: Data
+    selections: dict[Name, Selection] = Field(default_factory=dict)
+    models: dict[Name, Model] = Field(default_factory=dict)
+    systems: dict[Name, System] = Field(default_factory=dict)
+    evaluation: Evaluation = Evaluation()
+    published: Published | None = None
+
+    @field_validator("seeds")
+    @classmethod
+    def _differ(cls, seeds: tuple[int, ...]) -> tuple[int, ...]:
+        if len(set(seeds)) < len(seeds):
+            raise ValueError("a seed given twice would count one run as two. Remove the repeat.")
+        return seeds
+
+    @model_validator(mode="after")
+    def _sections_agree(self) -> Self:
+        for section, reserved in [("selections", (TARGET, POOL)), ("systems", (LEAD, REFERENCES))]:
+            for name in set(getattr(self, section)) & set(reserved):
+                raise MisfitError((section, name), f"the name '{name}' is built in. Use another.")
+        if self.selections and not self.data.pool:
+            raise MisfitError(("selections",), "there is no pool to select from. Add data.pool.")
+        for name, system in self.systems.items():
+            self._check(name, system)
+        _require(self.evaluation.baseline, [LEAD, *self.systems], "evaluation", "baseline")
+        for name in self.published.systems if self.published else ():
+            _require(name, [LEAD, REFERENCES, *self.systems], "published", "systems", name)
+        return self
+
+    def _check(self, name: str, system: System) -> None:
+        place = ("systems", name)
+        sources = [TARGET, *self.selections, *([POOL] if self.data.pool else [])]
+        for source in system.sources:
+            _require(source, sources, *place, "train_on")
+        _require(system.model, self.models, *place, "model")
+        _require(system.origin, self.systems, *place, "from")
+        if system.predictions:
+            return
+        model = system.model or self.systems[system.origin or name].model
+        if model is None:
+            raise MisfitError((*place, "from"), "name a system that has a 'model' of its own.")
+        if self.models[model].kind != "seq2seq" and (system.origin or not system.train_on):
+            need = "SCST" if system.origin else "an empty train_on"
+            raise MisfitError(place, f"{need} needs a model of kind seq2seq. '{model}' is not.")
+        if system.from_seed not in (None, *self.seeds):
+            raise MisfitError((*place, "from_seed"), f"name one of the seeds {list(self.seeds)}.")
+
+    @property
+    def baseline(self) -> str:
+        """The one named, else the first system that is trained on the target alone, else lead."""
+        alone = (
+            name
+            for name, system in self.systems.items()
+            if system.model and system.sources == [TARGET] and not system.keep
+        )
+        return self.evaluation.baseline or next(alone, LEAD)
+
+    def model_of(self, system: str) -> PointerGeneratorSettings | Seq2SeqSettings:
+        own = self.systems[system]
+        return self.models[own.model] if own.model else self.model_of(str(own.origin))
+
+
+def _require(name: str | None, known: Collection[str], *place: str) -> None:
+    if name is not None and name not in known:
+        raise MisfitError(place, f"'{name}' is not defined. {suggest(name, known)}")

@@ -1,0 +1,86 @@
+"""An entry of the `systems` section: one way to get summaries."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import Field, SerializeAsAny, field_validator, model_validator
+
+from sumsift.errors import suggest
+from sumsift.evaluation.metric import Metric
+from sumsift.experiment.data import Corpus
+from sumsift.rewards.reward import Reward
+from sumsift.settings import Settings
+from sumsift.training.scst_settings import ScstSettings
+
+TARGET, POOL = "target", "pool"
+
+Phase = Annotated[tuple[str, ...], Field(min_length=1)]
+
+_KEYS_OF = {
+    "model": {"model", "train_on", "keep"},
+    "from": {"from", "scst", "from_seed", "train_on", "keep"},
+    "predictions": {"predictions"},
+}
+
+
+class Scst(ScstSettings):
+    reward: SerializeAsAny[Reward] = Field(default="coverage")  # type: ignore[assignment]
+
+
+class Keep(Settings):
+    """Trains only on pairs whose reference scores at least so much against its own document."""
+
+    metric: SerializeAsAny[Metric] = Field(default="faithfulness")  # type: ignore[assignment]
+    column: str | None = None  # None is the metric's main figure
+    at_least: float = 0.5
+
+    @model_validator(mode="after")
+    def _can_judge_a_reference(self) -> Self:
+        if self.metric.needs_summary:
+            raise ValueError(f"'{self.metric.kind}' cannot judge a reference. Try 'faithfulness'.")
+        if self.column not in [None, *self.metric.columns()]:
+            hint = suggest(str(self.column), self.metric.columns())
+            raise ValueError(f"'{self.metric.kind}' has no column '{self.column}'. {hint}")
+        return self
+
+
+class System(Settings):
+    model: str | None = None
+    train_on: tuple[Phase, ...] = ((TARGET,),)
+    keep: Keep | None = None
+
+    origin: str | None = Field(default=None, alias="from")
+    from_seed: int | None = None
+    scst: Scst | None = None
+
+    predictions: Corpus | None = None
+
+    @field_validator("train_on", mode="before")
+    @classmethod
+    def _as_phases(cls, given: Any) -> Any:
+        if isinstance(given, str):
+            return [[given]]
+        if isinstance(given, list) and any(isinstance(source, str) for source in given):
+            if not all(isinstance(source, str) for source in given):
+                raise ValueError("write names, as [a, b], or a list for each phase, as [[a], [b]].")
+            return [given]
+        return given
+
+    @model_validator(mode="after")
+    def _is_of_one_kind(self) -> Self:
+        given = set(self.model_dump(by_alias=True, exclude_unset=True, exclude_none=True))
+        kind = next((kind for kind in _KEYS_OF if kind in given), None)
+        if kind is None:
+            raise ValueError("a system needs one of the keys 'model', 'from' and 'predictions'.")
+        if stray := sorted(given - _KEYS_OF[kind]):
+            raise ValueError(f"'{stray[0]}' does not go with '{kind}'. Remove one of them.")
+        if kind == "model" and "train_on" not in given:
+            raise ValueError("say what it learns from, such as train_on: [target].")
+        if kind == "from" and not (self.scst and self.train_on):
+            raise ValueError("'from' needs 'scst', such as scst: {gamma: 0.5}, and data to use.")
+        if any(len(set(phase)) < len(phase) for phase in self.train_on):
+            raise ValueError("train_on names the same data twice. Name it once.")
+        return self
+
+    @property
+    def sources(self) -> list[str]:
+        return list(dict.fromkeys(source for phase in self.train_on for source in phase))

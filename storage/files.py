@@ -1,0 +1,44 @@
+"""Atomic writes, and digests of files and values."""
+
+import hashlib
+import json
+import os
+import time
+import uuid
+from pathlib import Path
+from typing import Any
+
+# A file changed twice within one tick of its clock looks unchanged, so young ones are always read.
+_SETTLED_NS = 2_000_000_000
+_WORTH_REMEMBERING = 1 << 20  # bytes
+
+
+def write_atomically(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
+    with partial.open("w", encoding="utf-8") as file:
+        file.write(text)
+        file.flush()
+        os.fsync(file.fileno())
+    partial.replace(path)
+
+
+def digest_of_value(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def digest_of_file(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def remembered_digest(path: Path, memory: Path) -> str:
+    """As `digest_of_file`, but a large file is read again only after it has changed."""
+    status = path.stat()
+    if status.st_size < _WORTH_REMEMBERING or time.time_ns() - status.st_ctime_ns < _SETTLED_NS:
+        return digest_of_file(path)
+    state = [str(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino]
+    note = memory / digest_of_value(state)
+    if not note.exists():
+        write_atomically(note, digest_of_file(path))
+    return note.read_text(encoding="utf-8")

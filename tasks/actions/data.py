@@ -1,0 +1,104 @@
+"""From the user's files to the target's splits."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, ClassVar
+
+import polars as pl
+
+from sumsift.corpus.frames import read_records, shards_in
+from sumsift.corpus.generated import generate
+from sumsift.corpus.ingest import ingest_part
+from sumsift.corpus.names import SPLITS
+from sumsift.corpus.parts import Part, Reading
+from sumsift.corpus.shards import write_shards
+from sumsift.corpus.split import Shares, assign_splits, sample
+from sumsift.errors import InputError
+from sumsift.storage.manifest import Facts
+from sumsift.tasks.stage import Action, Job
+
+
+class Ingest(Action):
+    essential: ClassVar[bool] = True
+
+    part: Part
+    reading: Reading
+
+    def files(self) -> list[Path]:
+        return self.part.files()
+
+    def identity(self) -> dict[str, Any]:
+        return super().identity() | {"part": self.part.identity()}
+
+    def run(self, job: Job) -> Facts:
+        return asdict(ingest_part(self.part, self.reading, job.out))
+
+
+class Synthesise(Action):
+    corpus: str
+
+    def run(self, job: Job) -> Facts:
+        return {"rows": write_shards([generate(self.corpus)], job.out)}
+
+
+class Split(Action):
+    """One split of the target. Each is a stage of its own, so a new test row retrains nothing."""
+
+    essential: ClassVar[bool] = True
+
+    split: str
+    given_as: tuple[str | None, ...]  # for each input, the split that the experiment names it for
+    shares: Shares | None  # None takes a target without splits whole, as training rows
+
+    def run(self, job: Job) -> Facts:
+        labels = {
+            label
+            for shard, given_as in self._shards(job)
+            for label in ([given_as] if given_as else _labels(shard))
+        }
+        if unknown := sorted(labels - {None, *SPLITS}, key=str):
+            raise InputError(
+                f"the target has rows of the split '{unknown[0]}'. Call its splits "
+                f"{', '.join(SPLITS)}, or ignore the column with split: '' or --split-column ''."
+            )
+        # One label on every row, such as that of a file called test.csv, splits nothing.
+        given = {label for label in labels if label} if len(labels) > 1 else set()
+        dropped: Counter[str] = Counter()
+
+        def wanted() -> Iterator[pl.DataFrame]:
+            for shard, given_as in self._shards(job):
+                rows = read_records(shard)
+                if given_as or not given:
+                    rows = rows.with_columns(split=pl.lit(given_as if given else None, pl.String))
+                splits = rows["split"].fill_null("train")
+                if self.shares:
+                    splits = assign_splits(rows, given, self.shares)
+                if self.split == "train" and splits.has_nulls():
+                    dropped["in no split's share"] += splits.null_count()
+                yield rows.with_columns(split=splits).filter(split=self.split).rechunk()
+
+        if not (rows := write_shards(wanted(), job.out)):
+            raise InputError(
+                f"the target has no usable row for its {self.split} split. Give it more pairs, "
+                "label some of them so, or raise that share under data.split."
+            )
+        return {"rows": rows, "dropped": dict(dropped)}
+
+    def _shards(self, job: Job) -> Iterator[tuple[Path, str | None]]:
+        for folder, given_as in zip(job.inputs["target"], self.given_as, strict=True):
+            yield from ((shard, given_as) for shard in shards_in([folder]))
+
+
+def _labels(shard: Path) -> list[str | None]:
+    return pl.read_parquet(shard, columns=["split"]).to_series().unique().to_list()
+
+
+class Sample(Action):
+    limit: int
+
+    def run(self, job: Job) -> Facts:
+        # A shard's own sample holds all that it can add to the sample of the whole.
+        candidates = pl.concat(sample(read_records(path), self.limit) for path in job.shards("rows"))
+        return {"rows": write_shards([sample(candidates, self.limit).rechunk()], job.out)}

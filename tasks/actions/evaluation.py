@@ -1,0 +1,108 @@
+"""From summaries to scores, the best seed and the comparison."""
+
+import json
+from pathlib import Path
+from typing import ClassVar
+
+import numpy as np
+import polars as pl
+from pydantic import SerializeAsAny
+
+from sumsift.corpus.frames import read_records
+from sumsift.corpus.split import sample
+from sumsift.evaluation import comparison, style
+from sumsift.evaluation.measure import measure
+from sumsift.evaluation.metric import Metric
+from sumsift.settings import Settings
+from sumsift.storage.manifest import Facts
+from sumsift.tasks.actions.predictions import PREDICTIONS
+from sumsift.tasks.stage import Action, Job
+
+MEANS, DIFFERENCES, DOCUMENTS = "means.parquet", "differences.parquet", "documents.parquet"
+_SCORES = "scores.parquet"
+
+
+class Evaluate(Action):
+    metric: SerializeAsAny[Metric]
+    limit: int | None = None
+
+    def run(self, job: Job) -> Facts:
+        predictions = pl.read_parquet(job.folder("predictions") / PREDICTIONS)["prediction"]
+        rows = read_records(*job.shards("rows")).with_columns(predictions).with_row_index("row")
+        rows = sample(rows, self.limit)
+        scores = measure(self.metric, rows.drop("row"))
+        scores.with_columns(rows["row"]).write_parquet(job.out / _SCORES)
+        figures = scores.select(self.metric.columns())
+        return {
+            "rows": rows.height,
+            "means": figures.mean().row(0, named=True),
+            "undefined": figures.null_count().row(0, named=True),
+        }
+
+
+class Choose(Action):
+    """The seed that is best on validation. It never sees a test score."""
+
+    column: str
+    seeds: tuple[int, ...]
+
+    def run(self, job: Job) -> Facts:
+        means = [_scores(folder)[self.column].mean() for folder in job.inputs["validation"]]
+        best = pl.Series(means, dtype=pl.Float64).arg_max() or 0
+        choice = {"seed": self.seeds[best], "by": self.column, "score": means[best]}
+        (job.out / "choice.json").write_text(json.dumps(choice), encoding="utf-8")
+        return choice
+
+
+class Entrant(Settings):
+    """Its inputs have its name as their role: for each seed, the predictions and then scores."""
+
+    seeds: tuple[int | None, ...]
+    columns: tuple[str, ...]
+    compared: bool = True
+
+
+class Compare(Action):
+    """A system with a failed seed is left out: the seeds that survive may be its lucky ones."""
+
+    tolerant: ClassVar[bool] = True
+
+    entrants: tuple[tuple[str, Entrant], ...]
+    baseline: str
+    primary: str
+
+    def run(self, job: Job) -> Facts:
+        entrants = {name: entrant for name, entrant in self.entrants if name in job.inputs}
+        scores, documents = {}, []
+        for name, entrant in entrants.items():
+            folders = job.inputs[name]
+            step = len(folders) // len(entrant.seeds)
+            runs = [folders[start : start + step] for start in range(0, len(folders), step)]
+            tables = [[_predictions(run[0]), *map(_scores, run[1:])] for run in runs]
+            scores[name] = {
+                column: np.stack([_column(run, column) for run in tables])
+                for column in (*entrant.columns, *style.COLUMNS)
+            }
+            for seed, run in zip(entrant.seeds, tables, strict=True):
+                rows = pl.concat(run, how="align_left").drop("row")
+                labels = {"system": pl.lit(name), "seed": pl.lit(seed, pl.Int64)}
+                documents.append(rows.select(**labels, **{c: pl.col(c) for c in rows.columns}))
+
+        compared = [name for name, entrant in entrants.items() if entrant.compared]
+        differences = comparison.differences(scores, compared, self.baseline, self.primary)
+        differences.write_parquet(job.out / DIFFERENCES)
+        comparison.means(scores).write_parquet(job.out / MEANS)
+        pl.concat(documents or [pl.DataFrame()], how="diagonal").write_parquet(job.out / DOCUMENTS)
+        return {"systems": list(entrants)}
+
+
+def _predictions(folder: Path) -> pl.DataFrame:
+    return pl.read_parquet(folder / PREDICTIONS).with_row_index("row")
+
+
+def _scores(folder: Path) -> pl.DataFrame:
+    return pl.read_parquet(folder / _SCORES)
+
+
+def _column(tables: list[pl.DataFrame], name: str) -> comparison.Scores:
+    return next(table[name] for table in tables if name in table.columns).to_numpy()

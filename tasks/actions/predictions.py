@@ -1,0 +1,76 @@
+"""The stages that put out a summary for each row of a split."""
+
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from sumsift.corpus.frames import read_records
+from sumsift.corpus.parts import list_parts
+from sumsift.corpus.table import read_table
+from sumsift.errors import InputError
+from sumsift.evaluation.style import style
+from sumsift.experiment.data import Corpus
+from sumsift.models.decoding import Decode
+from sumsift.storage.manifest import Facts
+from sumsift.summarising import summarise
+from sumsift.tasks.stage import Action, Job
+
+PREDICTIONS = "predictions.parquet"
+
+
+class Generate(Action):
+    decode: Decode = Decode()
+
+    def run(self, job: Job) -> Facts:
+        rows = read_records(*job.shards("rows"))
+        summaries, cut = summarise(job.folder("model"), rows["document"].to_list(), self.decode)
+        return _write(rows, pl.Series(summaries), job) | {"truncated_documents": cut}
+
+
+class References(Action):
+    def run(self, job: Job) -> Facts:
+        rows = read_records(*job.shards("rows"))
+        return _write(rows, rows["summary"], job)
+
+
+class Predictions(Action):
+    """Summaries that another tool wrote, matched to the split by id."""
+
+    file: Corpus
+
+    def files(self) -> list[Path]:
+        return [file for part in list_parts(self.file.path) for file in part.files()]
+
+    def identity(self) -> dict[str, Any]:
+        parts = [part.identity() for part in list_parts(self.file.path)]
+        return super().identity() | {"file": self.file.reading.model_dump(), "parts": parts}
+
+    def read(self) -> pl.DataFrame:
+        given = read_table(self.file.path, self.file.reading, required=["id", "prediction"])
+        given = given.select("id", pl.col("prediction").fill_null("")).unique(maintain_order=True)
+        if len(twice := given["id"].filter(given["id"].is_duplicated())):
+            raise InputError(f"{self.file.path} has two predictions for '{twice[0]}'. Keep one.")
+        return given
+
+    def run(self, job: Job) -> Facts:
+        rows = read_records(*job.shards("rows"))
+        if rows["id"].is_duplicated().any():
+            raise InputError(
+                f"the target's files share ids, so the rows of {self.file.path} cannot be matched "
+                "to them. Give each row of the target an id of its own."
+            )
+        found = rows.select("id").join(self.read(), on="id", how="left", maintain_order="left")
+        if len(missing := found.filter(pl.col("prediction").is_null())["id"]):
+            raise InputError(
+                f"{self.file.path} has no prediction for {len(missing):,} of the {rows.height:,} "
+                f"{rows['split'][0]} rows, such as the id '{missing[0]}'. Add them."
+            )
+        return _write(rows, found["prediction"], job)
+
+
+def _write(rows: pl.DataFrame, predictions: pl.Series, job: Job) -> Facts:
+    rows = rows.with_columns(prediction=predictions)
+    kept = rows.select("source", "id", "prediction").hstack(style(rows))
+    kept.write_parquet(job.out / PREDICTIONS)
+    return {"rows": rows.height}

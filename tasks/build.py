@@ -1,0 +1,64 @@
+"""Building one stage in the store."""
+
+import logging
+from collections.abc import Mapping
+from pathlib import Path
+
+from sumsift import progress
+from sumsift.errors import InputError
+from sumsift.storage.files import digest_of_value, remembered_digest
+from sumsift.storage.manifest import Facts, Recipe
+from sumsift.storage.store import Artifact, Store
+from sumsift.tasks.stage import Job, Stage
+
+Artifacts = Mapping[str, Artifact]  # by the name of their stage
+
+FILES = "files"  # the role of the user's own files in a recipe
+
+log = logging.getLogger(__name__)
+
+
+def recipe_of(stage: Stage, artifacts: Artifacts, store: Store) -> Recipe:
+    inputs = {
+        role: [artifact.manifest.digest for artifact in built]
+        for role, built in _inputs(stage, artifacts).items()
+    }
+    if files := stage.action.files():
+        inputs[FILES] = [digest_of_value([_digest(file, store) for file in files])]
+    return Recipe(settings=stage.action.identity(), inputs=inputs)
+
+
+def build(stage: Stage, artifacts: Artifacts, store: Store, *, again: bool = False) -> Artifact:
+    recipe = recipe_of(stage, artifacts, store)
+    folders = {
+        role: [artifact.folder for artifact in built]
+        for role, built in _inputs(stage, artifacts).items()
+    }
+
+    def make(out: Path, checkpoints: Path) -> Facts:
+        with progress.labelled(stage.name):
+            facts = stage.action.run(Job(folders, out, checkpoints))
+        if recipe_of(stage, artifacts, store) != recipe:
+            raise InputError(f"a file changed while {stage.name} read it. Run the command again.")
+        return facts
+
+    artifact = store.obtain(recipe, make, again=again)
+    if artifact.built_now:
+        log.info("built %s in %.1f s", stage.name, artifact.manifest.seconds)
+    return artifact
+
+
+def _inputs(stage: Stage, artifacts: Artifacts) -> dict[str, list[Artifact]]:
+    """A role counts only if all of it is built. Only a tolerant stage is run without one."""
+    return {
+        role: [artifacts[name] for name in names]
+        for role, names in stage.inputs.items()
+        if all(name in artifacts for name in names)
+    }
+
+
+def _digest(file: Path, store: Store) -> str:
+    try:
+        return remembered_digest(file, store.home / "digests")
+    except OSError as error:
+        raise InputError(f"{error.filename} cannot be used: {error.strerror}.") from None

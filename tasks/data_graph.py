@@ -1,0 +1,91 @@
+"""The stages from files to selections, which experiments and `sumsift select` share."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from sumsift.corpus import generated
+from sumsift.corpus.parts import list_parts
+from sumsift.errors import InputError, suggest
+from sumsift.experiment.data import Corpus, Data
+from sumsift.selection.take import Selection
+from sumsift.storage.files import digest_of_value
+from sumsift.tasks.actions.data import Ingest, Split, Synthesise
+from sumsift.tasks.actions.selection import Distribution, Rank, Select, Tokenise
+from sumsift.tasks.stage import Stages
+
+
+class DataGraph:
+    """Adds stages to `stages` as they are asked for. Each method gives the names of stages."""
+
+    def __init__(self, data: Data, stages: Stages, *, hold_out: bool = True) -> None:
+        self._stages = stages
+        self._shares = data.split if hold_out else None
+        self._places: dict[str, str] = {}  # each file read so far → "target" or "pool"
+        self._given_as = {
+            name: split
+            for corpus, split in data.target.corpora()
+            for name in self._ingest(corpus, "target")
+        }
+        self.target = list(self._given_as)
+        self.pool = [name for corpus in data.pool for name in self._ingest(corpus, "pool")]
+        if data.pool and not self.pool:
+            raise InputError("the pool holds only the target's own files. Give it other corpora.")
+
+    def split(self, split: str) -> str:
+        action = Split(split=split, given_as=tuple(self._given_as.values()), shares=self._shares)
+        return self._stages.add(f"split/{split}", action, target=self.target)
+
+    def target_tokens(self) -> str:
+        return self._stages.add("tokenise/target", Tokenise(), rows=self.split("train"))
+
+    def pool_tokens(self) -> list[str]:
+        return [
+            self._stages.add(name.replace("ingest", "tokenise", 1), Tokenise(), rows=name)
+            for name in self.pool
+        ]
+
+    def select(self, name: str, selection: Selection, seed: int) -> str:
+        add, scorer = self._stages.add, selection.scorer
+        target_tokens, pool_tokens = self.target_tokens(), self.pool_tokens()
+        tokens = {"target_tokens": [target_tokens], "pool_tokens": pool_tokens}
+        distribution = add("distribution", Distribution(), **tokens)
+        of_seed = f"/seed-{seed}" if scorer.seeded else ""
+        # Selections share a ranking, so it is named for the scorer and any settings of its own.
+        settings = scorer.model_dump(mode="json", exclude_defaults=True)
+        variant = f"-{digest_of_value(settings)[:6]}" if len(settings) > 1 else ""
+        ranking = add(
+            f"rank/{scorer.kind}{variant}{of_seed}",
+            Rank(scorer=scorer, seed=seed if scorer.seeded else 0),
+            target=self.split("train"),
+            pool=self.pool,
+            distribution=distribution,
+            **tokens,
+        )
+        return add(
+            f"select/{name}{of_seed}",
+            Select(n=selection.n, take=selection.take, match=selection.match),
+            ranking=ranking,
+            pool=self.pool,
+            target_tokens=target_tokens,
+        )
+
+    def _ingest(self, corpus: Corpus, role: str) -> Iterator[str]:
+        if corpus.path.startswith(generated.PREFIX):
+            if corpus.path not in generated.NAMES:
+                raise InputError(f"unknown '{corpus.path}'. {suggest(corpus.path, generated.NAMES)}")
+            yield self._stages.add(self._free_name(role, "generated"), Synthesise(corpus=corpus.path))
+            return
+        for part in list_parts(corpus.path):
+            place = part.location if "://" in part.location else str(Path(part.location).resolve())
+            if self._places.get(place) == role:
+                raise InputError(f"{part.location} is in the {role} twice. Name it once.")
+            # The target may lie in the pool's folder, but its test rows must not be trained on.
+            if self._places.setdefault(place, role) == role:
+                action = Ingest(part=part, reading=corpus.reading)
+                yield self._stages.add(self._free_name(role, part.name), action)
+
+    def _free_name(self, role: str, part: str) -> str:
+        name = f"ingest/{role}/{part}"
+        while name in self._stages:
+            name += "~"
+        return name

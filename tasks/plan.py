@@ -1,0 +1,86 @@
+"""Which stages would run, and why, without running any."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from sumsift.errors import InputError, suggest
+from sumsift.storage.files import write_atomically
+from sumsift.storage.manifest import Recipe
+from sumsift.storage.store import Artifact, Store
+from sumsift.tasks.build import Artifacts, recipe_of
+from sumsift.tasks.graph import Graph
+from sumsift.tasks.stage import Stages
+
+
+@dataclass(frozen=True)
+class Planned:
+    stage: str
+    artifact: Artifact | None
+    reason: str
+
+
+def plan(graph: Graph, store: Store) -> list[Planned]:
+    last_keys = _last_keys(graph, store)
+    artifacts: dict[str, Artifact] = {}
+    planned = []
+    for name, stage in graph.stages.items():
+        if waiting := [need for need in stage.needs if need not in artifacts]:
+            planned.append(Planned(name, None, f"waits for {waiting[0]}"))
+            continue
+        recipe = recipe_of(stage, artifacts, store)
+        if found := store.find(recipe.key):
+            artifacts[name] = found
+            planned.append(Planned(name, found, "up to date"))
+        elif last := name in last_keys and store.find(last_keys[name]):
+            planned.append(Planned(name, None, _changes(last.manifest.recipe, recipe)))
+        else:
+            planned.append(Planned(name, None, "not built yet"))
+    return planned
+
+
+def remember(graph: Graph, artifacts: Artifacts, store: Store) -> None:
+    """Note each stage's key. It only lets a later plan say what has changed."""
+    keys = _last_keys(graph, store) | {name: found.key for name, found in artifacts.items()}
+    write_atomically(_notes(graph, store), json.dumps(keys, indent=2))
+
+
+def with_dependants(stages: Stages, wanted: str) -> set[str]:
+    """The stage, or all stages below a prefix such as `train/small`, and all that follow."""
+    found = {name for name in stages if f"{name}/".startswith(f"{wanted.rstrip('/')}/")}
+    if not found:
+        hint = suggest(wanted, stages, or_else="`sumsift plan` lists them.")
+        raise InputError(f"there is no stage '{wanted}'. {hint}")
+    for name, stage in stages.items():
+        if found.intersection(stage.needs):
+            found.add(name)
+    return found
+
+
+def flattened(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in settings.items():
+        if isinstance(value, Mapping):
+            yield from flattened(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
+def _changes(old: Recipe, new: Recipe) -> str:
+    def differing(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[str]:
+        return [key for key in {**before, **after} if before.get(key) != after.get(key)]
+
+    settings = differing(dict(flattened(old.settings)), dict(flattened(new.settings)))
+    changed = [key.replace("fingerprint", "code") for key in settings]
+    changed += [f"input '{role}'" for role in differing(old.inputs, new.inputs)]
+    return f"changed: {', '.join(changed)}"
+
+
+def _last_keys(graph: Graph, store: Store) -> dict[str, str]:
+    path = _notes(graph, store)
+    return json.loads(path.read_bytes()) if path.exists() else {}
+
+
+def _notes(graph: Graph, store: Store) -> Path:
+    return store.home / "last-keys" / f"{graph.experiment.name}.json"

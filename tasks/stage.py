@@ -1,0 +1,84 @@
+"""A stage is a value: a name, an action with its settings, and the stages that it reads."""
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+from pydantic import Field, SerializeAsAny
+
+from sumsift.components import AS_IDENTITY, Component
+from sumsift.corpus.frames import shards_in
+from sumsift.settings import Settings
+from sumsift.storage.manifest import Facts
+
+
+@dataclass(frozen=True)
+class Job:
+    """The local folders of one build."""
+
+    inputs: Mapping[str, Sequence[Path]]  # by role
+    out: Path
+    checkpoints: Path
+
+    def folder(self, role: str) -> Path:
+        [folder] = self.inputs[role]
+        return folder
+
+    def shards(self, role: str) -> list[Path]:
+        return shards_in(self.inputs[role])
+
+
+class Action(Component):
+    """What a stage does. Its result may depend only on its fields, its files and its inputs."""
+
+    built_in: ClassVar[Mapping[str, str]] = {
+        name.lower(): f"sumsift.tasks.actions.{module}:{name}"
+        for module, names in {
+            "data": ["Ingest", "Synthesise", "Split", "Sample"],
+            "selection": ["Tokenise", "Distribution", "Rank", "Select"],
+            "support": ["Support", "Filter"],
+            "training": ["Train", "Pretrained", "Scst", "Lead"],
+            "predictions": ["Generate", "Predictions", "References"],
+            "evaluation": ["Evaluate", "Choose", "Compare"],
+        }.items()
+        for name in names
+    }
+
+    tolerant: ClassVar[bool] = False
+    """Whether it goes on without the inputs that failed."""
+
+    essential: ClassVar[bool] = False
+    """Whether its failure ends the run, because every result would be in doubt."""
+
+    @abstractmethod
+    def run(self, job: Job) -> Facts:
+        """Write the artifact into `job.out`."""
+
+    def files(self) -> list[Path]:
+        """The user's files that it reads."""
+        return []
+
+    def identity(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", context=AS_IDENTITY)
+
+
+class Stage(Settings):
+    name: str
+    action: SerializeAsAny[Action]
+    inputs: dict[str, list[str]] = Field(default_factory=dict)  # role → names of stages
+
+    @property
+    def needs(self) -> list[str]:
+        return list(dict.fromkeys(name for names in self.inputs.values() for name in names))
+
+
+class Stages(dict[str, Stage]):
+    """By name, each after those that it needs."""
+
+    def add(self, name: str, action: Action, /, **inputs: str | Sequence[str]) -> str:
+        """A stage that several others share is added only the first time."""
+        lists = {role: [it] if isinstance(it, str) else list(it) for role, it in inputs.items()}
+        self.setdefault(name, Stage(name=name, action=action, inputs=lists))
+        return name

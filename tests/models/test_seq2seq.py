@@ -1,0 +1,109 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+import torch
+import transformers
+from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
+
+from sumsift.errors import InputError
+from sumsift.models.decoding import Decode
+from sumsift.models.seq2seq.attention import Seating
+from sumsift.models.seq2seq.folder import PROFILE
+from sumsift.models.seq2seq.network import Network, SharingNetwork, fastest_network
+from sumsift.models.seq2seq.settings import Seq2SeqSettings
+from sumsift.models.seq2seq.summariser import Seq2SeqSummariser
+from sumsift.training.seq2seq import fine_tune
+from tiny_seq2seq import ARCHITECTURES, WORDS, make_pairs, make_tiny
+from training_runs import places, toy_data
+
+DOCUMENTS = [document for document, _ in make_pairs(18, seed=2)] + [""]
+
+
+@pytest.fixture(scope="module", params=ARCHITECTURES)
+def trained(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("run")
+    settings = Seq2SeqSettings(
+        pretrained=str(make_tiny(folder / "tiny", request.param, [WORDS])),
+        steps=30,
+        learning_rate=1e-2,
+        prefix="owl ",
+        source_tokens=14,
+    )
+    fine_tune(settings, toy_data(folder), **places(folder))
+    return folder / "out"
+
+
+@pytest.mark.parametrize("decode", [Decode(beams=1), Decode(no_repeat_ngram=2, max_tokens=9)])
+def test_plain_generate_on_an_export_writes_what_batches_write(tmp_path, trained, decode):
+    summariser = Seq2SeqSummariser.load(trained, "cpu")
+    export = shutil.copytree(trained, tmp_path / "export")
+    summariser.write_generation_config(export, decode)
+
+    model = AutoModelForSeq2SeqLM.from_pretrained(export)
+    tokeniser = AutoTokenizer.from_pretrained(export)
+    sources = [tokeniser(f"owl {text}", truncation=True, return_tensors="pt") for text in DOCUMENTS]
+    plain = [
+        tokeniser.decode(model.generate(**source)[0], skip_special_tokens=True).strip()
+        for source in sources
+    ]
+    assert summariser.summarise(DOCUMENTS, decode) == plain
+    assert len(set(plain)) > 1
+
+
+@pytest.mark.parametrize("tokens", [2, 9])
+def test_lengths_count_the_summarys_own_tokens(trained, tokens):
+    summariser = Seq2SeqSummariser.load(trained, "cpu")
+    summaries = summariser.summarise(DOCUMENTS[:4], Decode(min_tokens=tokens, max_tokens=tokens))
+    assert [len(summary.split()) for summary in summaries] == [tokens] * 4
+
+
+def test_truncated_documents_are_counted_with_prefix_and_special_tokens(trained):
+    summariser = Seq2SeqSummariser.load(trained, "cpu")
+    room = 14 - len(AutoTokenizer.from_pretrained(trained)("owl")["input_ids"])
+    assert summariser.count_truncated([" ".join(["ant"] * n) for n in (room, room + 1, 500)]) == 2
+    assert (summariser.count_truncated([]), summariser.summarise([], Decode())) == (0, [])
+
+
+def test_other_folders_are_refused(tmp_path, trained):
+    assert Seq2SeqSummariser.holds(trained)
+    assert not Seq2SeqSummariser.holds(tmp_path)
+    with pytest.raises(InputError, match="no readable"):
+        Seq2SeqSummariser.load(tmp_path, "cpu")
+    for content, message in [("{", "damaged"), (json.dumps({"format_version": 99}), "Upgrade")]:
+        (tmp_path / PROFILE).write_text(content)
+        with pytest.raises(InputError, match=message):
+            Seq2SeqSummariser.load(tmp_path, "cpu")
+
+
+def test_bart_and_t5_share_their_documents_keys(trained):
+    assert type(fastest_network(AutoModelForSeq2SeqLM.from_pretrained(trained))) is SharingNetwork
+
+
+def test_another_architecture_falls_back_to_its_own_forward_pass():
+    sizes = {
+        "vocab_size": 20,
+        "d_model": 16,
+        "d_kv": 8,
+        "d_ff": 16,
+        "num_layers": 1,
+        "num_heads": 2,
+    }
+    config = transformers.LongT5Config(**sizes, local_radius=2, decoder_start_token_id=0)
+    model = transformers.LongT5ForConditionalGeneration(config).eval()
+    expected = model(torch.tensor([[5, 6, 7]]), labels=torch.tensor([[8, 9]])).logits[0]
+
+    network = fastest_network(model)
+    states = network.forced_states(
+        network.encode([[5, 6, 7]]), [[8, 9]], Seating(torch.tensor([0]), 1)
+    )
+    assert type(network) is Network
+    torch.testing.assert_close(network.logits(states), expected)
+
+
+def test_settings_do_not_import_torch():
+    modules = "sumsift.models.seq2seq.settings, sumsift.training.scst_settings, sumsift.rewards.mix"
+    code = f"import sys, {modules}; assert not {{'torch', 'polars'}} & set(sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)

@@ -1,0 +1,123 @@
+import json
+from dataclasses import replace
+
+import pytest
+import torch
+from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, GenerationConfig
+
+from sumsift.errors import InputError
+from sumsift.models.seq2seq.folder import read_profile
+from sumsift.models.seq2seq.settings import Seq2SeqSettings
+from sumsift.training.seq2seq import fine_tune, save_untrained
+from tiny_seq2seq import ARCHITECTURES, WORDS, make_pairs, make_tiny
+from training_runs import curve, files, interrupted_after, places, toy_data, weights
+
+
+@pytest.fixture(scope="module", params=ARCHITECTURES)
+def pretrained(request, tmp_path_factory):
+    return make_tiny(tmp_path_factory.mktemp("tiny"), request.param, [WORDS])
+
+
+@pytest.fixture
+def data(tmp_path):
+    return toy_data(tmp_path)
+
+
+def train(folder, pretrained, data, seed=1, **changes):
+    small = {"steps": 4, "learning_rate": 1e-3, "precision": "fp32"}
+    settings = Seq2SeqSettings(pretrained=str(pretrained), **small | changes)
+    return fine_tune(settings, data, **places(folder, seed))
+
+
+def test_plain_transformers_loads_the_result_and_finds_the_same_loss(tmp_path, pretrained, data):
+    outcome = train(tmp_path, pretrained, data, prefix="owl ", source_tokens=12)
+    model = AutoModelForSeq2SeqLM.from_pretrained(tmp_path / "out")
+    tokeniser = AutoTokenizer.from_pretrained(tmp_path / "out")
+    forced = int(model.generation_config.forced_bos_token_id is not None)
+
+    losses = []
+    for document, summary in make_pairs(9, seed=1):
+        pair = tokeniser(
+            f"owl {document}", text_target=summary, truncation=True, return_tensors="pt"
+        )
+        each = torch.nn.functional.cross_entropy(
+            model(**pair).logits[0], pair["labels"][0], reduction="none"
+        )
+        losses += each[forced:].tolist()
+    assert outcome.validation_loss == pytest.approx(sum(losses) / len(losses), rel=1e-5)
+    assert outcome.validation_loss < curve(tmp_path, "validation_loss")[1]
+
+    config = model.generation_config
+    assert (config.no_repeat_ngram_size, config.forced_eos_token_id) == (0, None)
+    assert (config.early_stopping, config.max_new_tokens) == (False, forced + 6)
+    for content in files(tmp_path).values():
+        assert str(tmp_path.parent).encode() not in content
+
+
+def test_resuming_gives_identical_bytes_with_dropout_on(tmp_path, pretrained, data):
+    whole = train(tmp_path / "whole", pretrained, data, precision="auto")
+    with interrupted_after(2):
+        train(tmp_path / "parts", pretrained, data, precision="auto")
+    resumed = train(tmp_path / "parts", pretrained, data, precision="auto")
+    assert resumed == replace(whole, resumed_from_step=2)
+    assert files(tmp_path / "parts") == files(tmp_path / "whole")
+
+
+def test_dropout_and_precision_take_effect(tmp_path, pretrained, data):
+    def first_loss(name, **changes):
+        train(tmp_path / name, pretrained, data, steps=1, **changes)
+        return curve(tmp_path / name, "train_loss")[1]
+
+    exact = first_loss("exact", dropout=False)
+    rounded = first_loss("rounded", dropout=False, precision="bf16")
+    assert first_loss("dropped") != exact != rounded == pytest.approx(exact, rel=0.01)
+
+
+def test_truncated_documents_are_counted(tmp_path, pretrained, data):
+    outcome = train(
+        tmp_path, pretrained, data, steps=None, epochs=1, batch_size=24, source_tokens=13
+    )
+    tokeniser = AutoTokenizer.from_pretrained(pretrained)
+    too_long = sum(len(tokeniser(document)["input_ids"]) > 13 for document, _ in make_pairs(48))
+    assert 0 < too_long < 48
+    assert (outcome.steps, outcome.pairs_seen, outcome.truncated_documents) == (2, 48, too_long)
+
+
+def test_accumulation_equals_a_larger_batch(tmp_path, pretrained, data):
+    train(tmp_path / "large", pretrained, data, dropout=False, batch_size=6)
+    train(tmp_path / "small", pretrained, data, dropout=False, batch_size=2, accumulation=3)
+    torch.testing.assert_close(
+        weights(tmp_path / "small"), weights(tmp_path / "large"), atol=2e-5, rtol=0
+    )
+
+
+def test_without_validation_pairs_the_last_weights_are_kept(tmp_path, pretrained, data):
+    outcome = train(tmp_path, pretrained, replace(data, validation=[]), steps=2)
+    assert (outcome.best_step, outcome.validation_loss) == (2, None)
+
+
+def test_an_untrained_model_keeps_its_weights_and_its_own_lengths(tmp_path, data):
+    original = make_tiny(tmp_path / "original", "bart", [WORDS])
+    settings = Seq2SeqSettings(pretrained=str(original))
+    save_untrained(settings, data.target, out=tmp_path / "silent")
+    assert read_profile(tmp_path / "silent").max_tokens == 6  # the target's
+
+    config = GenerationConfig.from_pretrained(original)
+    config.update(min_length=11, max_length=20)
+    config.save_pretrained(original)
+    save_untrained(settings, data.target, out=tmp_path / "out")
+    config = GenerationConfig.from_pretrained(tmp_path / "out")
+    assert (config.min_new_tokens, config.max_new_tokens) == (10, 19)  # less the start token
+    assert files(tmp_path)["model.safetensors"] == (original / "model.safetensors").read_bytes()
+    assert json.loads(files(tmp_path)["curve.json"]) == []
+
+
+@pytest.mark.parametrize(("tokens", "message"), [(129, "reads at most 128"), (2, "Raise it")])
+def test_an_impossible_source_length_is_refused(tmp_path, data, tokens, message):
+    with pytest.raises(InputError, match=message):
+        train(tmp_path, make_tiny(tmp_path / "tiny", "bart", [WORDS]), data, source_tokens=tokens)
+
+
+def test_the_rate_warms_up_and_decays():
+    settings = Seq2SeqSettings(learning_rate=4, warmup_share=0.4)
+    assert [settings.rate_at(step, 6) for step in range(1, 7)] == [2, 4, 4, 3, 2, 1]

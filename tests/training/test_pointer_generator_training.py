@@ -1,0 +1,96 @@
+from dataclasses import replace
+
+import pytest
+from safetensors.torch import load_file
+
+from sumsift.models.pointer_generator.settings import PointerGeneratorSettings
+from sumsift.training import checkpoint
+from sumsift.training.pointer_generator import train_pointer_generator
+from tiny_seq2seq import make_pairs, write_pairs
+from training_runs import curve, files, interrupted_after, places, toy_data, watching_steps
+
+
+class Spaces:
+    def __init__(self):
+        self.texts = []
+
+    def split(self, texts):
+        self.texts += texts
+        return [text.split() for text in texts]
+
+    def join(self, tokens):
+        return " ".join(tokens)
+
+
+def train(folder, data, tokeniser=None, **changes):
+    small = {"steps": 20, "batch_size": 4, "hidden": 8, "embedding": 8}
+    settings = PointerGeneratorSettings(**small | changes)
+    return train_pointer_generator(settings, data, tokeniser or Spaces(), **places(folder))
+
+
+@pytest.fixture
+def data(tmp_path):
+    return toy_data(tmp_path)
+
+
+@pytest.mark.parametrize(("stop", "resumed"), [(1, None), (7, 6), (20, 20)])
+def test_resuming_gives_identical_bytes(tmp_path, data, stop, resumed):
+    whole = train(tmp_path / "whole", data)
+    with interrupted_after(stop):
+        train(tmp_path / "parts", data)
+    assert train(tmp_path / "parts", data) == replace(whole, resumed_from_step=resumed)
+    assert files(tmp_path / "parts") == files(tmp_path / "whole")
+
+
+def test_a_checkpoint_is_written_at_least_each_tenth(tmp_path, data):
+    file, first_seen = tmp_path / "kept" / checkpoint.FILE, {}
+    with watching_steps(
+        lambda done: file.exists() and first_seen.setdefault(file.read_bytes(), done)
+    ):
+        train(tmp_path, data, steps=37)
+    steps = list(first_seen.values())
+    assert steps[-1] == 37
+    assert all(later - earlier <= 3.7 for earlier, later in zip([0, *steps], steps, strict=False))
+
+
+@pytest.fixture
+def misleading(tmp_path, data):
+    """Training makes the validation loss worse, for it teaches never to write these summaries."""
+    train = write_pairs(tmp_path / "a", [(document, "yak") for document, _ in make_pairs(16)])
+    validation = write_pairs(tmp_path / "b", [(document, "ant") for document, _ in make_pairs(8)])
+    return replace(data, phases=[[train]], validation=[validation])
+
+
+def test_the_lowest_validation_loss_is_kept_within_the_coverage_phase(tmp_path, misleading):
+    file, saved = tmp_path / "kept" / checkpoint.FILE, {}
+    with watching_steps(
+        lambda done: (
+            file.exists()
+            and saved.update({done: {name: w.clone() for name, w in load_file(file).items()}})
+        )
+    ):
+        outcome = train(
+            tmp_path, misleading, coverage_share=0.5, optimiser="adam", learning_rate=0.03
+        )
+    losses = curve(tmp_path, "validation_loss")
+    within = {step: loss for step, loss in losses.items() if step > 10}
+    assert min(losses, key=losses.get) <= 10
+    assert outcome.best_step == min(within, key=within.get) < 20
+    for name, weight in load_file(tmp_path / "out" / "model.safetensors").items():
+        assert weight.equal(saved[outcome.best_step][f"model/{name}"])
+
+
+def test_two_phases_take_as_many_steps_as_one_and_keep_the_last(tmp_path, data, misleading):
+    two = replace(misleading, phases=[*data.phases, *misleading.phases])
+    outcome = train(tmp_path, two, coverage_share=0, optimiser="adam", learning_rate=0.03)
+    losses = curve(tmp_path, "validation_loss")
+    assert min(losses, key=losses.get) <= 10 < outcome.best_step
+    assert (outcome.steps, outcome.pairs, outcome.pairs_seen) == (20, 48 + 16, 40 + 16)
+
+
+def test_only_the_rows_needed_are_tokenised(tmp_path, data):
+    pool = write_pairs(tmp_path / "pool", [(f"pooled {row} a b", "a") for row in range(5000)])
+    tokeniser = Spaces()
+    outcome = train(tmp_path, replace(data, phases=[[pool]]), tokeniser, steps=3, source_tokens=3)
+    assert sum(text.startswith("pooled") for text in tokeniser.texts) == 12
+    assert (outcome.pairs, outcome.pairs_seen, outcome.truncated_documents) == (5000, 12, 12)

@@ -1,0 +1,72 @@
+"""Starting, interrupting and comparing training runs."""
+
+import json
+from contextlib import contextmanager
+
+import pytest
+from safetensors.torch import load_file
+
+from sumsift import progress
+from sumsift.training.data import TrainingData
+from tiny_seq2seq import make_pairs, write_pairs
+
+
+class InterruptedRunError(Exception):
+    pass
+
+
+def toy_data(folder, pairs=48):
+    train = write_pairs(folder / "train.parquet", make_pairs(pairs))
+    validation = write_pairs(folder / "validation.parquet", make_pairs(9, seed=1))
+    return TrainingData(phases=[[train]], target=[train], validation=[validation])
+
+
+def places(folder, seed=1):
+    """The keyword arguments of a run that works in `folder`."""
+    (folder / "out").mkdir(parents=True, exist_ok=True)
+    return {"seed": seed, "out": folder / "out", "checkpoints": folder / "kept", "device": "cpu"}
+
+
+@contextmanager
+def watching_steps(watch):
+    """Call `watch` with the number of steps done, whenever a run reports progress."""
+
+    @contextmanager
+    def display(unit, total):
+        done = 0
+
+        def advance(more):
+            nonlocal done
+            done += more
+            watch(done)
+
+        yield advance
+
+    with progress.shown_by(display):
+        yield
+
+
+@contextmanager
+def interrupted_after(step):
+    def watch(done):
+        if done == step:
+            raise InterruptedRunError
+
+    with watching_steps(watch), pytest.raises(InterruptedRunError):
+        yield
+
+
+def files(folder):
+    return {file.name: file.read_bytes() for file in (folder / "out").iterdir()}
+
+
+def curve(folder, name):
+    """The figure's values by step, where it has one."""
+    points = json.loads((folder / "out" / "curve.json").read_text())
+    return {point["step"]: point[name] for point in points if point[name] is not None}
+
+
+def weights(folder):
+    # BART's key biases cancel in the softmax. Their gradient is rounding noise, which Adam scales up.
+    saved = load_file(folder / "out" / "model.safetensors")
+    return {name: tensor for name, tensor in saved.items() if not name.endswith("k_proj.bias")}
