@@ -33,9 +33,9 @@ def tiny(tmp_path):
 
 
 def test_evidence_counts_wherever_it_stands(scored):
-    assert scored["copied"]["faithfulness"] > 0.8
-    assert scored["far end"]["faithfulness"] > 0.8
-    assert scored["absent"]["faithfulness"] < 0.2
+    assert scored["copied"]["faithfulness"] > 0.9
+    assert scored["far end"]["faithfulness"] > 0.9
+    assert scored["absent"]["faithfulness"] < 0.1
 
 
 def test_the_least_supported_sentence_is_the_invented_one(scored):
@@ -44,21 +44,13 @@ def test_the_least_supported_sentence_is_the_invented_one(scored):
 
 
 def test_the_entailment_part_gives_nothing_for_copying(scored):
-    assert scored["paraphrased"]["faithfulness_entailment"] > 0.8
-    assert scored["wrong number"]["faithfulness_entailment"] < 0.2
+    assert scored["paraphrased"]["faithfulness_entailment"] > 0.9
+    assert scored["wrong number"]["faithfulness_entailment"] < 0.1
 
 
-def test_support_is_the_mean_of_entailment_and_ngram_coverage(tiny):
+def test_support_is_the_mean_of_entailment_and_bigram_coverage(tiny):
     [scores] = tiny.score(pairs(("A b c d", "a B, c x"))).to_dicts()
-    copied = (3 / 4 + 2 / 3 + 1 / 2 + 0) / 4
-    assert scores["faithfulness"] == pytest.approx((scores["faithfulness_entailment"] + copied) / 2)
-
-
-def test_a_high_temperature_evens_out_the_three_labels(tiny):
-    unsure = tiny.model_copy(update={"temperature": 1e6})
-    assert unsure.score(pairs(("a", "b")))["faithfulness_entailment"][0] == pytest.approx(
-        1 / 3, abs=1e-4
-    )
+    assert scores["faithfulness"] == pytest.approx((scores["faithfulness_entailment"] + 2 / 3) / 2)
 
 
 def test_a_summary_far_longer_than_the_models_limit_is_scored(tiny):

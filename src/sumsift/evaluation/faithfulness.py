@@ -1,7 +1,6 @@
 """Each sentence of a summary, checked against its best evidence anywhere in the document."""
 
 from collections.abc import Iterator
-from statistics import fmean
 
 import polars as pl
 from pydantic import Field
@@ -13,23 +12,19 @@ from sumsift.evaluation.rows import spread, with_text
 from sumsift.ngrams import coverage
 from sumsift.pretrained import ModelName
 
-_LONGEST_NGRAM = 4  # short n-grams show an invented word, and long ones a false join
 _CLAIM = pl.Schema(
     {"row": pl.get_index_type(), "claim": pl.String, "evidence": pl.String, "copied": pl.Float64}
 )
 
 
 class Faithfulness(Metric):
-    """A sentence's support is the mean of its entailment probability and its n-gram coverage.
+    """A sentence's support is the mean of its entailment probability and its bigram coverage.
 
     The two fail differently: entailment overlooks a swapped name, and coverage a paraphrase.
     """
 
     model: ModelName = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
     """Unlike MNLI alone, FEVER and ANLI teach a model to read premises of several sentences."""
-
-    temperature: float = Field(2.5, gt=0)
-    """Divides the logits. The default model is too sure of itself, and would drown out coverage."""
 
     evidence_words: int = Field(120, ge=8)
     """How much of the document the model reads for each sentence."""
@@ -42,7 +37,7 @@ class Faithfulness(Metric):
     def score(self, rows: pl.DataFrame) -> pl.DataFrame:
         from sumsift.evaluation.nli import Judge
 
-        judge = Judge(self.model, self.precision, temperature=self.temperature)
+        judge = Judge(self.model, self.precision)
         claims = pl.DataFrame(list(self._claims(rows)), schema=_CLAIM, orient="row")
         verdicts = judge.judge(claims["evidence"].to_list(), claims["claim"].to_list())
         entailment = pl.col("entailment")
@@ -66,6 +61,5 @@ class Faithfulness(Metric):
             evidence = Evidence(document, self.evidence_words)
             for claim in passages(prediction, self.evidence_words):
                 words = plain_words(claim)
-                orders = range(1, _LONGEST_NGRAM + 1)
-                copied = fmean(coverage(words, document_words, min(n, len(words))) for n in orders)
+                copied = coverage(words, document_words, n=min(2, len(words)))
                 yield row, claim, evidence.best_for(claim), copied
