@@ -5,7 +5,7 @@ import socket
 import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from pathlib import Path
 
 import httpx
@@ -13,29 +13,42 @@ from filelock import FileLock
 
 from sumsift.errors import InputError
 from sumsift.flows.tether import tethered
-from sumsift.storage.locations import ARTIFACTS, tracking_uri
+from sumsift.storage.locations import ARTIFACTS, follow_move, tracking_uri
 
 HOST = "127.0.0.1"
 _START_SECONDS = 300
 
 
 @contextmanager
-def prefect_server(home: Path, port: int = 0) -> Iterator[str]:
+def prefect_server(home: Path, port: int = 0, *, ui: bool = False) -> Iterator[str]:
     """A real server: Prefect's temporary one loses task runs and leaves an orphan."""
     port = _free_port(port)
     environment = {
         "PREFECT_HOME": str(home / "prefect"),
         "PREFECT_API_URL": f"http://{HOST}:{port}/api",
-        "PREFECT_UI_STATIC_DIRECTORY": str(home / "prefect" / f"ui-{port}"),
+        "PREFECT_UI_STATIC_DIRECTORY": str(home / "prefect" / "ui"),
         "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
     }
-    command = ["prefect", "server", "start"]
+    command = ["prefect", "server", "start", "--ui" if ui else "--no-ui"]
     with _server(command, environment, port, "/api/health", home) as address:
         yield address
 
 
+def prefect_pages(home: Path, port: int) -> AbstractContextManager[str]:
+    if os.environ.get("PREFECT_API_URL"):
+        return nullcontext("on your own server, at PREFECT_API_URL")
+    return prefect_server(home, port, ui=True)
+
+
+def mlflow_pages(home: Path, port: int) -> AbstractContextManager[str]:
+    if tracking_uri(home).startswith("http"):
+        return nullcontext("on your own server, at MLFLOW_TRACKING_URI")
+    return mlflow_server(home, port)
+
+
 @contextmanager
 def mlflow_server(home: Path, port: int = 0) -> Iterator[str]:
+    follow_move(home)
     command = ["mlflow", "server", "--backend-store-uri", tracking_uri(home)]
     command += ["--default-artifact-root", (home / ARTIFACTS).as_uri(), "--no-serve-artifacts"]
     command += ["--workers", "1"]  # with jobs off too, 450 MB instead of 3 GB
@@ -52,9 +65,8 @@ def _server(
     log = home / "logs" / f"{name}.log"
     log.parent.mkdir(parents=True, exist_ok=True)
     # A proxy cannot reach this machine's loopback.
-    for variable in ("NO_PROXY", "no_proxy"):
-        others = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
-        os.environ[variable] = f"{others},{HOST}" if others else HOST
+    others = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
+    os.environ["no_proxy"] = os.environ["NO_PROXY"] = f"{others},{HOST}" if others else HOST
     full = [sys.executable, "-P", "-m", *command, "--host", HOST, "--port", str(port)]
     with ExitStack() as stack:
         with FileLock(home / f"{name}.lock"):  # two servers that migrate one database both fail
@@ -69,7 +81,7 @@ def _server(
 
 def _answers(address: str) -> bool:
     try:
-        return httpx.get(address, timeout=5, verify=False).is_success
+        return httpx.get(address, timeout=5).is_success
     except httpx.TransportError:
         return False
 

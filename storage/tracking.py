@@ -2,10 +2,9 @@
 
 import logging
 import os
-import sqlite3
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,7 +15,7 @@ from mlflow.entities import Metric, Param, Run, RunTag
 from mlflow.exceptions import MlflowException
 
 from sumsift.errors import InputError
-from sumsift.storage.locations import ARTIFACTS, DATABASE, tracking_uri
+from sumsift.storage.locations import ARTIFACTS, follow_move, tracking_uri
 
 _IDENTITY = "sumsift.identity"
 
@@ -43,8 +42,7 @@ class Tracker:
         with self._alone():
             self._client = MlflowClient(tracking_uri(home))
             self._experiment = self._open(experiment)
-            if self._embedded:
-                follow_move(home)
+            follow_move(home)
 
     def log(self, record: Record) -> str:
         """The id of the run that holds the record."""
@@ -115,20 +113,6 @@ class Tracker:
                 f"MLflow at MLFLOW_TRACKING_URI gave no usable answer ({error.error_code}). "
                 "Check the address and its server, or unset it to track in SUMSIFT_HOME."
             ) from None
-
-
-def follow_move(home: Path) -> None:
-    """MLflow stores absolute addresses of files, which break when the home is moved or copied."""
-    here = (home / ARTIFACTS).as_uri()
-    with closing(sqlite3.connect(home / DATABASE, timeout=60)) as database, database:
-        elsewhere = "SELECT artifact_location FROM experiments WHERE artifact_location GLOB ?"
-        for (old,) in database.execute(elsewhere, [f"file:*/{ARTIFACTS}"]).fetchall():
-            for table, column in [("experiments", "artifact_location"), ("runs", "artifact_uri")]:
-                database.execute(
-                    f"UPDATE {table} SET {column} = ?1 || substr({column}, length(?2) + 1) "
-                    f"WHERE ?1 != ?2 AND instr({column}, ?2) = 1",
-                    [here, old],
-                )
 
 
 def _points(curve: Sequence[Mapping[str, Any]]) -> list[Metric]:

@@ -42,9 +42,11 @@ def build(stage: Stage, artifacts: Artifacts, store: Store, *, again: bool = Fal
             raise InputError(f"a file changed while {stage.name} read it. Run the command again.")
         return facts
 
-    artifact = store.obtain(recipe, make, again=again)
+    # Two stages may have one key, and the second must not undo what the first has just built.
+    is_fresh = again and any(a.built_now and a.key == recipe.key for a in artifacts.values())
+    artifact = store.obtain(recipe, make, again=again and not is_fresh)
     if artifact.built_now:
-        log.info("built %s in %.1f s", stage.name, artifact.manifest.seconds)
+        log.debug("built %s in %.1f s", stage.name, artifact.manifest.seconds)
     return artifact
 
 

@@ -72,8 +72,12 @@ class DataGraph:
     def _ingest(self, corpus: Corpus, role: str) -> Iterator[str]:
         if corpus.path.startswith(generated.PREFIX):
             if corpus.path not in generated.NAMES:
-                raise InputError(f"unknown '{corpus.path}'. {suggest(corpus.path, generated.NAMES)}")
-            yield self._stages.add(self._free_name(role, "generated"), Synthesise(corpus=corpus.path))
+                raise InputError(
+                    f"unknown '{corpus.path}'. {suggest(corpus.path, generated.NAMES)}"
+                )
+            yield self._stages.add(
+                self._free_name(role, "generated"), Synthesise(corpus=corpus.path)
+            )
             return
         for part in list_parts(corpus.path):
             place = part.location if "://" in part.location else str(Path(part.location).resolve())

@@ -31,6 +31,10 @@ class Run:
     validation: str | None  # the scores that the best seed is chosen by
 
     @property
+    def label(self) -> str:
+        return _label(self.system, self.seed)
+
+    @property
     def stages(self) -> list[str]:
         return [self.predictions, *self.scores, *([self.validation] if self.validation else [])]
 
@@ -119,7 +123,9 @@ class Graph:
             pairs = [stage for source in sorted(phase) for stage in self._pairs(name, source, seed)]
             inputs[f"{PHASE}_{number}"] = pairs
         if not (system.origin and system.scst):
-            return self._add(f"train/{_label(name, seed)}", Train(model=settings, seed=seed), **inputs)
+            return self._add(
+                f"train/{_label(name, seed)}", Train(model=settings, seed=seed), **inputs
+            )
         start = self._model(system.origin, seed if system.from_seed is None else system.from_seed)
         scst = Scst(scst=system.scst, seed=seed)
         return self._add(f"scst/{_label(name, seed)}", scst, start=str(start), **inputs)
@@ -145,7 +151,9 @@ class Graph:
             entrants.append((name, entrant))
             inputs[name] = [stage for run in runs for stage in (run.predictions, *run.scores)]
         baseline, primary = self.experiment.baseline, self._evaluation.primary_column
-        self._add(COMPARE, Compare(entrants=tuple(entrants), baseline=baseline, primary=primary), **inputs)
+        self._add(
+            COMPARE, Compare(entrants=tuple(entrants), baseline=baseline, primary=primary), **inputs
+        )
 
 
 def _label(name: str, seed: int | None) -> str:

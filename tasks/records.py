@@ -49,7 +49,7 @@ def record_of(run: Run, graph: Graph, artifacts: Artifacts) -> Record:
     )
     return Record(
         identity=digest_of_value([run.system, run.seed, model_key, generated.key]),
-        name=run.system if run.seed is None else f"{run.system}/seed-{run.seed}",
+        name=run.label,
         parameters=dict(_parameters(run, graph, artifacts)),
         curve=curve,
         metrics={key: value for key, value in metrics.items() if value is not None},

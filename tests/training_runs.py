@@ -5,10 +5,10 @@ from contextlib import contextmanager
 
 import pytest
 from safetensors.torch import load_file
+from tiny_seq2seq import make_pairs, write_pairs
 
 from sumsift import progress
 from sumsift.training.data import TrainingData
-from tiny_seq2seq import make_pairs, write_pairs
 
 
 class InterruptedRunError(Exception):

@@ -1,10 +1,10 @@
 """The base of every group of settings."""
 
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
-from sumsift.errors import suggest
+from sumsift.errors import InputError, suggest
 
 
 class MisfitError(ValueError):
@@ -30,6 +30,18 @@ class Settings(BaseModel):
             if key not in known:
                 raise MisfitError((key,), f"unknown key '{key}'. {suggest(str(key), known)}")
         return given
+
+
+Group = TypeVar("Group", bound=Settings)
+
+
+def checked(group: type[Group], given: Any) -> Group:
+    """Settings that a caller gave as plain values. A mistake is an `InputError`."""
+    try:
+        return group.model_validate(given)
+    except ValidationError as error:
+        place, message = first_problem(error)
+        raise InputError(f"{place[-1]}: {message}" if place else message) from None
 
 
 def first_problem(error: ValidationError) -> tuple[tuple[str | int, ...], str]:

@@ -100,5 +100,7 @@ class Sample(Action):
 
     def run(self, job: Job) -> Facts:
         # A shard's own sample holds all that it can add to the sample of the whole.
-        candidates = pl.concat(sample(read_records(path), self.limit) for path in job.shards("rows"))
+        candidates = pl.concat(
+            sample(read_records(path), self.limit) for path in job.shards("rows")
+        )
         return {"rows": write_shards([sample(candidates, self.limit).rechunk()], job.out)}

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import polars as pl
+from pydantic import SerializeAsAny
 
 from sumsift import progress
 from sumsift.corpus.record import SCHEMA
@@ -15,7 +16,6 @@ from sumsift.selection.tokens import Shard, tokenise
 from sumsift.storage.manifest import Facts
 from sumsift.storage.store import ABOUT
 from sumsift.tasks.stage import Action, Job
-from pydantic import SerializeAsAny
 
 SELECTION = Path(ABOUT, "selection.parquet")
 _WORD_COUNTS, _RANKING = "word_counts.parquet", "ranking.parquet"

@@ -6,6 +6,8 @@ import sys
 import pytest
 import torch
 import transformers
+from tiny_seq2seq import ARCHITECTURES, WORDS, make_pairs, make_tiny
+from training_runs import places, toy_data
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 from sumsift.errors import InputError
@@ -16,8 +18,6 @@ from sumsift.models.seq2seq.network import Network, SharingNetwork, fastest_netw
 from sumsift.models.seq2seq.settings import Seq2SeqSettings
 from sumsift.models.seq2seq.summariser import Seq2SeqSummariser
 from sumsift.training.seq2seq import fine_tune
-from tiny_seq2seq import ARCHITECTURES, WORDS, make_pairs, make_tiny
-from training_runs import places, toy_data
 
 DOCUMENTS = [document for document, _ in make_pairs(18, seed=2)] + [""]
 

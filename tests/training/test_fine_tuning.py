@@ -3,14 +3,14 @@ from dataclasses import replace
 
 import pytest
 import torch
+from tiny_seq2seq import ARCHITECTURES, WORDS, make_pairs, make_tiny
+from training_runs import curve, files, interrupted_after, places, toy_data, weights
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, GenerationConfig
 
 from sumsift.errors import InputError
 from sumsift.models.seq2seq.folder import read_profile
 from sumsift.models.seq2seq.settings import Seq2SeqSettings
 from sumsift.training.seq2seq import fine_tune, save_untrained
-from tiny_seq2seq import ARCHITECTURES, WORDS, make_pairs, make_tiny
-from training_runs import curve, files, interrupted_after, places, toy_data, weights
 
 
 @pytest.fixture(scope="module", params=ARCHITECTURES)

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
+from tiny_seq2seq import write_pairs
 
 from sumsift.errors import InputError
 from sumsift.training.plan import Plan
 from sumsift.training.rows import read_rows
-from tiny_seq2seq import write_pairs
 
 
 def numbered(file, numbers):

@@ -2,12 +2,12 @@ from dataclasses import replace
 
 import pytest
 from safetensors.torch import load_file
+from tiny_seq2seq import make_pairs, write_pairs
+from training_runs import curve, files, interrupted_after, places, toy_data, watching_steps
 
 from sumsift.models.pointer_generator.settings import PointerGeneratorSettings
 from sumsift.training import checkpoint
 from sumsift.training.pointer_generator import train_pointer_generator
-from tiny_seq2seq import make_pairs, write_pairs
-from training_runs import curve, files, interrupted_after, places, toy_data, watching_steps
 
 
 class Spaces:

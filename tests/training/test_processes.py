@@ -3,6 +3,8 @@ import json
 import psutil
 import pytest
 import torch
+from tiny_seq2seq import WORDS, make_tiny
+from training_runs import curve, places, toy_data, watching_steps, weights
 
 from sumsift.errors import InputError
 from sumsift.models.seq2seq.settings import Seq2SeqSettings
@@ -10,8 +12,6 @@ from sumsift.rewards.reward import Reward
 from sumsift.training.scst import self_critical
 from sumsift.training.scst_settings import ScstSettings
 from sumsift.training.seq2seq import fine_tune, save_untrained
-from tiny_seq2seq import WORDS, make_tiny
-from training_runs import curve, places, toy_data, watching_steps, weights
 
 # The shares of a batch of 3 are uneven.
 SMALL = {"steps": 3, "batch_size": 3, "accumulation": 2, "learning_rate": 1e-3, "precision": "fp32"}

@@ -3,6 +3,8 @@ from statistics import fmean
 
 import pytest
 from safetensors.torch import load_file
+from tiny_seq2seq import ARCHITECTURES, WORDS, make_tiny
+from training_runs import curve, files, interrupted_after, places, toy_data
 from transformers import GenerationConfig
 
 from sumsift.errors import InputError
@@ -12,8 +14,6 @@ from sumsift.rewards.reward import Reward
 from sumsift.training.scst import self_critical
 from sumsift.training.scst_settings import ScstSettings
 from sumsift.training.seq2seq import fine_tune, save_untrained
-from tiny_seq2seq import ARCHITECTURES, WORDS, make_tiny
-from training_runs import curve, files, interrupted_after, places, toy_data
 
 SMALL = {"steps": 3, "accumulation": 1, "learning_rate": 1e-3, "precision": "fp32"}
 

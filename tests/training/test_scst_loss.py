@@ -2,6 +2,7 @@ from collections import Counter
 
 import pytest
 import torch
+from tiny_seq2seq import ARCHITECTURES, WORDS, make_pairs, make_tiny
 from transformers import TopKLogitsWarper, TopPLogitsWarper
 
 from sumsift.errors import InputError
@@ -15,7 +16,6 @@ from sumsift.training.pairs import Batch, Pair
 from sumsift.training.sampling import draw
 from sumsift.training.scst_loss import SelfCriticalLoss
 from sumsift.training.scst_settings import ScstSettings
-from tiny_seq2seq import ARCHITECTURES, WORDS, make_pairs, make_tiny
 
 MOST, SOURCE = 8, 12
 

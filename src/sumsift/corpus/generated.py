@@ -15,7 +15,7 @@ PREFIX = "generated:"
 
 _SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
 _DAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
-_WORKS = "bridge library school harbour clinic market museum station theatre park pier hall".split()
+_WORKS = ["bridge", "library", "school", "harbour", "clinic", "market", "museum", "station", "theatre", "park", "pier", "hall"]
 _DECISIONS = {
     "repair": "repairs", "close": "closes", "extend": "extends", "sell": "sells",
     "reopen": "reopens", "rebuild": "rebuilds", "move": "moves", "rename": "renames",
@@ -27,8 +27,8 @@ _ASIDES = [
     "Nobody from {name} was present.",
     "The budget will be discussed on {day}.",
 ]
-_GOODS = "kettles boots lamps rugs clocks pillows spoons ladders".split()
-_PRAISE = "amazing unbeatable fantastic dazzling incredible superb".split()
+_GOODS = ["kettles", "boots", "lamps", "rugs", "clocks", "pillows", "spoons", "ladders"]
+_PRAISE = ["amazing", "unbeatable", "fantastic", "dazzling", "incredible", "superb"]
 
 
 def _name(rng: Random) -> str:

@@ -1,8 +1,8 @@
 """Read one part of a corpus into sharded Parquet."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, compress
 from pathlib import Path
 
 import polars as pl
@@ -11,7 +11,8 @@ from sumsift import progress
 from sumsift.corpus.clean import Cleaner
 from sumsift.corpus.columns import choose_columns
 from sumsift.corpus.fields import has_text, to_fields
-from sumsift.corpus.parts import Part, Reading
+from sumsift.corpus.names import plain
+from sumsift.corpus.parts import Part, Reading, list_parts
 from sumsift.corpus.readers import parquet, read_frames, source_of
 from sumsift.corpus.readers.source import BATCH_ROWS
 from sumsift.corpus.shard_writer import write_shards
@@ -30,6 +31,26 @@ class Ingested:
 def peek(part: Part, reading: Reading) -> dict[str, str]:
     """Role -> the column taken for it, from the start of the part."""
     return _columns(next(read_frames(part, reading, BATCH_ROWS)), part, reading)
+
+
+def names_that_apply(
+    paths: Sequence[str], names: Mapping[str, str | None], encoding: str | None
+) -> list[dict[str, str | None]]:
+    """Each corpus with those of the column names (by role) that it has.
+
+    A name that none has goes to the first, whose reading then reports it.
+    """
+    corpora: list[dict[str, str | None]] = [{"path": path, "encoding": encoding} for path in paths]
+    reading = Reading(encoding=encoding)
+    for role, name in names.items():
+        having = corpora
+        if name:
+            starts = [next(read_frames(list_parts(path)[0], reading, BATCH_ROWS)) for path in paths]
+            has_it = [plain(name) in map(plain, start.columns) for start in starts]
+            having = list(compress(corpora, has_it)) or corpora[:1]
+        for corpus in having:
+            corpus[role] = name
+    return corpora
 
 
 def count_rows(part: Part, reading: Reading, up_to: int) -> int:

@@ -4,6 +4,7 @@ import polars as pl
 
 from sumsift.errors import InputError
 from sumsift.evaluation.metric import Metric
+from sumsift.evaluation.rouge import Rouge
 
 
 def measure(metric: Metric, rows: pl.DataFrame) -> pl.DataFrame:
@@ -14,3 +15,9 @@ def measure(metric: Metric, rows: pl.DataFrame) -> pl.DataFrame:
             f"Make it give one for each of the {rows.height} it gets, with {metric.columns()}."
         )
     return scores.with_columns(pl.col(metric.columns()).cast(pl.Float64).fill_nan(None))
+
+
+def figure_names(metric: Metric) -> dict[str, str]:
+    """Each figure's column in a scored file, where plain `rouge1` is F, as in other tools."""
+    suffix = "_f" if isinstance(metric, Rouge) else ""
+    return {column: column.removesuffix(suffix) for column in metric.columns()}

@@ -21,6 +21,8 @@ class Metric(Component):
         "rouge": "sumsift.evaluation.rouge:Rouge",
     }
 
+    needs_document: ClassVar[bool] = True
+
     needs_summary: ClassVar[bool] = False
     """Whether it reads the reference summaries."""
 
@@ -32,6 +34,6 @@ class Metric(Component):
     def score(self, rows: pl.DataFrame) -> pl.DataFrame:
         """One row for each row given, with a column for each figure. Undefined is null, never 0.
 
-        `rows` has `document` and `prediction`, and `summary` and `references` where they exist.
+        `rows` has `prediction`, and `document`, `summary` and `references` where they exist.
         Further columns in the result, such as an explanation, are kept but not compared.
         """

@@ -1,5 +1,7 @@
 """Fluency as pseudo-log-likelihood (Salazar et al. 2020)."""
 
+from typing import ClassVar
+
 import polars as pl
 from pydantic import Field
 
@@ -18,6 +20,8 @@ class Pll(Metric):
     """A longer summary is read in equal parts. Never more than the model takes."""
 
     precision: Precision = "float32"
+
+    needs_document: ClassVar[bool] = False
 
     def columns(self) -> list[str]:
         return ["pll"]

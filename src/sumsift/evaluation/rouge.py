@@ -38,6 +38,7 @@ class AnyScriptTokeniser:
 
 
 class Rouge(Metric):
+    needs_document: ClassVar[bool] = False
     needs_summary: ClassVar[bool] = True
 
     def columns(self) -> list[str]:

@@ -1,5 +1,6 @@
 """The `data` section of an experiment."""
 
+from os import PathLike, fspath
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -36,7 +37,10 @@ class Corpus(Reading):
     @model_validator(mode="before")
     @classmethod
     def _path_alone(cls, given: Any) -> Any:
-        return {"path": given} if isinstance(given, str) else given
+        fields = {"path": given} if isinstance(given, str | PathLike) else given
+        if isinstance(fields, dict) and isinstance(path := fields.get("path"), PathLike):
+            return fields | {"path": fspath(path)}
+        return fields
 
     @property
     def reading(self) -> Reading:

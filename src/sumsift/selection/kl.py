@@ -53,4 +53,6 @@ def _divergences(shard: Shard, target: pl.DataFrame) -> pl.Series:
         .select("row", score=(pl.col("total") / _FIXED_POINT / length - length.log()).clip(0))
         .collect()
     )
-    return documents.select("row").join(scores, on="row", how="left", maintain_order="left")["score"]
+    return documents.select("row").join(scores, on="row", how="left", maintain_order="left")[
+        "score"
+    ]

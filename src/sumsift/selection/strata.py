@@ -55,7 +55,9 @@ def matched(
     if not len(measured):
         raise InputError(f"matching on {match.by} needs a target with summaries. Leave it out.")
     low, high = np.quantile(measured, _CENTRAL, method="nearest")
-    edges = np.array(match.edges or np.linspace(low, high, _BINS[match.by] + 1 if low < high else 2))
+    edges = np.array(
+        match.edges or np.linspace(low, high, _BINS[match.by] + 1 if low < high else 2)
+    )
     span = f"a {match.by} from {edges[0]:.3g} to {edges[-1]:.3g}"
 
     bins = _bin_of(match.measure(ranking), edges)

@@ -76,10 +76,9 @@ class PointerGeneratorSummariser:
         summaries: dict[int, str] = {}
         with progress.bar("documents", len(documents)) as advance:
             for start in range(0, len(documents), WINDOW):
-                texts = [self.config.prefix + text for text in documents[start : start + WINDOW]]
                 sources = {
                     row: tokens[: self.config.source_tokens]
-                    for row, tokens in enumerate(self.tokeniser.split(texts), start)
+                    for row, tokens in enumerate(self._window(documents, start), start)
                 }
                 by_length = sorted(sources, key=lambda row: len(sources[row]))
                 for first in range(0, len(by_length), BATCH_SIZE):
@@ -88,6 +87,17 @@ class PointerGeneratorSummariser:
                     summaries.update(zip(rows, written, strict=True))
                     advance(len(rows))
         return [summaries[row] for row in range(len(documents))]
+
+    def count_truncated(self, documents: Sequence[str]) -> int:
+        return sum(
+            len(tokens) > self.config.source_tokens
+            for start in range(0, len(documents), WINDOW)
+            for tokens in self._window(documents, start)
+        )
+
+    def _window(self, documents: Sequence[str], start: int) -> list[list[str]]:
+        window = documents[start : start + WINDOW]
+        return self.tokeniser.split([self.config.prefix + text for text in window])
 
     def _summarise_batch(self, documents: list[list[str]], decode: Decode) -> list[str]:
         source, extensions = source_batch(documents, self.vocabulary, self.device)

@@ -1,0 +1,98 @@
+"""The commands that work on experiments."""
+
+import json
+from contextlib import suppress
+from importlib.resources import files
+from pathlib import Path
+from threading import Event
+from typing import Annotated
+
+import typer
+
+from sumsift.cli.display import say
+from sumsift.storage.locations import home
+
+app = typer.Typer()
+
+File = Annotated[Path, typer.Argument(metavar="EXPERIMENT.yaml", show_default=False)]
+
+
+@app.command()
+def demo() -> None:
+    """Run the bundled experiment: nine systems on a generated corpus."""
+    run(Path(str(files("sumsift.bundled") / "demo.yaml")))
+
+
+@app.command()
+def run(experiment: File) -> None:
+    """Build what is missing, and print the comparison."""
+    from sumsift.cli.running import run_and_report
+
+    raise typer.Exit(run_and_report(experiment, None))
+
+
+@app.command()
+def plan(
+    experiment: File,
+    as_json: Annotated[bool, typer.Option("--json", help="Print a JSON list.")] = False,
+) -> None:
+    """List each stage, whether it would run, and why."""
+    from sumsift.experiment.load import load_experiment
+    from sumsift.storage.store import Store
+    from sumsift.tasks import plan as planning
+    from sumsift.tasks.graph import Graph
+
+    steps = planning.plan(Graph(load_experiment(experiment)), Store(home()))
+    if as_json:
+        listed = [{"stage": s.stage, "cached": bool(s.artifact), "reason": s.reason} for s in steps]
+        print(json.dumps(listed, indent=2))
+        return
+    width = max(len(step.stage) for step in steps)
+    for step in steps:
+        say(f"{step.stage:{width}}  {step.reason}")
+    say(f"\n{sum(not step.artifact for step in steps)} of {len(steps)} stages may run.")
+
+
+@app.command()
+def rerun(
+    experiment: File,
+    stage: Annotated[str, typer.Option(help="A name from `plan`, or its start up to a slash.")],
+) -> None:
+    """Rebuild one stage, and all that depends on it."""
+    from sumsift.cli.running import run_and_report
+
+    raise typer.Exit(run_and_report(experiment, stage))
+
+
+@app.command()
+def export(
+    experiment: File,
+    system: Annotated[str, typer.Option(help="A system of the experiment.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="A new folder.")],
+) -> None:
+    """Write the system's best seed on validation, with a model card."""
+    from sumsift.experiment.load import load_experiment
+    from sumsift.storage.store import Store
+    from sumsift.tasks import export as exporting
+    from sumsift.tasks.graph import Graph
+
+    graph = Graph(load_experiment(experiment))
+    best = exporting.export(graph, system, output.expanduser(), Store(home()))
+    say(f"Exported {best.label} to {output}.")
+
+
+@app.command()
+def ui(
+    mlflow_port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 5000,
+    prefect_port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 4200,
+) -> None:
+    """Serve MLflow's and Prefect's pages on this machine, until Ctrl-C."""
+    from sumsift.flows.servers import mlflow_pages, prefect_pages
+
+    with (
+        suppress(KeyboardInterrupt),
+        mlflow_pages(home(), mlflow_port) as mlflow,
+        prefect_pages(home(), prefect_port) as prefect,
+    ):
+        say(f"MLflow:  {mlflow}\nPrefect: {prefect}\nPress Ctrl-C to stop.")
+        Event().wait()

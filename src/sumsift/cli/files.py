@@ -1,0 +1,140 @@
+"""The commands that work on files, without an experiment or a server."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import sumsift
+from sumsift.cli.display import say
+from sumsift.errors import InputError
+
+app = typer.Typer()
+
+
+def _column(role: str) -> Any:
+    text = f"The column of the {role}, if its name is unusual. '' takes none."
+    return typer.Option(f"--{role}-column", metavar="NAME", help=text, show_default=False)
+
+
+Output = Annotated[Path, typer.Option("--output", "-o", help="A .parquet, .jsonl or .csv file.")]
+Document = Annotated[str | None, _column("document")]
+Summary = Annotated[str | None, _column("summary")]
+Id = Annotated[str | None, _column("id")]
+Split = Annotated[str | None, _column("split")]
+Encoding = Annotated[str | None, typer.Option(help="Of text files, such as cp1252.")]
+
+_SETTINGS = "a name, module:Class, or settings such as"
+
+
+@app.command()
+def ingest(
+    path: str,
+    output: Output,
+    document: Document = None,
+    summary: Summary = None,
+    id: Id = None,
+    split: Split = None,
+    encoding: Encoding = None,
+) -> None:
+    """Turn any supported corpus into one file of records."""
+    columns = {"document": document, "summary": summary, "id": id, "split": split}
+    rows = sumsift.ingest({"path": path, "encoding": encoding, **columns}, output)
+    say(f"Wrote {rows:,} rows to {output}.")
+
+
+@app.command()
+def select(
+    pool: Annotated[list[str], typer.Option(help="A corpus to choose from. May be repeated.")],
+    target: Annotated[str, typer.Option(help="Your own corpus.")],
+    n: Annotated[int, typer.Option("-n", help="How many rows to take.")],
+    output: Output,
+    scorer: Annotated[str, typer.Option(help=f"{_SETTINGS} '{{kind: kl, alpha: 0.5}}'.")] = "kl",
+    take: Annotated[str, typer.Option(help="top or bottom.")] = "top",
+    match: Annotated[str | None, typer.Option(help="ratio or length: as the target's.")] = None,
+    seed: Annotated[int, typer.Option(help="For the scorer random.")] = 1,
+    document: Document = None,
+    summary: Summary = None,
+    id: Id = None,
+    split: Split = None,
+    encoding: Encoding = None,
+) -> None:
+    """Choose the rows of a pool that suit a target, best first.
+
+    A column's name applies to each corpus that has such a column.
+    """
+    from sumsift.corpus.ingest import names_that_apply
+
+    columns = {"document": document, "summary": summary, "id": id, "split": split}
+    corpora = names_that_apply([target, *pool], columns, encoding)
+    rows = sumsift.select(
+        corpora[1:],
+        corpora[0],
+        n,
+        scorer=_component(scorer),
+        take=take,
+        match=match and _component(match),
+        seed=seed,
+        output=output,
+    )
+    say(f"Wrote {rows.height:,} rows to {output}.")
+
+
+@app.command()
+def score(
+    file: str,
+    output: Output,
+    metric: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--metric",
+            "-m",
+            help="rouge (the default), faithfulness, entailment, feqa, pll or coverage: "
+            f"{_SETTINGS} '{{kind: pll, model: my-bert}}'. May be repeated.",
+        ),
+    ] = None,
+    document: Document = None,
+    summary: Summary = None,
+    id: Id = None,
+    encoding: Encoding = None,
+) -> None:
+    """Add each metric's scores to a file that has the column `prediction`."""
+    from sumsift.evaluation.measure import figure_names
+    from sumsift.evaluation.metric import Metric
+    from sumsift.settings import checked
+
+    metrics = [checked(Metric, _component(given)) for given in metric or ["rouge"]]
+    columns = {"document": document, "summary": summary, "id": id}
+    rows = sumsift.score({"path": file, "encoding": encoding, **columns}, metrics, output=output)
+    for name in (name for each in metrics for name in figure_names(each).values()):
+        mean, undefined = rows[name].mean(), rows[name].null_count()
+        figure = "–" if mean is None else format(mean, ".4f")
+        say(f"{name:24}{figure:>8}" + (f"  ({undefined:,} undefined)" if undefined else ""))
+    say(f"Wrote {rows.height:,} rows to {output}.")
+
+
+@app.command()
+def summarize(
+    model: Annotated[Path, typer.Argument(help="A folder that `export` wrote.")],
+    file: str,
+    output: Output,
+    document: Document = None,
+    id: Id = None,
+    encoding: Encoding = None,
+) -> None:
+    """Apply an exported model to new documents."""
+    corpus = {"path": file, "document": document, "id": id, "encoding": encoding}
+    say(f"Wrote {sumsift.summarize(model, corpus, output=output).height:,} rows to {output}.")
+
+
+def _component(given: str) -> Any:
+    """A name, or settings in the YAML of an experiment. Plug-ins may lie in the working folder."""
+    from ruamel.yaml import YAML, YAMLError
+
+    from sumsift.experiment.load import find_plugins_in
+
+    find_plugins_in(Path.cwd())
+    try:
+        return YAML(typ="safe", pure=True).load(given) if given.lstrip().startswith("{") else given
+    except YAMLError:
+        raise InputError(f"{given} is not valid YAML. Write {{kind: NAME, KEY: VALUE}}.") from None

@@ -1,0 +1,36 @@
+"""The `sumsift` command. Each command imports what it needs, so that `--help` is quick."""
+
+import sys
+
+import typer
+
+from sumsift.cli import experiments, files
+from sumsift.cli.display import complain, displayed
+from sumsift.errors import InputError
+
+MISTAKE = 2
+
+app = typer.Typer(
+    help="Find the data that helps your summariser, and show that it does.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.add_typer(experiments.app)
+app.add_typer(files.app)
+
+
+def main() -> None:
+    try:
+        with displayed():
+            app()
+    except InputError as error:
+        complain(str(error))
+        sys.exit(MISTAKE)
+    except OSError as error:
+        if not error.filename:
+            raise
+        complain(f"{error.filename} cannot be used: {error.strerror}.")
+        sys.exit(MISTAKE)

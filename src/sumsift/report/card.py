@@ -1,0 +1,60 @@
+"""The model card of an exported model."""
+
+import json
+from collections.abc import Mapping
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from sumsift.experiment.schema import Experiment
+
+
+def model_card(
+    experiment: Experiment, system: str, seed: int | None, means: Mapping[str, float | None]
+) -> str:
+    evaluation = experiment.evaluation
+    origin = f"The system `{system}` of the experiment `{experiment.name}`"
+    lines = ["---", "pipeline_tag: summarization", "tags: [sumsift]", "---", "", f"# {system}", ""]
+    lines.append(f"{origin}, made with sumsift {version('sumsift')}.")
+    if seed is not None and len(experiment.seeds) > 1:
+        lines.append(
+            f"Of the seeds {', '.join(map(str, experiment.seeds))}, this is {seed}: "
+            f"the best by `{evaluation.choosing_column}` on the validation split."
+        )
+    lines += ["", "```sh", "sumsift summarize THIS_FOLDER documents.csv -o summaries.csv", "```"]
+    if means:
+        lines += ["", f"## Scores on the {evaluation.split} split", ""]
+        lines += ["| Metric | Mean |", "|---|---|"]
+        lines += [f"| {name} | {mean:.4f} |" for name, mean in means.items() if mean is not None]
+    if system in experiment.systems:
+        settings = json.dumps(_without_paths(_settings(experiment, system)), indent=2)
+        lines += ["", "## Settings", "", "```json", settings, "```"]
+    lines += ["", "## Limits", ""]
+    lines.append("A summary may state what its document does not, or repeat training text.")
+    lines.append("The licences of the training data and of any pretrained model still apply.")
+    return "\n".join(lines) + "\n"
+
+
+def _settings(experiment: Experiment, name: str) -> dict[str, Any]:
+    origin = experiment.systems[name].origin
+    systems = {each: experiment.systems[each] for each in ([origin] if origin else []) + [name]}
+    used = {source for system in systems.values() for source in system.sources}
+    return {
+        "model": experiment.model_of(name).model_dump(mode="json"),
+        "systems": {
+            each: system.model_dump(mode="json", by_alias=True, exclude_none=True)
+            for each, system in systems.items()
+        },
+        "selections": {
+            each: selection.model_dump(mode="json")
+            for each, selection in experiment.selections.items()
+            if each in used
+        },
+    }
+
+
+def _without_paths(value: Any) -> Any:
+    """A card is meant to be published, and where a local model lay is nobody else's business."""
+    if isinstance(value, dict):
+        return {key: _without_paths(item) for key, item in value.items()}
+    return Path(value).name if isinstance(value, str) and Path(value).is_absolute() else value

@@ -1,0 +1,21 @@
+"""Sentences about what a stage did, from the facts in its manifest."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+_SOURCES_NAMED = 3
+
+
+def about_drops(place: str, dropped: Mapping[str, int]) -> Iterator[str]:
+    if dropped:
+        reasons = ", ".join(f"{count:,} ({reason})" for reason, count in dropped.items())
+        yield f"Rows dropped from {place}: {reasons}."
+
+
+def about_selection(name: str, facts: Mapping[str, Any]) -> Iterator[str]:
+    sources = list(facts["sources"].items())[:_SOURCES_NAMED]
+    shares = ", ".join(f"{count / facts['rows']:.0%} {source}" for source, count in sources)
+    yield f"{name} reaches rank {facts['deepest_rank']:,} of {facts['ranked']:,}: {shares}."
+    if dry := [each for each in facts["bins"] if each["taken"] < each["wanted"]]:
+        bins = ", ".join("{low:.3g} to {high:.3g} ({taken} of {wanted})".format(**b) for b in dry)
+        yield f"{name} ran dry in some bins, and took the rest from the others: {bins}."

@@ -1,0 +1,129 @@
+"""The results as tables that fit 80 columns."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import polars as pl
+from rich import box
+from rich.console import RenderableType
+from rich.table import Column, Table
+from rich.text import Text
+
+from sumsift.evaluation import style
+from sumsift.evaluation.rouge import Rouge
+from sumsift.experiment.evaluation import Published
+from sumsift.report.results import Results
+
+WIDTH = 80
+_NAME_WIDTH = 22
+_COLOURS = {"helps": "green", "harms": "red"}
+
+Means = dict[str, dict[str, float | None]]  # system → metric → mean
+
+
+def render(results: Results) -> Iterator[RenderableType]:
+    experiment = results.experiment
+    means: Means = {
+        str(system): dict(rows["metric", "mean"].rows())
+        for (system,), rows in results.means.group_by("system", maintain_order=True)
+    }
+    if means:
+        yield _verdicts(results, means)
+        columns = [
+            column
+            for metric in experiment.evaluation.metrics
+            for column in metric.columns()
+            if column.endswith("_f") or not isinstance(metric, Rouge)
+        ]
+        rows = {name: {c: _figure(v, c) for c, v in row.items()} for name, row in means.items()}
+        yield from _wrapped("Means", "system", [*columns, *style.COLUMNS], rows)
+    if experiment.published:
+        yield from _beside_published(experiment.published, results, means)
+    yield from (Text(note) for note in results.notes)
+    yield from (Text(f"Warning: {warning}", "yellow") for warning in results.warnings)
+
+
+def _verdicts(results: Results, means: Means) -> Table:
+    experiment = results.experiment
+    primary, baseline = experiment.evaluation.primary_column, experiment.baseline
+    figures = results.means.filter(metric=primary)
+    documents, seeds = (figures.select(pl.max(name)).item() or 0 for name in ("documents", "seeds"))
+    table = _table(
+        f"{experiment.name}: {primary} against {baseline}\n{documents:,} "
+        f"{experiment.evaluation.split} documents, {seeds} seed{'s' * (seeds != 1)}",
+        "system",
+        ["mean", "difference", "95% interval"],
+    )
+    table.add_column("verdict", no_wrap=True)
+    table.caption = "Verdicts are corrected for the number of systems (Holm); intervals are not."
+    found = results.differences.filter(metric=primary).rows_by_key(
+        "system", named=True, unique=True
+    )
+    for system in sorted(figures["system"], key=lambda name: name != baseline):
+        cells = ["", "", "baseline" if system == baseline else ""]
+        if row := found.get(system):
+            interval = f"{row['low']:+.3f} {row['high']:+.3f}"
+            cells = [f"{row['difference']:+.3f}", interval, row["verdict"]]
+        colour = _COLOURS.get(cells[-1])
+        table.add_row(*map(Text, [system, _figure(means[system][primary]), *cells]), style=colour)
+    return table
+
+
+def _beside_published(published: Published, results: Results, means: Means) -> Iterator[Table]:
+    for title, label, theirs, ours in [
+        ("Scores", "system", published.systems, means),
+        ("Data", "corpus", published.data, results.data),
+    ]:
+        rows = {
+            str(name): {
+                str(column): f"{_figure(ours.get(name, {}).get(column), column)} "
+                f"({_figure(value, column)})"
+                for column, value in figures.items()
+            }
+            for name, figures in theirs.items()
+        }
+        columns = list(dict.fromkeys(column for row in rows.values() for column in row))
+        yield from _wrapped(f"{title} here (and in {published.source})", label, columns, rows)
+
+
+def _wrapped(
+    title: str, label: str, columns: Sequence[str], rows: dict[str, dict[str, str]]
+) -> Iterator[Table]:
+    """As many tables as the columns need."""
+    room = WIDTH - min(_NAME_WIDTH, max(map(len, [label, *rows])))
+    groups: list[list[str]] = []
+    left = 0
+    for column in columns:
+        width = 2 + max(len(column), *(len(row.get(column, "")) for row in rows.values()))
+        if width > left:
+            groups.append([])
+            left = room
+        groups[-1].append(column)
+        left -= width
+    for group in groups:
+        table = _table(title, label, group)
+        for name, row in rows.items():
+            if any(column in row for column in group):
+                table.add_row(*map(Text, [name, *(row.get(column, "") for column in group)]))
+        yield table
+
+
+def _table(title: str, label: str, figures: Iterable[str]) -> Table:
+    return Table(
+        Column(label, max_width=_NAME_WIDTH, overflow="fold"),
+        *(Column(Text(name), justify="right", no_wrap=True) for name in figures),
+        title=Text(title, "bold"),
+        title_justify="left",
+        caption_justify="left",
+        box=box.SIMPLE_HEAD,
+        show_edge=False,
+        padding=(0, 0, 0, 1),
+        pad_edge=False,
+    )
+
+
+def _figure(value: float | None, name: str = "") -> str:
+    if value is None:
+        return "–"
+    if name == "pairs":
+        return f"{value:,.0f}"
+    return f"{value:.1f}" if name.endswith("words") else f"{value:.3f}"

@@ -1,0 +1,78 @@
+"""The results of an experiment, gathered from its artifacts."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import polars as pl
+
+from sumsift.corpus import generated
+from sumsift.evaluation.style import shortcuts
+from sumsift.report.notes import about_drops, about_selection
+from sumsift.report.results import Results
+from sumsift.tasks.actions.evaluation import DIFFERENCES, DOCUMENTS, MEANS
+from sumsift.tasks.build import Artifacts
+from sumsift.tasks.graph import COMPARE, Graph
+
+
+def gather(graph: Graph, artifacts: Artifacts) -> Results:
+    means, differences, documents = (
+        pl.read_parquet(artifacts[COMPARE].folder / name)
+        for name in (MEANS, DIFFERENCES, DOCUMENTS)
+    )
+    tokens = {"target": [graph.data.target_tokens()], "pool": graph.data.pool_tokens()}
+    data = {
+        side: _statistics(stages, artifacts)
+        for side, stages in tokens.items()
+        if stages and artifacts.keys() >= set(stages)
+    }
+    notes, warnings = list(_notes(graph, artifacts, means)), list(_warnings(graph, means))
+    return Results(graph.experiment, means, differences, documents, data, notes, warnings)
+
+
+def _statistics(tokenised: Sequence[str], artifacts: Artifacts) -> dict[str, float]:
+    facts = [artifacts[name].facts for name in tokenised if artifacts[name].facts["rows"]]
+    pairs = sum(each["rows"] for each in facts)
+    sums: Counter[str] = Counter()
+    for each in facts:
+        sums.update({name: mean * each["rows"] for name, mean in each["means"].items()})
+    return {"pairs": pairs} | {name: total / pairs for name, total in sums.items()}
+
+
+def _notes(graph: Graph, artifacts: Artifacts, means: pl.DataFrame) -> Iterator[str]:
+    for name, selection in graph.experiment.selections.items():
+        seed = graph.experiment.seeds[0]
+        if found := artifacts.get(graph.data.select(name, selection, seed)):
+            label = f"'{name}' (seed {seed})" if selection.scorer.seeded else f"'{name}'"
+            yield from about_selection(label, found.facts)
+    for name, artifact in artifacts.items():
+        yield from about_drops(name, artifact.facts.get("dropped", {}))
+    cut = {
+        (facts["truncated_documents"], facts["rows"]): None
+        for runs in graph.runs.values()
+        if runs[0].predictions in artifacts
+        and (facts := artifacts[runs[0].predictions].facts).get("truncated_documents")
+    }
+    for count, rows in cut:
+        yield f"{count:,} of {rows:,} evaluated documents are longer than a model reads."
+    undefined = means.filter(pl.col("undefined") > 0)
+    for (metric,), rows in undefined.group_by("metric", maintain_order=True):
+        counts = ", ".join(f"{n:,} of {name}" for name, n in rows["system", "undefined"].rows())
+        yield f"Undefined, and left out of the means of {metric}: {counts}."
+
+
+def _warnings(graph: Graph, means: pl.DataFrame) -> Iterator[str]:
+    experiment = graph.experiment
+    corpora = [*(corpus for corpus, _ in experiment.data.target.corpora()), *experiment.data.pool]
+    if any(corpus.path.startswith(generated.PREFIX) for corpus in corpora):
+        yield "The corpus is generated from templates: these figures say nothing about real text."
+    if len(experiment.seeds) == 1 and any(runs[0].seed is not None for runs in graph.runs.values()):
+        yield "With one seed, the noise of training is not in the intervals. Add seeds."
+    of_system = {
+        name: dict(rows["metric", "mean"].rows()) for (name,), rows in means.group_by("system")
+    }
+    if experiment.baseline not in of_system:
+        yield f"The baseline '{experiment.baseline}' failed, so there are no verdicts."
+    for name, system in experiment.systems.items():
+        if system.origin in of_system and name in of_system:
+            for shortcut in shortcuts(of_system[system.origin], of_system[name]):
+                yield f"'{name}' {shortcut}."

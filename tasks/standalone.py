@@ -1,0 +1,162 @@
+"""The four commands that need no experiment and no server, as plain functions.
+
+A corpus is given as in an experiment: a path, or a mapping with `path` and names of columns.
+"""
+
+import logging
+import os
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import polars as pl
+
+from sumsift import progress
+from sumsift.components import AS_IDENTITY
+from sumsift.corpus.frames import beside, shards_in
+from sumsift.corpus.ingest import ingest_part
+from sumsift.corpus.output import check_output, write_rows
+from sumsift.corpus.parts import list_parts
+from sumsift.corpus.table import read_table
+from sumsift.errors import InputError
+from sumsift.evaluation.measure import figure_names, measure
+from sumsift.evaluation.metric import Metric
+from sumsift.experiment.data import Corpus, Data
+from sumsift.report.notes import about_drops, about_selection
+from sumsift.selection.scorer import Scorer
+from sumsift.selection.take import Selection
+from sumsift.settings import checked
+from sumsift.storage.locations import home
+from sumsift.storage.store import Artifact, Store
+from sumsift.summarising import exported_decode, summarise
+from sumsift.tasks.actions.selection import SELECTION
+from sumsift.tasks.build import build
+from sumsift.tasks.data_graph import DataGraph
+from sumsift.tasks.preflight import check_pool
+from sumsift.tasks.stage import Stages
+
+Place = str | os.PathLike[str]
+Given = Place | Mapping[str, Any]
+Choice = str | Mapping[str, Any]  # a name, or settings with a `kind`
+
+log = logging.getLogger(__name__)
+
+
+def ingest(corpus: Given, output: Place) -> int:
+    """Stream any supported corpus into one file of records. Returns the number of rows."""
+    source, out = checked(Corpus, corpus), Path(output).expanduser()
+    check_output(out)
+    parts = list_parts(source.path)
+    rows, dropped = 0, Counter[str]()
+    # Beside the output, whose disk has room for it. The system's own folder may be in memory.
+    nearest = next(folder for folder in out.absolute().parents if folder.exists())
+    with TemporaryDirectory(dir=nearest, prefix=".sumsift-") as scratch:
+        folders = [Path(scratch, str(number)) for number in range(len(parts))]
+        for part, folder in zip(parts, folders, strict=True):
+            with progress.labelled(part.name):
+                read = ingest_part(part, source.reading, folder)
+            taken = ", ".join(f"{role} from '{name}'" for role, name in read.columns.items())
+            log.info("%s: %s rows; %s.", part.name, f"{read.rows:,}", taken)
+            rows += read.rows
+            dropped.update(read.dropped)
+        if not rows:
+            reasons = "".join(f" {note}" for note in about_drops("it", dropped))
+            raise InputError(f"{source.path} has no usable row.{reasons} Check its columns.")
+        for note in about_drops(source.path, dropped):
+            log.warning(note)
+        return write_rows(_with_all_columns(shards_in(folders)), out)
+
+
+def select(
+    pool: Given | Sequence[Given],
+    target: Given | Sequence[Given],
+    n: int,
+    *,
+    scorer: Choice | Scorer = "kl",
+    take: str = "top",
+    match: Choice | None = None,
+    seed: int = 1,
+    output: Place | None = None,
+) -> pl.DataFrame:
+    """The `n` chosen rows of the pool, best first, with `score` and `rank`."""
+    _check(output)
+    selection = checked(Selection, {"n": n, "scorer": scorer, "take": take, "match": match})
+    stages, store = Stages(), Store(home())
+    graph = DataGraph(checked(Data, {"target": target, "pool": pool}), stages, hold_out=False)
+    check_pool([stages[name] for name in graph.pool], {"the selection": selection}, store)
+    chosen = graph.select("selection", selection, seed)
+
+    artifacts: dict[str, Artifact] = {}
+    for name, stage in stages.items():
+        artifacts[name] = build(stage, artifacts, store)
+        for note in about_drops(name, artifacts[name].facts.get("dropped", {})):
+            log.warning(note)
+    for note in about_selection("The selection", artifacts[chosen].facts):
+        log.info(note)
+    return _written(pl.read_parquet(artifacts[chosen].folder / SELECTION), output)
+
+
+def score(
+    predictions: Given,
+    metrics: Choice | Metric | Sequence[Choice | Metric] = "rouge",
+    *,
+    output: Place | None = None,
+) -> pl.DataFrame:
+    """Every row of the file, with each metric's columns. An undefined score is null."""
+    _check(output)
+    source = checked(Corpus, predictions)
+    given = metrics if isinstance(metrics, list | tuple) else [metrics]
+    chosen = [checked(Metric, metric) for metric in given]
+    required = ["prediction"]
+    required += ["document"] * any(metric.needs_document for metric in chosen)
+    required += ["summary"] * any(metric.needs_summary for metric in chosen)
+    scored = rows = _read(source, required)
+    for metric in chosen:
+        metric.model_dump(context=AS_IDENTITY)  # finds its models before the first one runs
+    for metric in chosen:
+        with progress.labelled(metric.kind):
+            scored = beside(scored, measure(metric, rows).rename(figure_names(metric)))
+    return _written(scored, output)
+
+
+def summarize(model: Place, documents: Given, *, output: Place | None = None) -> pl.DataFrame:
+    """Every row of the file, with the `prediction` of an exported model. Null without a document."""
+    _check(output)
+    folder = Path(model).expanduser()
+    decode = exported_decode(folder)
+    rows = _read(checked(Corpus, documents), ["document"])
+    has_text = rows["document"].str.contains(r"\S").fill_null(False)
+    summaries, truncated = summarise(folder, rows["document"].filter(has_text).to_list(), decode)
+    if truncated:
+        log.warning("%s documents were longer than the model reads, and were cut.", truncated)
+    nothing = pl.Series("prediction", [None] * rows.height, pl.String)
+    predictions = nothing.scatter(has_text.arg_true(), pl.Series(summaries, dtype=pl.String))
+    return _written(beside(rows, predictions.to_frame()), output)
+
+
+def _read(source: Corpus, required: Sequence[str]) -> pl.DataFrame:
+    rows = read_table(source.path, source.reading, required=required)
+    if rows.is_empty():
+        raise InputError(f"{source.path} has no rows. Check the file.")
+    return rows
+
+
+def _with_all_columns(shards: Sequence[Path]) -> Iterator[pl.DataFrame]:
+    """The files of one corpus may differ in their extra columns."""
+    empty = [pl.DataFrame(schema=pl.read_parquet_schema(shard)) for shard in shards]
+    every = pl.concat(empty, how="diagonal_relaxed")
+    for shard in shards:
+        yield pl.concat([every, pl.read_parquet(shard, glob=False)], how="diagonal_relaxed")
+
+
+def _check(output: Place | None) -> None:
+    if output is not None:
+        check_output(Path(output).expanduser())
+
+
+def _written(rows: pl.DataFrame, output: Place | None) -> pl.DataFrame:
+    if output is not None:
+        write_rows([rows], Path(output).expanduser())
+    return rows
