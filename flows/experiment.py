@@ -3,8 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from prefect import Task, flow
-from prefect.states import State
+from prefect import State, Task, flow
 from prefect.utilities.annotations import quote
 
 from sumsift import progress

@@ -32,7 +32,7 @@ class Record:
 
 class Tracker:
     def __init__(self, home: Path, experiment: str) -> None:
-        # A server that is down should be reported in seconds, not after MLflow's minutes of retries.
+        # A server that is down is reported in seconds, not after MLflow's minutes of retries.
         os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
         os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
         logging.getLogger("mlflow").setLevel(logging.ERROR)

@@ -1,8 +1,8 @@
 """The Prefect tasks. The store is the only cache: Prefect's would hit on deleted outputs."""
 
-from prefect import task
+from prefect import State, task
 from prefect.cache_policies import NO_CACHE
-from prefect.states import Completed, State
+from prefect.states import Completed
 
 from sumsift.storage.store import Artifact, Store
 from sumsift.storage.tracking import Tracker

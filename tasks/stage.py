@@ -4,11 +4,11 @@ from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from pydantic import Field, SerializeAsAny
 
-from sumsift.components import AS_IDENTITY, Component
+from sumsift.components import Component
 from sumsift.corpus.frames import shards_in
 from sumsift.settings import Settings
 from sumsift.storage.manifest import Facts
@@ -59,9 +59,6 @@ class Action(Component):
     def files(self) -> list[Path]:
         """The user's files that it reads."""
         return []
-
-    def identity(self) -> dict[str, Any]:
-        return self.model_dump(mode="json", context=AS_IDENTITY)
 
 
 class Stage(Settings):

@@ -14,14 +14,13 @@ from typing import Any
 import polars as pl
 
 from sumsift import progress
-from sumsift.components import AS_IDENTITY
 from sumsift.corpus.frames import beside, shards_in
 from sumsift.corpus.ingest import ingest_part
 from sumsift.corpus.output import check_output, write_rows
 from sumsift.corpus.parts import list_parts
 from sumsift.corpus.table import read_table
 from sumsift.errors import InputError
-from sumsift.evaluation.measure import figure_names, measure
+from sumsift.evaluation.measure import figure_names, measure, metric_of
 from sumsift.evaluation.metric import Metric
 from sumsift.experiment.data import Corpus, Data
 from sumsift.report.notes import about_drops, about_selection
@@ -108,13 +107,13 @@ def score(
     _check(output)
     source = checked(Corpus, predictions)
     given = metrics if isinstance(metrics, list | tuple) else [metrics]
-    chosen = [checked(Metric, metric) for metric in given]
+    chosen = [metric_of(metric) for metric in given]
     required = ["prediction"]
     required += ["document"] * any(metric.needs_document for metric in chosen)
     required += ["summary"] * any(metric.needs_summary for metric in chosen)
     scored = rows = _read(source, required)
     for metric in chosen:
-        metric.model_dump(context=AS_IDENTITY)  # finds its models before the first one runs
+        metric.identity()  # finds its models before the first one runs
     for metric in chosen:
         with progress.labelled(metric.kind):
             scored = beside(scored, measure(metric, rows).rename(figure_names(metric)))
@@ -122,7 +121,7 @@ def score(
 
 
 def summarize(model: Place, documents: Given, *, output: Place | None = None) -> pl.DataFrame:
-    """Every row of the file, with the `prediction` of an exported model. Null without a document."""
+    """Every row of the file, with an exported model's `prediction`: null without a document."""
     _check(output)
     folder = Path(model).expanduser()
     decode = exported_decode(folder)

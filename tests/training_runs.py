@@ -67,6 +67,6 @@ def curve(folder, name):
 
 
 def weights(folder):
-    # BART's key biases cancel in the softmax. Their gradient is rounding noise, which Adam scales up.
+    # BART's key biases cancel in the softmax: their gradient is rounding noise, scaled up by Adam.
     saved = load_file(folder / "out" / "model.safetensors")
     return {name: tensor for name, tensor in saved.items() if not name.endswith("k_proj.bias")}

@@ -11,11 +11,12 @@ from pydantic import (
     ModelWrapValidatorHandler,
     SerializationInfo,
     SerializerFunctionWrapHandler,
+    ValidationInfo,
     model_serializer,
     model_validator,
 )
 
-from sumsift.errors import suggest
+from sumsift.errors import InputError, suggest
 from sumsift.settings import Settings
 
 # Serialising with this context gives what decides a result, for hashing, not what to load again.
@@ -46,15 +47,27 @@ class Component(Settings):
         source = Path(inspect.getfile(type(self))).read_bytes()
         return f"{self.version}-{hashlib.sha256(source).hexdigest()}"
 
+    def identity(self) -> dict[str, Any]:
+        """What decides its results. Making it finds every pretrained model that it names."""
+        try:
+            return self.model_dump(mode="json", context=AS_IDENTITY)
+        except ValueError as error:  # pydantic wraps what a serialiser raises, at each level
+            cause: BaseException | None = error
+            while cause and not isinstance(cause, InputError):
+                cause = cause.__cause__
+            raise cause or error from None
+
     @model_validator(mode="wrap")
     @classmethod
-    def _choose_class(cls, given: Any, build: ModelWrapValidatorHandler[Self]) -> Self:
+    def _choose_class(
+        cls, given: Any, build: ModelWrapValidatorHandler[Self], info: ValidationInfo
+    ) -> Self:
         if "built_in" not in vars(cls) or isinstance(given, cls):
             return build(given)
         settings = dict(given) if isinstance(given, Mapping) else {"kind": given}
         if not isinstance(kind := settings.pop("kind", None), str):
             raise ValueError(f"give a name, or settings with a 'kind'. {suggest('', cls.built_in)}")
-        return cls._class_named(kind).model_validate(settings)
+        return cls._class_named(kind).model_validate(settings, context=info.context)
 
     @classmethod
     def _class_named(cls, kind: str) -> type[Self]:

@@ -13,6 +13,7 @@ from sumsift.corpus.split import sample
 from sumsift.evaluation import comparison, style
 from sumsift.evaluation.measure import measure
 from sumsift.evaluation.metric import Metric
+from sumsift.evaluation.significance import Scores
 from sumsift.settings import Settings
 from sumsift.storage.manifest import Facts
 from sumsift.tasks.actions.predictions import PREDICTIONS
@@ -104,5 +105,5 @@ def _scores(folder: Path) -> pl.DataFrame:
     return pl.read_parquet(folder / _SCORES)
 
 
-def _column(tables: list[pl.DataFrame], name: str) -> comparison.Scores:
+def _column(tables: list[pl.DataFrame], name: str) -> Scores:
     return next(table[name] for table in tables if name in table.columns).to_numpy()

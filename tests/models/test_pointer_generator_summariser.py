@@ -133,6 +133,11 @@ def test_it_reads_the_prefix_and_no_further_than_source_tokens(model):
     assert prefixed.summarise(["ada was bo and cy"], Decode()) == ["ada wins"]
 
 
+def test_documents_longer_than_it_reads_are_counted(model):
+    room = model.config.source_tokens - len(model.config.prefix.split())
+    assert model.count_truncated(["a " * room, "a " * (room + 1), ""]) == 1
+
+
 def test_no_documents_give_no_summaries(model):
     assert model.summarise([], Decode()) == []
 

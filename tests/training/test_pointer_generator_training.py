@@ -80,8 +80,9 @@ def test_the_lowest_validation_loss_is_kept_within_the_coverage_phase(tmp_path, 
         assert weight.equal(saved[outcome.best_step][f"model/{name}"])
 
 
-def test_two_phases_take_as_many_steps_as_one_and_keep_the_last(tmp_path, data, misleading):
-    two = replace(misleading, phases=[*data.phases, *misleading.phases])
+def test_two_phases_take_as_many_steps_as_one_and_keep_the_last(tmp_path, data):
+    unlike = write_pairs(tmp_path / "unlike", [(f"{row} x", "y z") for row in range(16)])
+    two = replace(data, phases=[*data.phases, [unlike]])
     outcome = train(tmp_path, two, coverage_share=0, optimiser="adam", learning_rate=0.03)
     losses = curve(tmp_path, "validation_loss")
     assert min(losses, key=losses.get) <= 10 < outcome.best_step

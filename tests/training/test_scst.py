@@ -80,7 +80,7 @@ def test_the_models_generation_defaults_change_nothing(tmp_path, start, data, ba
     train(tmp_path / "before", start, data, baseline=baseline, steps=1)
     config = GenerationConfig.from_pretrained(start)
     config.update(no_repeat_ngram_size=1, repetition_penalty=3.0, forced_eos_token_id=5)
-    config.update(suppress_tokens=list(range(5, 25)), length_penalty=3.0, num_beams=3)
+    config.update(suppress_tokens=list(range(6, 25)), length_penalty=3.0, num_beams=3)
     config.save_pretrained(start)
     train(tmp_path / "after", start, data, baseline=baseline, steps=1)
     assert files(tmp_path / "after") == files(tmp_path / "before")

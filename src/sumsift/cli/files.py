@@ -99,11 +99,9 @@ def score(
     encoding: Encoding = None,
 ) -> None:
     """Add each metric's scores to a file that has the column `prediction`."""
-    from sumsift.evaluation.measure import figure_names
-    from sumsift.evaluation.metric import Metric
-    from sumsift.settings import checked
+    from sumsift.evaluation.measure import figure_names, metric_of
 
-    metrics = [checked(Metric, _component(given)) for given in metric or ["rouge"]]
+    metrics = [metric_of(_component(given)) for given in metric or ["rouge"]]
     columns = {"document": document, "summary": summary, "id": id}
     rows = sumsift.score({"path": file, "encoding": encoding, **columns}, metrics, output=output)
     for name in (name for each in metrics for name in figure_names(each).values()):
@@ -129,7 +127,8 @@ def summarize(
 
 def _component(given: str) -> Any:
     """A name, or settings in the YAML of an experiment. Plug-ins may lie in the working folder."""
-    from ruamel.yaml import YAML, YAMLError
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
 
     from sumsift.experiment.load import find_plugins_in
 

@@ -34,10 +34,9 @@ def run_and_report(experiment: Path, rerun: str | None) -> int:
         results.write_csv(folder)
         for block in terminal.render(results):
             show(block, terminal.WIDTH)
-        say(
-            f"\nBuilt {len(outcome.built)} of {len(graph.stages)} stages. `sumsift ui` shows the runs."
-        )
-        say(f"Tables: {folder}")
+            say("")
+        say(f"Built {len(outcome.built)} of {len(graph.stages)} stages. Tables: {folder}")
+        say("`sumsift ui` shows the runs in MLflow and Prefect.")
     return _report_failures(outcome, folder / "failures.log")
 
 

@@ -15,7 +15,10 @@ PREFIX = "generated:"
 
 _SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
 _DAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
-_WORKS = ["bridge", "library", "school", "harbour", "clinic", "market", "museum", "station", "theatre", "park", "pier", "hall"]
+_WORKS = [
+    "bridge", "library", "school", "harbour", "clinic", "market",
+    "museum", "station", "theatre", "park", "pier", "hall",
+]  # fmt: skip
 _DECISIONS = {
     "repair": "repairs", "close": "closes", "extend": "extends", "sell": "sells",
     "reopen": "reopens", "rebuild": "rebuilds", "move": "moves", "rename": "renames",

@@ -5,6 +5,11 @@ import polars as pl
 from sumsift.errors import InputError
 from sumsift.evaluation.metric import Metric
 from sumsift.evaluation.rouge import Rouge
+from sumsift.settings import checked
+
+
+def metric_of(given: object) -> Metric:
+    return checked(Metric, given)  # type: ignore[type-abstract]  # the kind picks a subclass
 
 
 def measure(metric: Metric, rows: pl.DataFrame) -> pl.DataFrame:

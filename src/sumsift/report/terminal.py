@@ -1,6 +1,7 @@
 """The results as tables that fit 80 columns."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
 import polars as pl
 from rich import box
@@ -35,11 +36,15 @@ def render(results: Results) -> Iterator[RenderableType]:
             if column.endswith("_f") or not isinstance(metric, Rouge)
         ]
         rows = {name: {c: _figure(v, c) for c, v in row.items()} for name, row in means.items()}
-        yield from _wrapped("Means", "system", [*columns, *style.COLUMNS], rows)
+        has_scst = any(system.scst for system in experiment.systems.values())
+        columns += style.COLUMNS if has_scst else ["words"]
+        yield from _wrapped("Means", "system", columns, rows)
     if experiment.published:
         yield from _beside_published(experiment.published, results, means)
-    yield from (Text(note) for note in results.notes)
-    yield from (Text(f"Warning: {warning}", "yellow") for warning in results.warnings)
+    lines = [Text(note) for note in results.notes]
+    lines += [Text(f"Warning: {warning}", "yellow") for warning in results.warnings]
+    if lines:
+        yield Text("\n").join(lines)
 
 
 def _verdicts(results: Results, means: Means) -> Table:
@@ -54,7 +59,7 @@ def _verdicts(results: Results, means: Means) -> Table:
         ["mean", "difference", "95% interval"],
     )
     table.add_column("verdict", no_wrap=True)
-    table.caption = "Verdicts are corrected for the number of systems (Holm); intervals are not."
+    table.caption = "Verdicts have Holm's correction across systems; intervals do not."
     found = results.differences.filter(metric=primary).rows_by_key(
         "system", named=True, unique=True
     )
@@ -69,13 +74,14 @@ def _verdicts(results: Results, means: Means) -> Table:
 
 
 def _beside_published(published: Published, results: Results, means: Means) -> Iterator[Table]:
-    for title, label, theirs, ours in [
+    sections: list[tuple[str, str, Mapping[Any, Any], Mapping[str, Any]]] = [
         ("Scores", "system", published.systems, means),
         ("Data", "corpus", published.data, results.data),
-    ]:
+    ]
+    for title, label, theirs, ours in sections:
         rows = {
-            str(name): {
-                str(column): f"{_figure(ours.get(name, {}).get(column), column)} "
+            name: {
+                column: f"{_figure(ours.get(name, {}).get(column), column)} "
                 f"({_figure(value, column)})"
                 for column, value in figures.items()
             }

@@ -81,7 +81,7 @@ def beam_search(network: Network, encoded: Encoded, beams: int, most: int) -> li
     model = network.model
     with network.autocast():
         written = model.generate(
-            encoder_outputs=BaseModelOutput(encoded.states),  # type: ignore[arg-type]
+            encoder_outputs=BaseModelOutput(encoded.states),
             attention_mask=encoded.real.long(),
             generation_config=decoding_config(
                 model.generation_config, Decode(beams=beams), 0, most

@@ -94,7 +94,7 @@ class SelfCriticalLoss:
     def _scores(self, pair: Pair, summaries: Sequence[Sequence[int]]) -> list[float]:
         subwords, texts = self.subwords, [pair.document, pair.summary]
         document, reference = map(Text, texts, map(subwords.without_special, subwords.split(texts)))
-        scores = []
+        scores: list[float] = []
         for tokens in summaries:
             summary = Text(subwords.join(tokens), subwords.without_special(tokens))
             score = self.reward.score(summary, document, reference)

@@ -66,5 +66,5 @@ def joined(device_name: str, precision: Precision) -> Iterator[Team]:
 def _computes_in_bf16(device: torch.device) -> bool:
     """Where bf16 is only emulated, it is slower than float32."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))

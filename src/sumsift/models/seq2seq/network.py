@@ -49,7 +49,7 @@ class Network:
         """For each token [rows, tokens], a state from which `logits` predicts the next."""
         with self.autocast():
             output = self.model(
-                encoder_outputs=BaseModelOutput(encoded.states[seating.documents]),  # type: ignore[arg-type]
+                encoder_outputs=BaseModelOutput(encoded.states[seating.documents]),
                 attention_mask=encoded.real[seating.documents].long(),
                 decoder_input_ids=tokens,
                 **self._caching(cache),

@@ -1,0 +1,46 @@
+# Baselines and rewards for SCST, compared on the validation split at a size for one CPU core.
+name: xsum-designs
+seeds: [1]
+
+data:
+  target: data/xsum.parquet
+
+models:
+  t5:
+    kind: seq2seq
+    pretrained: google-t5/t5-small
+    prefix: "summarize: "
+    source_tokens: 192
+    steps: 120
+    learning_rate: 5e-4
+    validation_pairs: 48
+    decode: {beams: 1}
+
+systems:
+  tuned: {model: t5, train_on: [target]}
+  greedy:
+    from: tuned
+    scst: &short {gamma: 0.9, baseline: greedy, steps: 60, accumulation: 1, validation_pairs: 48}
+  control: {from: tuned, scst: {<<: *short, gamma: 0}}
+  leave_one_out: {from: tuned, scst: {<<: *short, baseline: leave_one_out}}
+  important:
+    from: tuned
+    scst: {<<: *short, baseline: leave_one_out, reward: important_coverage}
+  with_rouge:
+    from: tuned
+    scst:
+      <<: *short
+      baseline: leave_one_out
+      reward: {kind: mix, parts: [{reward: coverage}, {reward: rouge, weight: 2}]}
+
+evaluation:
+  split: validation
+  metrics:
+    - kind: entailment
+      model: MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli
+      max_tokens: 256
+      precision: bfloat16
+    - rouge
+    - coverage
+  choose_by: rouge1_f
+  baseline: control

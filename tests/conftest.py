@@ -1,0 +1,14 @@
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """No test reads the developer's own home, or reports to their servers."""
+    monkeypatch.setenv("SUMSIFT_HOME", str(tmp_path / "home"))
+    for name in ("PREFECT_API_URL", "MLFLOW_TRACKING_URI", "SUMSIFT_PROCESSES"):
+        monkeypatch.delenv(name, raising=False)
+    return tmp_path / "home"

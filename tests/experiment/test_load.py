@@ -1,0 +1,66 @@
+import pytest
+from small_experiment import ROOT, write_experiment
+
+from sumsift.errors import InputError
+from sumsift.experiment.load import load_experiment
+
+SHIPPED = sorted([*ROOT.glob("experiments/*.yaml"), *ROOT.glob("benchmarks/experiments/*.yaml")])
+START = "name: x\ndata: {target: t.csv}\n"
+
+
+def load(tmp_path, text):
+    (tmp_path / "x.yaml").write_bytes(text.encode())
+    return load_experiment(tmp_path / "x.yaml")
+
+
+@pytest.mark.parametrize("file", SHIPPED, ids=lambda file: file.stem)
+def test_shipped_experiments_load_and_scst_has_its_control(file):
+    gammas = [system.scst.gamma for system in load_experiment(file).systems.values() if system.scst]
+    assert not gammas or 0 in gammas
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"sedes": [1]}, "unknown key 'sedes'. Did you mean 'seeds'"),
+        ({"models.tiny.hiden": 3}, r"\(models.tiny.hiden\).*Did you mean 'hidden'"),
+        ({"models.tiny.kind": "seq2sec"}, "Did you mean 'seq2seq'"),
+        ({"selections.top.scorer": "kll"}, "Did you mean 'kl'"),
+        ({"selections.top.n": 0}, r"\(selections.top.n\): expected greater than 0"),
+        ({"systems.alone.train_on": ["targt"]}, "Did you mean 'target'"),
+        ({"systems.lead": {"model": "tiny", "train_on": "target"}}, "'lead' is built in"),
+        ({"systems.more": {"from": "alone", "scst": {}}}, "SCST needs a model of kind seq2seq"),
+        ({"evaluation.baseline": "alon"}, "Did you mean 'alone'"),
+        ({"evaluation.primary": "rouge1"}, "Did you mean 'rouge1_"),
+        ({"evaluation.metrics": ["no_module:Metric"]}, "cannot load 'no_module:Metric'"),
+        ({"data.pool": []}, "no pool to select from"),
+        ({"seeds": [1, 1]}, "given twice"),
+        ({"name": "../elsewhere"}, "a name has"),
+    ],
+)
+def test_a_mistake_is_named_with_its_line_and_cure(tmp_path, changes, message):
+    with pytest.raises(InputError, match=rf"experiment.yaml, line \d+.*{message}"):
+        load_experiment(write_experiment(tmp_path, changes))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (START + "seeds: [1]\nseeds: [2]\n", "line 4.*duplicate key"),
+        (START + "\nsystem: {}\n", r"line 4 \(system\)"),
+        (START + "seeds: [1\n", "not valid YAML"),
+        ("", "not an experiment"),
+    ],
+)
+def test_broken_files(tmp_path, text, message):
+    with pytest.raises(InputError, match=message):
+        load(tmp_path, text)
+
+
+def test_yaml_as_it_is_typed(tmp_path):
+    model = "models: {m: {kind: pointer_generator, learning_rate: 5e-5, steps: 10_000}}\n"
+    text = "\ufeff" + START + "seeds: 7\n" + model + "systems: {s: {model: m, train_on: target}}"
+    experiment = load(tmp_path, text.replace("\n", "\r\n"))
+    assert (experiment.models["m"].learning_rate, experiment.models["m"].steps) == (5e-5, 10_000)
+    assert (experiment.seeds, experiment.baseline) == ((7,), "s")
+    assert experiment.data.target.whole[0].path == str(tmp_path / "t.csv")

@@ -1,0 +1,47 @@
+import io
+
+import numpy as np
+import polars as pl
+from rich.console import Console
+from small_experiment import ROOT
+
+from sumsift.evaluation import comparison, style
+from sumsift.experiment.load import load_experiment
+from sumsift.report.results import Results
+from sumsift.report.terminal import WIDTH, render
+
+
+def printed(file, rename=None):
+    experiment = load_experiment(ROOT / "experiments" / file)
+    columns = [column for metric in experiment.evaluation.metrics for column in metric.columns()]
+    rng = np.random.default_rng(0)
+    scores = {
+        (rename or {}).get(name, name): {
+            column: 0.5 + rng.normal(0, 1e-5, (3, 20)) for column in [*columns, *style.COLUMNS]
+        }
+        for name in ["lead", *experiment.systems]
+    }
+    primary = experiment.evaluation.primary_column
+    differences = comparison.differences(scores, list(scores), experiment.baseline, primary)
+    data = {"target": {"pairs": 1234, "ratio": 0.25}}
+    results = Results(
+        experiment, comparison.means(scores), differences, pl.DataFrame(), data, [], []
+    )
+    console = Console(file=io.StringIO(), width=200)  # so that nothing is squeezed to fit
+    console.print(*render(results))
+    return console.file.getvalue()
+
+
+def test_published_figures_and_statistics_stand_beside_our_own():
+    text = printed("cnn_newsroom.yaml")
+    assert "0.500 (0.325)" in text
+    assert "1,234 (18,516)" in text
+    assert "0.250 (0.085)" in text
+
+
+def test_many_metrics_and_long_names_fit_and_stay_text():
+    text = printed("xsum_scst.yaml", {"lead": "[bold]" + "long" * 15})
+    assert max(map(len, text.splitlines())) <= WIDTH
+    assert "[bold]long" in text
+    assert "no difference found" in text
+    assert "faithfulness_entailment" in text

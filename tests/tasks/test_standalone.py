@@ -1,0 +1,103 @@
+import polars as pl
+import pytest
+from small_experiment import examples, write_corpora
+
+import sumsift
+from sumsift.models.decoding import Decode
+from sumsift.models.lead import Lead
+from sumsift.summarising import save_decode
+
+
+@pytest.fixture(autouse=True)
+def corpora(tmp_path, monkeypatch):
+    write_corpora(tmp_path)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+
+
+def test_ingest_joins_files_whose_extra_columns_differ(tmp_path, caplog):
+    (tmp_path / "c").mkdir()
+    (tmp_path / "c" / "a.csv").write_text("text,summary,ward\nIt rained.,Rain,7\n...,None,8\n")
+    (tmp_path / "c" / "b.jsonl").write_text('{"article": "Snow fell.", "tldr": "Snow", "year": 1}')
+    assert sumsift.ingest(tmp_path / "c", "out.parquet") == 2
+    rows = pl.read_parquet("out.parquet").select("summary", "ward", "year").rows()
+    assert rows == [("Rain", "7", None), ("Snow", None, 1)]
+    assert "1 (no letter or digit in the document)" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ('{"text": "a", "summary": "b"}\n{"text": "cut', "line 2"),
+        ('{"text": "!", "summary": "b"}', "no usable row"),
+    ],
+)
+def test_a_failed_ingest_leaves_nothing_and_loses_nothing(tmp_path, content, message):
+    (tmp_path / "bad.jsonl").write_text(content)
+    (tmp_path / "out.csv").write_text("earlier")
+    before = set(tmp_path.iterdir())
+    with pytest.raises(sumsift.InputError, match=message):
+        sumsift.ingest("bad.jsonl", "out.csv")
+    assert set(tmp_path.iterdir()) == before
+    assert (tmp_path / "out.csv").read_text() == "earlier"
+
+
+def test_select_gives_both_ends_of_the_ranking_best_first():
+    top = sumsift.select("pool", "target.csv", 10, output="top.parquet")
+    bottom = sumsift.select("pool", "target.csv", 10, take="bottom")
+    assert top.equals(pl.read_parquet("top.parquet"))
+    assert [*top["rank"], *bottom["rank"]] == [*range(1, 11), *range(111, 121)]
+    assert pl.concat([top, bottom])["score"].is_sorted()
+    assert set(top["source"]) == {"pool/other_towns"}
+
+
+def test_select_learns_from_the_training_split_alone_and_needs_no_summaries():
+    train = pl.read_ndjson("pool/matches.jsonl").head(5).with_columns(split=pl.lit("train"))
+    test = pl.read_csv("target.csv", infer_schema=False).with_columns(split=pl.lit("test"))
+    pl.concat([train, test]).select("document", "split").write_csv("split.csv")
+    assert set(sumsift.select("pool", "split.csv", 10)["source"]) == {"pool/matches"}
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"n": 500}, "has only 120"),
+        ({"n": 0}, "n: expected greater"),
+        ({"n": 1, "take": "tp"}, "'top'"),
+    ],
+)
+def test_select_refuses_what_it_cannot_do(options, message):
+    with pytest.raises(sumsift.InputError, match=message):
+        sumsift.select("pool", "target.csv", **options)
+
+
+def test_score_keeps_every_row_and_column(tmp_path):
+    (tmp_path / "p.csv").write_text("summary,prediction,rouge1\na b,a b,mine\na b,,x\n,a,y\n")
+    scored = sumsift.score("p.csv")
+    assert scored["rouge1"].to_list() == [1, 0, None]
+    assert scored["given_rouge1"].to_list() == ["mine", "x", "y"]
+    assert {"id", "rouge2", "rougeL", "rougeLsum", "rouge1_p"} < set(scored.columns)
+
+
+def test_summarize_keeps_a_row_without_a_document(tmp_path):
+    Lead(1).save(tmp_path)
+    save_decode(tmp_path, Decode())
+    (tmp_path / "new.csv").write_text("id,text\n1,\n2,One thing. Another thing.\n")
+    assert sumsift.summarize(tmp_path, "new.csv")["prediction"].to_list() == [None, "One thing."]
+    with pytest.raises(sumsift.InputError, match="sumsift export"):
+        sumsift.summarize("pool", "new.csv")
+
+
+def test_the_scorer_in_the_docs(tmp_path):
+    [example] = examples("docs/selection.md", "python")
+    (tmp_path / "my_scorers.py").write_text(example)
+    chosen = sumsift.select("pool", "target.csv", 20, scorer="my_scorers:LikeLength")
+    assert set(chosen["source"]) == {"pool/other_towns"}
+
+
+def test_the_metric_in_the_docs(tmp_path):
+    [example] = examples("docs/evaluation.md", "python")
+    (tmp_path / "my_metrics.py").write_text(example)
+    (tmp_path / "p.csv").write_text("document,prediction\nx,a b c\nx,a\n")
+    scored = sumsift.score("p.csv", {"kind": "my_metrics:Fits", "characters": 3})
+    assert scored["fits"].to_list() == [0, 1]
