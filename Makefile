@@ -17,6 +17,9 @@ demo: install
 test: install
 	$(BIN)/pytest
 
+test-install: install
+	tests/install.sh
+
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .

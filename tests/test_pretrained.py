@@ -6,7 +6,7 @@ import torch
 from tiny_bert import save_tiny_bert
 from transformers import AutoModel, AutoModelForSequenceClassification, BertModel
 
-from sumsift.components import AS_IDENTITY
+from sumsift.components import AsIdentity
 from sumsift.errors import InputError
 from sumsift.pretrained import ModelName, load_model, load_tokeniser, model_fingerprint
 from sumsift.settings import Settings
@@ -55,7 +55,7 @@ def test_a_missing_folder_is_named(tmp_path):
 
 def test_a_folders_identity_is_its_content_and_not_its_place(folder):
     def identity(place):
-        return UsesModel(model=str(place)).model_dump(context=AS_IDENTITY)
+        return UsesModel(model=str(place)).model_dump(context=AsIdentity())
 
     copy = shutil.copytree(folder, folder.parent / "copy")
     (copy / ".DS_Store").write_text("noise")

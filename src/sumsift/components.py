@@ -19,8 +19,12 @@ from pydantic import (
 from sumsift.errors import InputError, suggest
 from sumsift.settings import Settings
 
-# Serialising with this context gives what decides a result, for hashing, not what to load again.
-AS_IDENTITY = {"as": "identity"}
+
+class AsIdentity:
+    """Serialising with this context gives what decides a result, not what to load again."""
+
+    def __init__(self) -> None:
+        self.mistakes: list[InputError] = []  # pydantic would hide one that a serialiser raised
 
 
 class Component(Settings):
@@ -49,13 +53,11 @@ class Component(Settings):
 
     def identity(self) -> dict[str, Any]:
         """What decides its results. Making it finds every pretrained model that it names."""
-        try:
-            return self.model_dump(mode="json", context=AS_IDENTITY)
-        except ValueError as error:  # pydantic wraps what a serialiser raises, at each level
-            cause: BaseException | None = error
-            while cause and not isinstance(cause, InputError):
-                cause = cause.__cause__
-            raise cause or error from None
+        context = AsIdentity()
+        identity = self.model_dump(mode="json", context=context)
+        if context.mistakes:
+            raise context.mistakes[0]
+        return identity
 
     @model_validator(mode="wrap")
     @classmethod
@@ -90,6 +92,6 @@ class Component(Settings):
         self, dump: SerializerFunctionWrapHandler, info: SerializationInfo
     ) -> dict[str, Any]:
         described = {"kind": self.kind, **dump(self)}
-        if info.context == AS_IDENTITY:
+        if isinstance(info.context, AsIdentity):
             described["fingerprint"] = self.fingerprint()
         return described

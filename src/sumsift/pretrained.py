@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import AfterValidator, Field, PlainSerializer, SerializationInfo, ValidationInfo
 
-from sumsift.components import AS_IDENTITY
+from sumsift.components import AsIdentity
 from sumsift.errors import InputError
 
 if TYPE_CHECKING:
@@ -130,7 +130,12 @@ def _beside_experiment(name: str, info: ValidationInfo) -> str:
 
 
 def _name_or_fingerprint(name: str, info: SerializationInfo) -> str:
-    return model_fingerprint(name) if info.context == AS_IDENTITY else name
+    if isinstance(info.context, AsIdentity):
+        try:
+            return model_fingerprint(name)
+        except InputError as mistake:
+            info.context.mistakes.append(mistake)
+    return name
 
 
 ModelName = Annotated[

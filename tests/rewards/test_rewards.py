@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sumsift.components import AS_IDENTITY
+from sumsift.components import AsIdentity
 from sumsift.rewards.reward import Reward, Text
 
 DOCUMENT = range(256)
@@ -83,7 +83,7 @@ def test_the_example_in_the_docs_works_and_its_source_is_part_of_a_mix(tmp_path,
     assert score(reward, [12, 1999]) == 0.75
 
     mix = Reward.model_validate(mix_of(reward))
-    before = mix.model_dump(context=AS_IDENTITY)
+    before = mix.model_dump(context=AsIdentity())
     assert before["parts"][0]["reward"]["penalty"] == 0.25
     (tmp_path / "my_rewards.py").write_text(example + "# edited\n")
-    assert mix.model_dump(context=AS_IDENTITY) != before
+    assert mix.model_dump(context=AsIdentity()) != before
