@@ -5,7 +5,7 @@ import polars as pl
 import pyarrow.parquet as pq
 import pytest
 
-from sumsift.corpus import shard_writer
+from sumsift.corpus import shards
 from sumsift.corpus.clean import NO_DOCUMENT, NO_SUMMARY, REPEAT
 from sumsift.corpus.ingest import count_rows, ingest_part, peek
 from sumsift.corpus.parts import Reading, list_parts
@@ -147,7 +147,7 @@ def test_ingesting_records_again_changes_nothing(save, ingest):
 
 
 def test_shards_are_bounded_alike_and_reproducible(save, tmp_path, monkeypatch):
-    monkeypatch.setattr(shard_writer, "SHARD_ROWS", 2000)
+    monkeypatch.setattr(shards, "SHARD_ROWS", 2000)
     part = part_of(save("a.jsonl", [*numbered(4500), *numbered(600), {"document": "x", "n": 1}]))
     for out in ("one", "two"):
         assert ingest_part(part, Reading(), tmp_path / out).dropped == {NO_SUMMARY: 1, REPEAT: 600}

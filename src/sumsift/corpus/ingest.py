@@ -15,7 +15,7 @@ from sumsift.corpus.names import plain
 from sumsift.corpus.parts import Part, Reading, list_parts
 from sumsift.corpus.readers import parquet, read_frames, source_of
 from sumsift.corpus.readers.source import BATCH_ROWS
-from sumsift.corpus.shard_writer import write_shards
+from sumsift.corpus.shards import write_shards
 
 _ROLES = ("document", "summary", "id", "split", "source", "references")
 
