@@ -1,6 +1,6 @@
 """How well a metric finds errors that a program planted. It needs nobody's labels.
 
-The defaults of `faithfulness` are chosen here, so that people's labels stay a test.
+The temperature of `faithfulness` is chosen here, by log-loss, so that people's labels stay a test.
 DATA_FOLDER holds cnn.parquet. Half of the claims are left as they are, and count as supported.
 """
 
@@ -68,7 +68,9 @@ def main() -> None:
     rows = claims(options.data_folder, options.rows)
     scores = metric.score(rows).with_columns(rows["supported"])
     for column in metric.columns():
-        print(f"{column}: r {scores.select(pl.corr(column, 'supported')).item():.3f}")
+        chance_of_truth = 1 - (pl.col("supported") - pl.col(column)).abs()
+        r, loss = scores.select(pl.corr(column, "supported"), -chance_of_truth.log().mean()).row(0)
+        print(f"{column}: r {r:.3f}, log-loss {loss:.3f}")
 
 
 if __name__ == "__main__":

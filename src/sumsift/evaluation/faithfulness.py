@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 import polars as pl
-from pydantic import Field
+from pydantic import Field, PositiveFloat
 
 from sumsift.evaluation.evidence import Evidence, passages, plain_words
 from sumsift.evaluation.metric import Metric
@@ -26,6 +26,9 @@ class Faithfulness(Metric):
     model: ModelName = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
     """Unlike MNLI alone, FEVER and ANLI teach a model to read premises of several sentences."""
 
+    temperature: PositiveFloat = 2
+    """Divides the model's logits, which are overconfident: see benchmarks/planted_errors.py."""
+
     evidence_words: int = Field(120, ge=8)
     """How much of the document the model reads for each sentence."""
 
@@ -37,7 +40,7 @@ class Faithfulness(Metric):
     def score(self, rows: pl.DataFrame) -> pl.DataFrame:
         from sumsift.evaluation.nli import Judge
 
-        judge = Judge(self.model, self.precision)
+        judge = Judge(self.model, self.precision, temperature=self.temperature)
         claims = pl.DataFrame(list(self._claims(rows)), schema=_CLAIM, orient="row")
         verdicts = judge.judge(claims["evidence"].to_list(), claims["claim"].to_list())
         entailment = pl.col("entailment")

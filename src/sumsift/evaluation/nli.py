@@ -13,9 +13,12 @@ _NAMES_OF_ENTAILMENT = {"entailment", "entailed", "entails", "supports", "suppor
 
 
 class Judge(Runner):
-    def __init__(self, name: str, precision: Precision, max_tokens: int | None = None) -> None:
+    def __init__(
+        self, name: str, precision: Precision, max_tokens: int | None = None, temperature: float = 1
+    ) -> None:
         super().__init__(AutoModelForSequenceClassification, name, precision)
         self.limit = min(max_tokens or self.max_tokens, self.max_tokens)
+        self.temperature = temperature
         labels: dict[int, str] = self.model.config.id2label
         found = [index for index, label in labels.items() if label.lower() in _NAMES_OF_ENTAILMENT]
         if len(found) != 1 or len(labels) < 2:
@@ -45,5 +48,6 @@ class Judge(Runner):
     def _run(self, pairs: list[tuple[str, str]]) -> list[tuple[float, float]]:
         premises, hypotheses = zip(*pairs, strict=True)
         batch = self.encode(premises, hypotheses, truncation="only_first", max_length=self.limit)
-        chances = self.model(**batch).logits.float().softmax(-1).tolist()  # pairs × labels
+        logits = self.model(**batch).logits.float() / self.temperature
+        chances = logits.softmax(-1).tolist()  # pairs × labels
         return [(each[self.label], float(each[self.label] == max(each))) for each in chances]
