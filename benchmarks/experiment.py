@@ -1,23 +1,44 @@
 """Runs one of benchmarks/experiments on the corpora in DATA_FOLDER, which the files call `data`."""
 
 import argparse
-import shutil
 import subprocess
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import polars as pl
+
 EXPERIMENTS = Path(__file__).parent / "experiments"
+TRAINING_PAIRS = 500
+NOT_ENGLISH = "wikinews_ja"
+
+
+def lay_out(target: str, data: Path, folder: Path) -> None:
+    """A target with few training pairs, and every other English corpus as the pool."""
+    rows = pl.read_parquet(data / f"{target}.parquet")
+    few = rows.filter(split="train").sample(TRAINING_PAIRS, seed=0)
+    pl.concat([few, rows.filter(pl.col("split") != "train")]).write_parquet(
+        folder / "target.parquet"
+    )
+    (folder / "pool").mkdir()
+    for file in data.glob("*.parquet"):
+        if file.stem not in (target, NOT_ENGLISH):
+            (folder / "pool" / file.name).symlink_to(file)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("name", choices=sorted(file.stem for file in EXPERIMENTS.glob("*.yaml")))
     parser.add_argument("data_folder", type=Path)
+    parser.add_argument("--target", default="cnn", help="for the files whose name has TARGET")
     options = parser.parse_args()
+    data, text = options.data_folder.resolve(), (EXPERIMENTS / f"{options.name}.yaml").read_text()
     with TemporaryDirectory() as folder:
-        experiment = shutil.copy(EXPERIMENTS / f"{options.name}.yaml", folder)
-        Path(folder, "data").symlink_to(options.data_folder.resolve())
+        experiment = Path(folder, f"{options.name}.yaml")
+        experiment.write_text(text.replace("TARGET", options.target))
+        Path(folder, "data").symlink_to(data)
+        if "TARGET" in text:
+            lay_out(options.target, data, Path(folder))
         sys.exit(subprocess.run([sys.executable, "-m", "sumsift", "run", experiment]).returncode)
 
 

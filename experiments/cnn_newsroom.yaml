@@ -11,6 +11,9 @@ data:
   # say which, and names no validation split.
   split: {train: 0.2, validation: 0.02, test: 0.2}
 
+# The paper has no guard. The one against leaks stays on, because Newsroom has articles from CNN.
+guards: {duplicates: false}
+
 selections:
   top: {scorer: kl, n: 10000}
   bottom: {scorer: kl, n: 10000, take: bottom}

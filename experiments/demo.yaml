@@ -8,6 +8,9 @@ data:
   pool: generated:pool
   split: {validation: 0.15, test: 0.5}
 
+# Texts from templates are near copies of each other. Remove this line for your own data.
+guards: {leaks: false, duplicates: false, overlap: false}
+
 selections:
   top: {scorer: kl, n: 400}
   bottom: {scorer: kl, n: 400, take: bottom}

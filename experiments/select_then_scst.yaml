@@ -8,7 +8,7 @@ data:
   pool: data/pool
 
 selections:
-  similar: {scorer: kl, n: 10000}
+  similar: {scorer: kl, n: 10000} # the paper's scorer; without the key, sumsift's own
   chance: {scorer: random, n: 10000}
 
 models:

@@ -20,6 +20,7 @@ from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
 from sumsift.errors import InputError
+from sumsift.parallel import in_parallel
 from sumsift.storage.files import digest_of_file, digest_of_value, write_atomically
 from sumsift.storage.manifest import FORMAT_VERSION, Facts, Manifest, Recipe, package_versions
 
@@ -91,10 +92,11 @@ def _build(folder: Path, recipe: Recipe, make: Callable[[Path, Path], Facts]) ->
         facts = make(out, folder / _CHECKPOINT)
         files = _sizes(out)
         content = [name for name in files if not name.startswith(f"{ABOUT}/")]
+        digests = in_parallel(digest_of_file, [out / name for name in content])
         manifest = Manifest(
             recipe=recipe,
             build=out.name,
-            digest=digest_of_value({name: digest_of_file(out / name) for name in content}),
+            digest=digest_of_value(dict(zip(content, digests, strict=True))),
             files=files,
             facts=facts,
             packages=package_versions(),

@@ -4,12 +4,15 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from sumsift.corpus import generated
+from sumsift.corpus.names import SPLITS
 from sumsift.corpus.parts import list_parts
 from sumsift.errors import InputError, suggest
 from sumsift.experiment.data import Corpus, Data
+from sumsift.selection.guards import Guards
 from sumsift.selection.take import Selection
 from sumsift.storage.files import digest_of_value
 from sumsift.tasks.actions.data import Ingest, Split, Synthesise
+from sumsift.tasks.actions.guards import CleanPool, Leaks, Overlap
 from sumsift.tasks.actions.selection import Distribution, Rank, Select, Tokenise
 from sumsift.tasks.stage import Stages
 
@@ -17,8 +20,10 @@ from sumsift.tasks.stage import Stages
 class DataGraph:
     """Adds stages to `stages` as they are asked for. Each method gives the names of stages."""
 
-    def __init__(self, data: Data, stages: Stages, *, hold_out: bool = True) -> None:
-        self._stages = stages
+    def __init__(
+        self, data: Data, guards: Guards, stages: Stages, *, hold_out: bool = True
+    ) -> None:
+        self._stages, self._guards = stages, guards
         self._shares = data.split if hold_out else None
         self._places: dict[str, str] = {}  # each file read so far → "target" or "pool"
         self._given_as = {
@@ -35,8 +40,8 @@ class DataGraph:
         action = Split(split=split, given_as=tuple(self._given_as.values()), shares=self._shares)
         return self._stages.add(f"split/{split}", action, target=self.target)
 
-    def target_tokens(self) -> str:
-        return self._stages.add("tokenise/target", Tokenise(), rows=self.split("train"))
+    def target_tokens(self, split: str = "train") -> str:
+        return self._stages.add(f"tokenise/target/{split}", Tokenise(), rows=self.split(split))
 
     def pool_tokens(self) -> list[str]:
         return [
@@ -44,11 +49,29 @@ class DataGraph:
             for name in self.pool
         ]
 
-    def select(self, name: str, selection: Selection, seed: int) -> str:
+    def overlap(self) -> list[str]:
+        """Like `leaks`, it is one stage, or none if the guard is off."""
+        if not self._guards.overlap:
+            return []
+        inputs = {role: it for split in SPLITS for role, it in self._splits(split, split).items()}
+        return [self._stages.add("guard/overlap", Overlap(), **inputs)]
+
+    def leaks(self) -> list[str]:
+        if not (self._guards.leaks and self.pool):
+            return []
+        held_out = self._splits("held_out", "validation", "test")
+        return [self._stages.add("guard/leaks", Leaks(), **held_out, **self._pool())]
+
+    def whole_pool(self) -> list[str]:
+        if leaks := self.leaks():
+            return [self._stages.add("guard/pool", CleanPool(), pool=self.pool, leaks=leaks)]
+        return self.pool
+
+    def select(self, name: str, selection: Selection, seed: int, n: int) -> str:
         add, scorer = self._stages.add, selection.scorer
-        target_tokens, pool_tokens = self.target_tokens(), self.pool_tokens()
-        tokens = {"target_tokens": [target_tokens], "pool_tokens": pool_tokens}
-        distribution = add("distribution", Distribution(), **tokens)
+        corpora = self._splits("target", "train") | self._pool()
+        guard = {"leaks": self.leaks()} if self.leaks() else {}
+        distribution = add("distribution", Distribution(), **corpora)
         of_seed = f"/seed-{seed}" if scorer.seeded else ""
         # Selections share a ranking, so it is named for the scorer and any settings of its own.
         settings = scorer.model_dump(mode="json", exclude_defaults=True)
@@ -56,18 +79,24 @@ class DataGraph:
         ranking = add(
             f"rank/{scorer.kind}{variant}{of_seed}",
             Rank(scorer=scorer, seed=seed if scorer.seeded else 0),
-            target=self.split("train"),
-            pool=self.pool,
             distribution=distribution,
-            **tokens,
+            **corpora,
+            **guard,
         )
+        distinct = self._guards.duplicates
         return add(
-            f"select/{name}{of_seed}",
-            Select(n=selection.n, take=selection.take, match=selection.match),
+            f"select/{name}{f'/n-{n}' if selection.is_swept else ''}{of_seed}",
+            Select(n=n, take=selection.take, match=selection.match, distinct=distinct),
             ranking=ranking,
-            pool=self.pool,
-            target_tokens=target_tokens,
+            **corpora,
         )
+
+    def _splits(self, role: str, *splits: str) -> dict[str, list[str]]:
+        rows, tokens = map(self.split, splits), map(self.target_tokens, splits)
+        return {role: list(rows), f"{role}_tokens": list(tokens)}
+
+    def _pool(self) -> dict[str, list[str]]:
+        return {"pool": self.pool, "pool_tokens": self.pool_tokens()}
 
     def _ingest(self, corpus: Corpus, role: str) -> Iterator[str]:
         if corpus.path.startswith(generated.PREFIX):

@@ -33,13 +33,14 @@ def export(graph: Graph, system: str, out: Path, store: Store) -> Run:
         if stage in artifacts
         for column, mean in artifacts[stage].facts["means"].items()
     }
+    size = artifacts[str(run.model)].facts["n"] if system in graph.sweeps else None
     decode = experiment.model_of(system).decode if system in experiment.systems else Decode()
 
     out.absolute().parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=out.absolute().parent, prefix=".sumsift-") as scratch:
         draft = Path(shutil.copytree(artifacts[str(run.model)].folder, Path(scratch, "model")))
         save_decode(draft, decode)
-        card = model_card(experiment, system, run.seed, means)
+        card = model_card(experiment, system, run.seed, means, size)
         (draft / "README.md").write_text(card, encoding="utf-8")
         draft.replace(out)
     return run

@@ -1,15 +1,17 @@
 """An experiment as stages. The DAG is written here once, for the flow, `plan` and `export`."""
 
 from dataclasses import dataclass
+from itertools import product
 
 from sumsift.corpus.names import SPLITS
 from sumsift.evaluation.metric import Metric
-from sumsift.experiment.schema import LEAD, REFERENCES, Experiment
+from sumsift.experiment.schema import LEAD, REFERENCES, Experiment, Model
 from sumsift.experiment.system import POOL, TARGET
 from sumsift.models.decoding import Decode
 from sumsift.tasks.actions.data import Sample
 from sumsift.tasks.actions.evaluation import Choose, Compare, Entrant, Evaluate
 from sumsift.tasks.actions.predictions import Generate, Predictions, References
+from sumsift.tasks.actions.sizes import Adopt, ChooseSize, role_of
 from sumsift.tasks.actions.support import Filter, Support
 from sumsift.tasks.actions.training import PHASE, Lead, Pretrained, Scst, Train
 from sumsift.tasks.data_graph import DataGraph
@@ -39,13 +41,21 @@ class Run:
         return [self.predictions, *self.scores, *([self.validation] if self.validation else [])]
 
 
+@dataclass(frozen=True)
+class Sweep:
+    """The stages with which a system chooses how much of a selection to train on."""
+
+    choice: str
+    models: dict[tuple[int, int], str]  # by size and seed
+
+
 class Graph:
     """It depends only on the experiment and the listing of its files."""
 
     def __init__(self, experiment: Experiment) -> None:
         self.experiment = experiment
         self.stages = Stages()
-        self.data = DataGraph(experiment.data, self.stages)
+        self.data = DataGraph(experiment.data, experiment.guards, self.stages)
         self._evaluation = experiment.evaluation
         self._add = self.stages.add
 
@@ -54,10 +64,12 @@ class Graph:
             self.data.split(split)
         self.data.target_tokens()
         self.data.pool_tokens()
+        self.data.overlap()
         for name, selection in experiment.selections.items():
-            for seed in experiment.seeds:
-                self.data.select(name, selection, seed)
+            for size, seed in product(selection.sizes, experiment.seeds):
+                self.data.select(name, selection, seed, size)
 
+        self.sweeps: dict[str, Sweep] = {}
         self.runs: dict[str, list[Run]] = {}
         for name in [LEAD, *experiment.systems]:
             self.runs[name] = [self._run(name, seed) for seed in self._seeds(name)]
@@ -77,22 +89,28 @@ class Graph:
         return [m for m in self._evaluation.metrics if name != REFERENCES or not m.needs_summary]
 
     def _run(self, name: str, seed: int | None) -> Run:
-        model, label = self._model(name, seed), _label(name, seed)
+        model, label, split = self._model(name, seed), _label(name, seed), self._evaluation.split
+        validation = None if seed is None else self._validate(name, label, model)
+        scores = [self._evaluate(name, label, model, split, each) for each in self._metrics(name)]
+        predictions = self._predict(name, label, model, split)
+        return Run(name, seed, model, self._rows(split), predictions, scores, validation)
 
-        def predict(split: str) -> str:
-            inputs = {"rows": self._rows(split)} | ({"model": model} if model else {})
-            return self._add(f"generate/{label}/{split}", self._predictor(name), **inputs)
+    def _predict(self, name: str, label: str, model: str | None, split: str) -> str:
+        inputs = {"rows": self._rows(split)} | ({"model": model} if model else {})
+        return self._add(f"generate/{label}/{split}", self._predictor(name), **inputs)
 
-        def evaluate(split: str, metric: Metric) -> str:
-            action = Evaluate(metric=metric, limit=self._evaluation.limits.get(metric.kind))
-            inputs = {"rows": self._rows(split), "predictions": predict(split)}
-            return self._add(f"evaluate/{label}/{split}/{metric.kind}", action, **inputs)
+    def _evaluate(self, name: str, label: str, model: str | None, split: str, by: Metric) -> str:
+        action = Evaluate(metric=by, limit=self._evaluation.limits.get(by.kind))
+        inputs = {
+            "rows": self._rows(split),
+            "predictions": self._predict(name, label, model, split),
+        }
+        return self._add(f"evaluate/{label}/{split}/{by.kind}", action, **inputs)
 
-        column, split = self._evaluation.choosing_column, self._evaluation.split
+    def _validate(self, name: str, label: str, model: str | None) -> str:
+        column = self._evaluation.choosing_column
         chooser = next(metric for metric in self._evaluation.metrics if column in metric.columns())
-        validation = None if seed is None else evaluate("validation", chooser)
-        scores = [evaluate(split, metric) for metric in self._metrics(name)]
-        return Run(name, seed, model, self._rows(split), predict(split), scores, validation)
+        return self._evaluate(name, label, model, "validation", chooser)
 
     def _rows(self, split: str) -> str:
         whole, limit = self.data.split(split), self._evaluation.limit
@@ -112,36 +130,70 @@ class Graph:
             return self._add(f"train/{LEAD}", lead, target=target)
         if system is None or system.predictions:
             return None
-        # Training never sees how the model will decode, so changing that retrains nothing.
-        settings = self.experiment.model_of(name).model_copy(update={"decode": Decode()})
         if seed is None or not system.train_on:
+            settings = self._settings(name)
             assert settings.kind == "seq2seq"  # the schema allows no other without training
             return self._add(f"train/{name}", Pretrained(model=settings), target=target)
-
-        inputs = {"target": [target], "validation": [self.data.split("validation")]}
-        for number, phase in enumerate(system.train_on, 1):
-            pairs = [stage for source in sorted(phase) for stage in self._pairs(name, source, seed)]
-            inputs[f"{PHASE}_{number}"] = pairs
-        if not (system.origin and system.scst):
-            return self._add(
-                f"train/{_label(name, seed)}", Train(model=settings, seed=seed), **inputs
+        label = _label(name, seed)
+        if system.origin and system.scst:
+            first = seed if system.from_seed is None else system.from_seed
+            start, action = (
+                str(self._model(system.origin, first)),
+                Scst(scst=system.scst, seed=seed),
             )
-        start = self._model(system.origin, seed if system.from_seed is None else system.from_seed)
-        scst = Scst(scst=system.scst, seed=seed)
-        return self._add(f"scst/{_label(name, seed)}", scst, start=str(start), **inputs)
+            return self._add(f"scst/{label}", action, start=start, **self._lessons(name, seed))
+        if not (swept := self.experiment.swept(name)):
+            return self._train(name, label, seed)
+        sweep = self.sweeps.get(name) or self._sweep(name, swept)
+        models = {
+            role_of(size): model for (size, own), model in sweep.models.items() if own == seed
+        }
+        return self._add(f"adopt/{label}", Adopt(), choice=sweep.choice, **models)
 
-    def _pairs(self, name: str, source: str, seed: int) -> list[str]:
-        selection, keep = self.experiment.selections.get(source), self.experiment.systems[name].keep
-        if selection:
-            rows = [self.data.select(source, selection, seed)]
+    def _settings(self, name: str) -> Model:
+        """Training never sees how the model will decode, so changing that retrains nothing."""
+        return self.experiment.model_of(name).model_copy(update={"decode": Decode()})
+
+    def _train(self, name: str, label: str, seed: int, size: int = 0) -> str:
+        action = Train(model=self._settings(name), seed=seed)
+        return self._add(f"train/{label}", action, **self._lessons(name, seed, size))
+
+    def _sweep(self, name: str, selection: str) -> Sweep:
+        sizes, models = (0, *self.experiment.selections[selection].sizes), {}
+        scores: dict[str, list[str]] = {role_of(size): [] for size in sizes}
+        for size, seed in product(sizes, self.experiment.seeds):
+            label = _label(f"{name}/n-{size}", seed)
+            models[size, seed] = self._train(name, label, seed, size)
+            scores[role_of(size)].append(self._validate(name, label, models[size, seed]))
+        action = ChooseSize(column=self._evaluation.choosing_column, sizes=sizes)
+        self.sweeps[name] = Sweep(self._add(f"choose/{name}/n", action, **scores), models)
+        return self.sweeps[name]
+
+    def _lessons(self, name: str, seed: int, size: int = 0) -> dict[str, list[str]]:
+        """The inputs of training. `size` is that of a swept selection, and 0 leaves it out."""
+        left_out = None if size else self.experiment.swept(name)
+        phases = [set(phase) - {left_out} for phase in self.experiment.systems[name].train_on]
+        inputs = {
+            "target": [self.data.split("train")],
+            "validation": [self.data.split("validation")],
+        }
+        for number, phase in enumerate(list(filter(None, phases)) or [{TARGET}], 1):
+            pairs = (self._pairs(name, source, seed, size) for source in sorted(phase))
+            inputs[f"{PHASE}_{number}"] = [stage for stages in pairs for stage in stages]
+        return inputs
+
+    def _pairs(self, name: str, source: str, seed: int, size: int) -> list[str]:
+        if selection := self.experiment.selections.get(source):
+            n = size if selection.is_swept else selection.sizes[0]
+            rows = [self.data.select(source, selection, seed, n)]
+            source = rows[0].removeprefix("select/")
         else:
-            rows = {TARGET: [self.data.split("train")], POOL: self.data.pool}[source]
-        if not keep:
+            rows = self.data.whole_pool() if source == POOL else [self.data.split("train")]
+        if not (keep := self.experiment.systems[name].keep):
             return rows
-        label = _label(f"{name}/{source}", seed if selection and selection.scorer.seeded else None)
-        support = self._add(f"support/{label}", Support(metric=keep.metric), rows=rows)
+        support = self._add(f"support/{name}/{source}", Support(metric=keep.metric), rows=rows)
         enough = Filter(column=keep.column or keep.metric.columns()[0], at_least=keep.at_least)
-        return [self._add(f"filter/{label}", enough, rows=rows, support=support)]
+        return [self._add(f"filter/{name}/{source}", enough, rows=rows, support=support)]
 
     def _compare(self) -> None:
         entrants, inputs = [], {}

@@ -30,7 +30,7 @@ def check_experiment(graph: Graph, store: Store) -> None:
 def check_pool(pool: Iterable[Stage], selections: Mapping[str, Selection], store: Store) -> None:
     if not selections:
         return
-    name, largest = max(selections.items(), key=lambda item: item[1].n)
+    largest, name = max((selection.sizes[-1], name) for name, selection in selections.items())
     rows = 0
     for stage in pool:
         if not isinstance(action := stage.action, Ingest):
@@ -38,11 +38,11 @@ def check_pool(pool: Iterable[Stage], selections: Mapping[str, Selection], store
         elif found := store.find(recipe_of(stage, {}, store).key):
             rows += found.facts["rows"]
         else:
-            rows += count_rows(action.part, action.reading, largest.n - rows)
-        if rows >= largest.n:
+            rows += count_rows(action.part, action.reading, largest - rows)
+        if rows >= largest:
             return
     raise InputError(
-        f"'{name}' asks for {largest.n:,} rows, but the pool has only {rows:,}. "
+        f"'{name}' asks for {largest:,} rows, but the pool has only {rows:,}. "
         "Lower n, or add to the pool."
     )
 

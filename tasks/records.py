@@ -15,6 +15,7 @@ from sumsift.tasks.actions.predictions import PREDICTIONS
 from sumsift.tasks.build import Artifacts
 from sumsift.tasks.graph import COMPARE, Graph, Run
 from sumsift.tasks.plan import flattened
+from sumsift.tasks.recommendation import origin_of
 
 _SAMPLES, _SAMPLE_CHARACTERS = 20, 2000
 _TRAINING_FACTS = ("best_step", "pairs", "pairs_seen", "truncated_documents", "resumed_from_step")
@@ -33,12 +34,14 @@ def record_of(run: Run, graph: Graph, artifacts: Artifacts) -> Record:
         metrics |= {f"validation_{key}": mean for key, mean in means.items()}
 
     curve, model_key = [], None
-    if run.model:
-        model = artifacts[run.model]
+    if origin := origin_of(run, graph, artifacts):
+        model = artifacts[origin]
         model_key = model.key
         metrics |= {key: model.facts.get(key) for key in _TRAINING_FACTS}
         if (path := model.folder / "curve.json").exists():
             curve = json.loads(path.read_bytes())
+    sizes = artifacts[graph.sweeps[run.system].choice].facts if run.system in graph.sweeps else {}
+    curve += [{"step": at["n"], "validation_by_n": at["mean"]} for at in sizes.get("curve", [])]
 
     rows = read_records(shards_in([artifacts[run.rows].folder])[0]).head(_SAMPLES)
     samples = rows.select(
@@ -48,7 +51,7 @@ def record_of(run: Run, graph: Graph, artifacts: Artifacts) -> Record:
         pl.col("document").str.head(_SAMPLE_CHARACTERS),
     )
     return Record(
-        identity=digest_of_value([run.system, run.seed, model_key, generated.key]),
+        identity=digest_of_value([run.system, run.seed, model_key, generated.key, sizes]),
         name=run.label,
         parameters=dict(_parameters(run, graph, artifacts)),
         curve=curve,
@@ -80,10 +83,12 @@ def _parameters(run: Run, graph: Graph, artifacts: Artifacts) -> Iterator[tuple[
     yield "seed", "none" if run.seed is None else run.seed
     yield "split", experiment.evaluation.split
     yield "data.evaluated", artifacts[run.rows].manifest.digest
-    if run.model:
-        for role, digests in artifacts[run.model].manifest.recipe.inputs.items():
+    if run.system in graph.sweeps:
+        yield "chosen_n", artifacts[graph.sweeps[run.system].choice].facts["n"]
+    if origin := origin_of(run, graph, artifacts):
+        for role, digests in artifacts[origin].manifest.recipe.inputs.items():
             yield f"data.{role}", digests[0] if len(digests) == 1 else digest_of_value(digests)
-        yield from (item for item in artifacts[run.model].facts.items() if item[0] == "sentences")
+        yield from (item for item in artifacts[origin].facts.items() if item[0] == "sentences")
     if (system := experiment.systems.get(run.system)) and not system.predictions:
         yield "train_on", ", then ".join(" + ".join(phase) for phase in system.train_on)
         own = system.model_dump(mode="json", by_alias=True, exclude={"train_on"}, exclude_none=True)

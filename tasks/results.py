@@ -7,11 +7,15 @@ import polars as pl
 
 from sumsift.corpus import generated
 from sumsift.evaluation.style import shortcuts
-from sumsift.report.notes import about_drops, about_selection
+from sumsift.report.notes import about_drops, about_overlaps, about_selection
 from sumsift.report.results import Results
+from sumsift.storage.store import Artifact
 from sumsift.tasks.actions.evaluation import DIFFERENCES, DOCUMENTS, MEANS
+from sumsift.tasks.actions.guards import COPIES
+from sumsift.tasks.actions.selection import explanation_in
 from sumsift.tasks.build import Artifacts
 from sumsift.tasks.graph import COMPARE, Graph
+from sumsift.tasks.recommendation import recommendations
 
 
 def gather(graph: Graph, artifacts: Artifacts) -> Results:
@@ -26,7 +30,32 @@ def gather(graph: Graph, artifacts: Artifacts) -> Results:
         if stages and artifacts.keys() >= set(stages)
     }
     notes, warnings = list(_notes(graph, artifacts, means)), list(_warnings(graph, means))
-    return Results(graph.experiment, means, differences, documents, data, notes, warnings)
+    warnings += [text for each in artifacts.values() for text in about_overlaps(each.facts)]
+    return Results(
+        graph.experiment,
+        means,
+        differences,
+        documents,
+        data,
+        notes,
+        warnings,
+        list(recommendations(graph, artifacts)),
+        {name: explanation_in(found.folder) for name, found in _selections(graph, artifacts)},
+        {
+            name.removeprefix("guard/"): pl.read_parquet(found.folder / COPIES)
+            for name, found in artifacts.items()
+            if name in ("guard/leaks", "guard/overlap")
+        },
+    )
+
+
+def _selections(graph: Graph, artifacts: Artifacts) -> Iterator[tuple[str, Artifact]]:
+    """Each size of each selection. One that is drawn afresh for each seed has its first seed."""
+    seed = graph.experiment.seeds[0]
+    for name, selection in graph.experiment.selections.items():
+        for size in selection.sizes:
+            if (stage := graph.data.select(name, selection, seed, size)) in artifacts:
+                yield stage.removeprefix("select/"), artifacts[stage]
 
 
 def _statistics(tokenised: Sequence[str], artifacts: Artifacts) -> dict[str, float]:
@@ -39,11 +68,8 @@ def _statistics(tokenised: Sequence[str], artifacts: Artifacts) -> dict[str, flo
 
 
 def _notes(graph: Graph, artifacts: Artifacts, means: pl.DataFrame) -> Iterator[str]:
-    for name, selection in graph.experiment.selections.items():
-        seed = graph.experiment.seeds[0]
-        if found := artifacts.get(graph.data.select(name, selection, seed)):
-            label = f"'{name}' (seed {seed})" if selection.scorer.seeded else f"'{name}'"
-            yield from about_selection(label, found.facts)
+    for name, found in _selections(graph, artifacts):
+        yield from about_selection(f"'{name}'", found.facts)
     for name, artifact in artifacts.items():
         yield from about_drops(name, artifact.facts.get("dropped", {}))
     cut = {

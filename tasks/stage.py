@@ -38,6 +38,8 @@ class Action(Component):
         for module, names in {
             "data": ["Ingest", "Synthesise", "Split", "Sample"],
             "selection": ["Tokenise", "Distribution", "Rank", "Select"],
+            "guards": ["Leaks", "CleanPool", "Overlap"],
+            "sizes": ["ChooseSize", "Adopt"],
             "support": ["Support", "Filter"],
             "training": ["Train", "Pretrained", "Scst", "Lead"],
             "predictions": ["Generate", "Predictions", "References"],

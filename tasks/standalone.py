@@ -6,7 +6,7 @@ A corpus is given as in an experiment: a path, or a mapping with `path` and name
 import logging
 import os
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -14,7 +14,7 @@ from typing import Any
 import polars as pl
 
 from sumsift import progress
-from sumsift.corpus.frames import beside, shards_in
+from sumsift.corpus.frames import beside, shards_in, with_all_columns
 from sumsift.corpus.ingest import ingest_part
 from sumsift.corpus.output import check_output, write_rows
 from sumsift.corpus.parts import list_parts
@@ -23,14 +23,16 @@ from sumsift.errors import InputError
 from sumsift.evaluation.measure import figure_names, measure, metric_of
 from sumsift.evaluation.metric import Metric
 from sumsift.experiment.data import Corpus, Data
-from sumsift.report.notes import about_drops, about_selection
+from sumsift.report.explanation import as_text
+from sumsift.report.notes import about_drops, about_overlaps, about_selection
+from sumsift.selection.guards import Guards
 from sumsift.selection.scorer import Scorer
-from sumsift.selection.take import Selection
+from sumsift.selection.take import DEFAULT_SCORER, Selection
 from sumsift.settings import checked
 from sumsift.storage.locations import home
 from sumsift.storage.store import Artifact, Store
 from sumsift.summarising import exported_decode, summarise
-from sumsift.tasks.actions.selection import SELECTION
+from sumsift.tasks.actions.selection import SELECTION, explanation_in
 from sumsift.tasks.build import build
 from sumsift.tasks.data_graph import DataGraph
 from sumsift.tasks.preflight import check_pool
@@ -65,7 +67,7 @@ def ingest(corpus: Given, output: Place) -> int:
             raise InputError(f"{source.path} has no usable row.{reasons} Check its columns.")
         for note in about_drops(source.path, dropped):
             log.warning(note)
-        return write_rows(_with_all_columns(shards_in(folders)), out)
+        return write_rows(with_all_columns(shards_in(folders)), out)
 
 
 def select(
@@ -73,28 +75,41 @@ def select(
     target: Given | Sequence[Given],
     n: int,
     *,
-    scorer: Choice | Scorer = "kl",
+    scorer: Choice | Scorer = DEFAULT_SCORER,
     take: str = "top",
     match: Choice | None = None,
     seed: int = 1,
+    guards: Mapping[str, bool] | None = None,
     output: Place | None = None,
+    explain: Callable[[str], object] | None = None,
 ) -> pl.DataFrame:
-    """The `n` chosen rows of the pool, best first, with `score` and `rank`."""
+    """The `n` chosen rows of the pool, best first, with `score` and `rank`.
+
+    `explain`, such as `print`, is called with a text that says why these rows were chosen.
+    """
     _check(output)
     selection = checked(Selection, {"n": n, "scorer": scorer, "take": take, "match": match})
+    if selection.is_swept:
+        raise InputError("n: choosing among sizes needs training. Give one, or run an experiment.")
     stages, store = Stages(), Store(home())
-    graph = DataGraph(checked(Data, {"target": target, "pool": pool}), stages, hold_out=False)
+    data = checked(Data, {"target": target, "pool": pool})
+    graph = DataGraph(data, checked(Guards, dict(guards or {})), stages, hold_out=False)
     check_pool([stages[name] for name in graph.pool], {"the selection": selection}, store)
-    chosen = graph.select("selection", selection, seed)
+    graph.overlap()
+    chosen = graph.select("selection", selection, seed, *selection.sizes)
 
     artifacts: dict[str, Artifact] = {}
     for name, stage in stages.items():
         artifacts[name] = build(stage, artifacts, store)
-        for note in about_drops(name, artifacts[name].facts.get("dropped", {})):
+        facts = artifacts[name].facts
+        for note in [*about_drops(name, facts.get("dropped", {})), *about_overlaps(facts)]:
             log.warning(note)
     for note in about_selection("The selection", artifacts[chosen].facts):
         log.info(note)
-    return _written(pl.read_parquet(artifacts[chosen].folder / SELECTION), output)
+    rows = _written(pl.read_parquet(artifacts[chosen].folder / SELECTION, glob=False), output)
+    if explain:
+        explain(as_text(explanation_in(artifacts[chosen].folder)))
+    return rows
 
 
 def score(
@@ -140,14 +155,6 @@ def _read(source: Corpus, required: Sequence[str]) -> pl.DataFrame:
     if rows.is_empty():
         raise InputError(f"{source.path} has no rows. Check the file.")
     return rows
-
-
-def _with_all_columns(shards: Sequence[Path]) -> Iterator[pl.DataFrame]:
-    """The files of one corpus may differ in their extra columns."""
-    empty = [pl.DataFrame(schema=pl.read_parquet_schema(shard)) for shard in shards]
-    every = pl.concat(empty, how="diagonal_relaxed")
-    for shard in shards:
-        yield pl.concat([every, pl.read_parquet(shard, glob=False)], how="diagonal_relaxed")
 
 
 def _check(output: Place | None) -> None:

@@ -30,6 +30,7 @@ SMALL = {
     "name": "small",
     "seeds": [1, 2],
     "data": {"target": "target.csv", "pool": "pool", "split": {"validation": 0.2, "test": 0.2}},
+    "guards": {"leaks": False, "duplicates": False},  # texts from templates are near copies
     "selections": {"top": {"scorer": "kl", "n": 20}},
     "models": {"tiny": TINY},
     "systems": {

@@ -17,6 +17,8 @@ data:
     - data/scitldr.parquet
     - data/xsum.parquet
 
+guards: {duplicates: false} # the paper takes the ranking as it is
+
 selections:
   top: {scorer: kl, n: 2000}
   bottom: {scorer: kl, n: 2000, take: bottom}

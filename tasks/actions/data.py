@@ -79,7 +79,8 @@ class Split(Action):
                     dropped["in no split's share"] += splits.null_count()
                 yield rows.with_columns(split=splits).filter(split=self.split).rechunk()
 
-        if not (rows := write_shards(wanted(), job.out)):
+        rows = write_shards(wanted(), job.out)
+        if not rows and (self.shares or self.split == "train"):
             raise InputError(
                 f"the target has no usable row for its {self.split} split. Give it more pairs, "
                 "label some of them so, or raise that share under data.split."

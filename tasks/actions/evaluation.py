@@ -48,7 +48,7 @@ class Choose(Action):
     seeds: tuple[int, ...]
 
     def run(self, job: Job) -> Facts:
-        means = [_scores(folder)[self.column].mean() for folder in job.inputs["validation"]]
+        means = [read_scores(folder)[self.column].mean() for folder in job.inputs["validation"]]
         best = pl.Series(means, dtype=pl.Float64).arg_max() or 0
         choice = {"seed": self.seeds[best], "by": self.column, "score": means[best]}
         (job.out / "choice.json").write_text(json.dumps(choice), encoding="utf-8")
@@ -79,7 +79,7 @@ class Compare(Action):
             folders = job.inputs[name]
             step = len(folders) // len(entrant.seeds)
             runs = [folders[start : start + step] for start in range(0, len(folders), step)]
-            tables = [[_predictions(run[0]), *map(_scores, run[1:])] for run in runs]
+            tables = [[_predictions(run[0]), *map(read_scores, run[1:])] for run in runs]
             scores[name] = {
                 column: np.stack([_column(run, column) for run in tables])
                 for column in (*entrant.columns, *style.COLUMNS)
@@ -101,7 +101,7 @@ def _predictions(folder: Path) -> pl.DataFrame:
     return pl.read_parquet(folder / PREDICTIONS).with_row_index("row")
 
 
-def _scores(folder: Path) -> pl.DataFrame:
+def read_scores(folder: Path) -> pl.DataFrame:
     return pl.read_parquet(folder / _SCORES)
 
 

@@ -5,41 +5,57 @@ from pathlib import Path
 import polars as pl
 from pydantic import SerializeAsAny
 
-from sumsift import progress
+from sumsift.corpus.frames import shards_in
 from sumsift.corpus.record import SCHEMA
-from sumsift.corpus.shards import write_shards
-from sumsift.selection.distribution import count_words
-from sumsift.selection.ranking import fetch, rank
+from sumsift.corpus.shards import count_rows, write_shards
+from sumsift.errors import InputError
+from sumsift.parallel import over_shards
+from sumsift.selection.distribution import WordCounts, count_words
+from sumsift.selection.explanation import Explanation, explain
+from sumsift.selection.guards import Distinct
+from sumsift.selection.ranking import Ranking, fetch, rank
 from sumsift.selection.scorer import Corpora, Scorer
+from sumsift.selection.shard import Shard, lengths_of
 from sumsift.selection.take import Take
-from sumsift.selection.tokens import Shard, tokenise
+from sumsift.selection.tokens import tokenise
 from sumsift.storage.manifest import Facts
 from sumsift.storage.store import ABOUT
 from sumsift.tasks.stage import Action, Job
 
-SELECTION = Path(ABOUT, "selection.parquet")
-_WORD_COUNTS, _RANKING = "word_counts.parquet", "ranking.parquet"
+SELECTION, _EXPLANATION = Path(ABOUT, "selection.parquet"), Path(ABOUT, "explanation.json")
+LEAKS = "leaks.parquet"
+_RANKING = "ranking.parquet"
 _ROW_GROUP = 1024
+
+
+def tokenised(job: Job, role: str) -> list[Shard]:
+    """The shards of a role, with their tokens, which are in the role ROLE_tokens."""
+    folders = zip(job.inputs[role], job.inputs[f"{role}_tokens"], strict=True)
+    return [Shard(text, tokens) for rows, tokens in folders for text in shards_in([rows])]
+
+
+def explanation_in(selection: Path) -> Explanation:
+    return Explanation.model_validate_json((selection / _EXPLANATION).read_bytes())
 
 
 class Tokenise(Action):
     def run(self, job: Job) -> Facts:
-        shards = [Shard(text, job.out / text.name) for text in job.shards("rows")]
-        with progress.bar("shards", len(shards)) as advance:
-            for shard in shards:
-                tokenise(shard)
-                advance(1)
-        lengths = pl.concat(shard.lengths() for shard in shards)
         ratio = pl.col("summary_words") / pl.col("document_words").clip(1)
-        means = lengths.select(pl.col("document_words", "summary_words").mean(), ratio=ratio.mean())
-        return {"rows": lengths.height, "means": means.row(0, named=True)}
+        figures = pl.col("document_words", "summary_words"), ratio.alias("ratio")
+
+        def work(shard: Shard) -> pl.DataFrame:
+            tokenise(shard)
+            return shard.lengths().select(figures).cast(pl.Float64).sum()
+
+        shards = [Shard(text, job.out) for text in job.shards("rows")]
+        sums, rows = pl.concat(over_shards(work, shards)).sum(), count_rows(job.shards("rows"))
+        return {"rows": rows, "means": (sums / max(1, rows)).row(0, named=True)}
 
 
 class Distribution(Action):
     def run(self, job: Job) -> Facts:
-        counts = count_words(job.shards("target_tokens"), job.shards("pool_tokens"))
-        counts.sink_parquet(job.out / _WORD_COUNTS)
-        return {"rows": pl.scan_parquet(job.out / _WORD_COUNTS).select(pl.len()).collect().item()}
+        count_words(tokenised(job, "target"), tokenised(job, "pool"), job.out)
+        return {"rows": len(WordCounts(job.out))}
 
 
 class Rank(Action):
@@ -47,36 +63,37 @@ class Rank(Action):
     seed: int = 0
 
     def run(self, job: Job) -> Facts:
-        def shards(role: str) -> list[Shard]:
-            return list(map(Shard, job.shards(role), job.shards(f"{role}_tokens")))
-
-        word_counts = pl.scan_parquet(job.folder("distribution") / _WORD_COUNTS)
-        rows = rank(self.scorer, Corpora(shards("target"), shards("pool"), word_counts, self.seed))
-        rows.drop_nulls("rank").write_parquet(job.out / _RANKING)
-        unscored = rows["rank"].null_count()
-        dropped = {"has no score": unscored} if unscored else {}
-        return {"rows": rows.height - unscored, "dropped": dropped}
+        if not (rows := count_rows(job.shards("pool"))):
+            raise InputError("the pool has no usable row. Check its columns.")
+        counts = WordCounts(job.folder("distribution"))
+        corpora = Corpora(tokenised(job, "target"), tokenised(job, "pool"), counts, self.seed)
+        leaks = pl.read_parquet(job.folder("leaks") / LEAKS) if "leaks" in job.inputs else None
+        ranked = len(rank(self.scorer, corpora, leaks, job.out / _RANKING))
+        unscored = rows - ranked - (0 if leaks is None else leaks.height)
+        return {"rows": ranked, "dropped": {"has no score": unscored} if unscored else {}}
 
 
 class Select(Action, Take):
+    distinct: bool
+
     def run(self, job: Job) -> Facts:
-        ranking = pl.read_parquet(job.folder("ranking") / _RANKING)
-        target = pl.concat(
-            pl.read_parquet(tokens, columns=["document_words", "summary_words"])
-            for tokens in job.shards("target_tokens")
-        )
-        chosen, bins = self.rows(ranking, target)
-        rows = fetch(chosen, job.shards("pool"))
+        ranking = Ranking(job.folder("ranking") / _RANKING)
+        target, pool = tokenised(job, "target"), tokenised(job, "pool")
+        taken = self.rows(ranking, lengths_of(target), Distinct(pool) if self.distinct else None)
+        rows = fetch(taken.rows, pool)
         (job.out / ABOUT).mkdir()
-        rows.write_parquet(job.out / SELECTION)
+        rows.write_parquet(job.out / SELECTION, compression="lz4")
+        explanation = explain(taken.rows, ranking, target, pool)
+        (job.out / _EXPLANATION).write_text(explanation.model_dump_json(indent=2), encoding="utf-8")
         # Training reads the pairs without scores or their order, which shift as the pool grows.
         pairs = rows.select(SCHEMA.names).sort("source", "id", "document")
         write_shards((part.rechunk() for part in pairs.iter_slices(_ROW_GROUP)), job.out)
         sources = rows["source"].value_counts().sort("count", "source", descending=[True, False])
         return {
             "rows": rows.height,
-            "ranked": ranking.height,
+            "ranked": len(ranking),
             "deepest_rank": rows["rank"].max() if self.take == "top" else rows["rank"].min(),
+            "duplicates": taken.refused,
             "sources": dict(sources.iter_rows()),
-            "bins": bins,
+            "bins": taken.bins,
         }

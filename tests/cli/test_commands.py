@@ -33,7 +33,8 @@ def test_a_column_name_applies_to_the_corpora_that_have_it():
         *["select", "--pool", "pool", "--target", "notes.csv", "-n", 5, "-o", "out.csv"],
         *["--document-column", "note", "--scorer", "{kind: kl, alpha: 0.5}", "--match", "length"],
     )
-    assert (done.returncode, done.stdout) == (0, "Wrote 5 rows to out.csv.\n")
+    assert done.stdout.startswith("Share by source")
+    assert done.stdout.endswith("Wrote 5 rows to out.csv.\n")
     assert {"id", "document", "summary", "score", "rank"} < set(pl.read_csv("out.csv").columns)
 
 

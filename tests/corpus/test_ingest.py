@@ -187,3 +187,21 @@ def test_story_files(save, tmp_path, ingest):
         ("a", "One.\n\nTwo.", "A\nB"),
     ]
     assert account.dropped == {NO_DOCUMENT: 1}
+
+
+@pytest.mark.parametrize(
+    ("last", "expected"),
+    [
+        ('"n": 2', 2),
+        ('"n": "two"', "two"),
+        ('"n": 0.5', 0.5),
+        ('"n": NaN', None),
+        ('"n": 18446744073709551617', "18446744073709551617"),
+        ('"n": "\\udc00"', "\ufffd"),
+    ],
+)
+def test_a_line_far_down_may_break_the_pattern_of_the_first(save, ingest, last, expected):
+    path = save("a.jsonl", [row | {"n": 1} for row in numbered(1500)])
+    path.write_text(path.read_text() + '{"document": "Last", "summary": "L", ' + last + "}")
+    rows, _ = ingest(path)
+    assert (rows.height, rows["n"][-1]) == (1501, expected)

@@ -26,7 +26,16 @@ def test_shipped_experiments_load_and_scst_has_its_control(file):
         ({"models.tiny.hiden": 3}, r"\(models.tiny.hiden\).*Did you mean 'hidden'"),
         ({"models.tiny.kind": "seq2sec"}, "Did you mean 'seq2seq'"),
         ({"selections.top.scorer": "kll"}, "Did you mean 'kl'"),
-        ({"selections.top.n": 0}, r"\(selections.top.n\): expected greater than 0"),
+        ({"selections.top.n": 0}, r"\(selections.top.n\): expected a whole number above 0"),
+        ({"selections.top.n": [5, "many"]}, "or a list of them"),
+        ({"guards.leak": False}, "Did you mean 'leaks'"),
+        (
+            {
+                "selections": {"top": {"n": [1, 2]}, "more": {"n": [3]}},
+                "systems.alone.train_on": ["top", "more"],
+            },
+            "chooses only one size",
+        ),
         ({"systems.alone.train_on": ["targt"]}, "Did you mean 'target'"),
         ({"systems.lead": {"model": "tiny", "train_on": "target"}}, "'lead' is built in"),
         ({"systems.more": {"from": "alone", "scst": {}}}, "SCST needs a model of kind seq2seq"),

@@ -7,11 +7,12 @@ from small_experiment import ROOT
 
 from sumsift.evaluation import comparison, style
 from sumsift.experiment.load import load_experiment
+from sumsift.report.recommendation import Recommendation
 from sumsift.report.results import Results
 from sumsift.report.terminal import WIDTH, render
 
 
-def printed(file, rename=None):
+def printed(file, rename=None, recommendations=()):
     experiment = load_experiment(ROOT / "experiments" / file)
     columns = [column for metric in experiment.evaluation.metrics for column in metric.columns()]
     rng = np.random.default_rng(0)
@@ -25,7 +26,16 @@ def printed(file, rename=None):
     differences = comparison.differences(scores, list(scores), experiment.baseline, primary)
     data = {"target": {"pairs": 1234, "ratio": 0.25}}
     results = Results(
-        experiment, comparison.means(scores), differences, pl.DataFrame(), data, [], []
+        experiment,
+        comparison.means(scores),
+        differences,
+        pl.DataFrame(),
+        data,
+        [],
+        [],
+        recommendations,
+        {},
+        {},
     )
     console = Console(file=io.StringIO(), width=200)  # so that nothing is squeezed to fit
     console.print(*render(results))
@@ -45,3 +55,10 @@ def test_many_metrics_and_long_names_fit_and_stay_text():
     assert "[bold]long" in text
     assert "no difference found" in text
     assert "faithfulness_entailment" in text
+
+
+def test_the_curve_over_sizes():
+    gain = {"n": 2000, "mean": 0.3, "difference": 0.1, "low": 0.05, "high": 0.15}
+    sweep = Recommendation("s", "top", 2000, "rouge1_f", [{"n": 0, "mean": 0.2}, gain], [])
+    text = " ".join(printed("demo.yaml", recommendations=[sweep]).split())
+    assert "0 0.200 2,000 0.300 +0.100 +0.050 +0.150 Add 2,000 pairs" in text

@@ -1,74 +1,79 @@
 import math
 from collections import Counter
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
-import polars as pl
 import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
+from shards import ranked, shard_of
 
 from sumsift.errors import InputError
-from sumsift.selection.distribution import count_words
-from sumsift.selection.kl import Kl
-from sumsift.selection.ranking import rank
-from sumsift.selection.scorer import Corpora
-from sumsift.selection.tokens import Shard, tokenise
+from sumsift.selection import spill, texts
+from sumsift.selection.scorers.kl import Kl
+from sumsift.selection.scorers.moore_lewis import MooreLewis
 
 WORDS = ["a", "B", "b", "cat", "é", "東京", ",", "!", "7", "rare", "rarer"]
-documents = st.lists(st.lists(st.sampled_from(WORDS), min_size=1, max_size=12), min_size=1)
+documents = st.lists(
+    st.lists(st.sampled_from(WORDS), min_size=1, max_size=12).map(" ".join), min_size=1
+)
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("shards")
+
+
+def words(*documents):
+    return " ".join(documents).lower().split()
 
 
 def directly(target, pool, alpha, min_count):
-    everywhere = Counter(word.lower() for document in target + pool for word in document)
-    kept = {word for word, count in everywhere.items() if count >= min_count}
-    in_target = Counter(w.lower() for document in target for w in document if w.lower() in kept)
+    kept = {word for word, count in Counter(words(*target, *pool)).items() if count >= min_count}
+    in_target = Counter(word for word in words(*target) if word in kept)
     total = in_target.total() + len(kept) * alpha
     for document in pool:
-        own = Counter(word.lower() for word in document if word.lower() in kept)
+        own = Counter(word for word in words(document) if word in kept)
         p = {word: count / own.total() for word, count in own.items()}
-        terms = [p[word] * math.log(p[word] * total / (in_target[word] + alpha)) for word in p]
-        yield sum(terms) if terms else None
-
-
-def ranked(target, *pool_shards, **settings):
-    """Each shard is a mapping from id to a document's words."""
-    with TemporaryDirectory() as folder:
-        shards = []
-        for number, rows in enumerate([dict(enumerate(target)), *pool_shards]):
-            shard = Shard(Path(folder, f"text-{number}"), Path(folder, f"tokens-{number}"))
-            texts = {"id": [f"{id:03}" for id in rows], "document": map(" ".join, rows.values())}
-            frame = pl.DataFrame(texts).with_columns(source=pl.lit("s"), summary=pl.lit("a"))
-            frame.write_parquet(shard.text)
-            tokenise(shard)
-            shards.append(shard)
-        counts = count_words([shards[0].tokens], [shard.tokens for shard in shards[1:]])
-        ranking = rank(Kl(**settings), Corpora(shards[:1], shards[1:], counts, seed=0))
-        return ranking.select("id", "score", "rank")
+        if p:
+            yield sum(p[w] * math.log(p[w] * total / (in_target[w] + alpha)) for w in p)
 
 
 @settings(max_examples=60)
 @given(documents, documents, st.sampled_from([0.1, 1, 3]), st.integers(1, 6))
-def test_kl_equals_the_direct_computation(target, pool, alpha, min_count):
+def test_kl_equals_the_direct_computation(folder, target, pool, alpha, min_count):
     expected = list(directly(target, pool, alpha, min_count))
-    assume(any(score is not None for score in expected))
-    found = ranked(target, dict(enumerate(pool)), alpha=alpha, min_count=min_count)
+    assume(expected)
+    scorer = Kl(alpha=alpha, min_count=min_count)
+    found = ranked(scorer, shard_of(folder, target), shard_of(folder, pool))
     assert found.sort("id")["score"].to_list() == pytest.approx(expected, abs=1e-8)
 
 
 @settings(max_examples=25)
 @given(documents, documents)
-def test_order_and_sharding_change_nothing(target, pool):
+def test_order_sharding_and_spilling_change_nothing(folder, target, pool):
     rows = list(enumerate(pool + pool))  # every document ties with its copy
-    whole = ranked(target, dict(rows), min_count=1)
-    assert whole.equals(ranked(target, dict(rows[::-2]), dict(rows[-2::-2]), min_count=1))
+    scorer, target = Kl(min_count=1), shard_of(folder, target)
+    whole = ranked(scorer, target, shard_of(folder, dict(rows)))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(spill, "ROWS_IN_MEMORY", 2)
+        patch.setattr(spill, "_SAMPLES_A_RUN", 2)
+        patch.setattr(texts, "_BLOCK_WORDS", 16)
+        shards = [shard_of(folder, dict(rows[::-1][start::3])) for start in range(3)]
+        assert whole.equals(ranked(scorer, target, *shards))
 
 
-def test_a_document_without_a_kept_word_has_no_rank():
-    found = ranked([["a"] * 6], {1: ["rare"], 2: ["a"]})
-    assert found.rows() == [("002", 0.0, 1), ("001", None, None)]
+def test_a_document_without_a_kept_word_has_no_rank(folder):
+    found = ranked(Kl(), shard_of(folder, ["a " * 6]), shard_of(folder, ["rare", "a"]))
+    assert found.rows() == [("001", 0.0, 1)]
 
 
-def test_a_corpus_with_no_frequent_word_is_refused():
+def test_a_corpus_with_no_frequent_word_is_refused(folder):
     with pytest.raises(InputError, match="min_count"):
-        ranked([["a"]], {1: ["b"]})
+        ranked(Kl(), shard_of(folder, ["a"]), shard_of(folder, ["b"]))
+
+
+def test_moore_lewis_is_the_difference_of_cross_entropies(folder):
+    target, pool = shard_of(folder, ["a a a b"]), shard_of(folder, ["b b a", "a"])
+    a, b = math.log(3 / 6) - math.log(4 / 6), math.log(3 / 6) - math.log(2 / 6)
+    found = ranked(MooreLewis(min_count=1), target, pool)
+    assert found["id"].to_list() == ["001", "000"]
+    assert found["score"].to_list() == pytest.approx([a, (a + 2 * b) / 3])

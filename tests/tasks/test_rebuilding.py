@@ -79,7 +79,7 @@ def test_test_rows_reach_no_training_and_no_choice(built):
     changed = pl.when(is_test).then(pl.lit("Changed.")).otherwise("summary")
     rows.with_columns(summary=changed).write_csv(built / "target.csv")
     kinds = {name.split("/")[0] for name in rebuilt(built)}
-    assert kinds == {"ingest", "split", "generate", "evaluate", "compare"}
+    assert kinds == {"ingest", "split", "tokenise", "guard", "generate", "evaluate", "compare"}
 
 
 def test_editing_a_plug_in_rebuilds_its_stages(built):

@@ -7,6 +7,8 @@ from sumsift.models.decoding import Decode
 from sumsift.models.lead import Lead
 from sumsift.summarising import save_decode
 
+UNGUARDED = {"leaks": False, "duplicates": False}  # texts from templates are near copies
+
 
 @pytest.fixture(autouse=True)
 def corpora(tmp_path, monkeypatch):
@@ -43,8 +45,9 @@ def test_a_failed_ingest_leaves_nothing_and_loses_nothing(tmp_path, content, mes
 
 
 def test_select_gives_both_ends_of_the_ranking_best_first():
-    top = sumsift.select("pool", "target.csv", 10, output="top.parquet")
-    bottom = sumsift.select("pool", "target.csv", 10, take="bottom")
+    plain = {"scorer": "kl", "guards": UNGUARDED}
+    top = sumsift.select("pool", "target.csv", 10, output="top.parquet", **plain)
+    bottom = sumsift.select("pool", "target.csv", 10, take="bottom", **plain)
     assert top.equals(pl.read_parquet("top.parquet"))
     assert [*top["rank"], *bottom["rank"]] == [*range(1, 11), *range(111, 121)]
     assert pl.concat([top, bottom])["score"].is_sorted()
@@ -55,20 +58,40 @@ def test_select_learns_from_the_training_split_alone_and_needs_no_summaries():
     train = pl.read_ndjson("pool/matches.jsonl").head(5).with_columns(split=pl.lit("train"))
     test = pl.read_csv("target.csv", infer_schema=False).with_columns(split=pl.lit("test"))
     pl.concat([train, test]).select("document", "split").write_csv("split.csv")
-    assert set(sumsift.select("pool", "split.csv", 10)["source"]) == {"pool/matches"}
+    chosen = sumsift.select("pool", "split.csv", 10, guards=UNGUARDED)
+    assert set(chosen["source"]) == {"pool/matches"}
 
 
 @pytest.mark.parametrize(
     ("options", "message"),
     [
         ({"n": 500}, "has only 120"),
-        ({"n": 0}, "n: expected greater"),
+        ({"n": 0}, "n: expected a whole number"),
+        ({"n": [1, 2]}, "needs training"),
         ({"n": 1, "take": "tp"}, "'top'"),
     ],
 )
 def test_select_refuses_what_it_cannot_do(options, message):
     with pytest.raises(sumsift.InputError, match=message):
         sumsift.select("pool", "target.csv", **options)
+
+
+def test_a_selection_explains_itself_in_plain_text(tmp_path):
+    towns = pl.read_ndjson("pool/other_towns.jsonl")
+    towns.with_columns(document="\x1b[2J" + pl.col("document")).write_ndjson(
+        "pool/other_towns.jsonl"
+    )
+    said = []
+    chosen = sumsift.select("pool", "target.csv", 10, explain=said.append)
+    lines = [" ".join(line.split()) for line in said[0].splitlines()]
+    assert "pool/other_towns 100% 0% 33%" in lines
+    assert "its 100% 100% 33%" in lines  # a word of their summaries
+    assert lines[lines.index("The best chosen") + 1].endswith(
+        f"pool/other_towns, {chosen['id'][0]}"
+    )
+    assert "other_towns" not in lines[lines.index("The worst of the pool") + 1]
+    assert "\x1b" not in said[0]
+    assert max(map(len, said[0].splitlines())) <= 80
 
 
 def test_score_keeps_every_row_and_column(tmp_path):
@@ -91,7 +114,9 @@ def test_summarize_keeps_a_row_without_a_document(tmp_path):
 def test_the_scorer_in_the_docs(tmp_path):
     [example] = examples("docs/selection.md", "python")
     (tmp_path / "my_scorers.py").write_text(example)
-    chosen = sumsift.select("pool", "target.csv", 20, scorer="my_scorers:LikeLength")
+    chosen = sumsift.select(
+        "pool", "target.csv", 20, scorer="my_scorers:LikeLength", guards=UNGUARDED
+    )
     assert set(chosen["source"]) == {"pool/other_towns"}
 
 

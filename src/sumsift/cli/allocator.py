@@ -1,4 +1,4 @@
-"""Keeps freed memory in the process, where training reuses it at every step."""
+"""Keeps freed memory in the process, where the next step or shard reuses it."""
 
 import ctypes
 import platform

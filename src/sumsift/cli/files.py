@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 import sumsift
+from sumsift.cli.allocator import keep_freed_memory
 from sumsift.cli.display import say
 from sumsift.errors import InputError
 
@@ -49,22 +50,38 @@ def select(
     target: Annotated[str, typer.Option(help="Your own corpus.")],
     n: Annotated[int, typer.Option("-n", help="How many rows to take.")],
     output: Output,
-    scorer: Annotated[str, typer.Option(help=f"{_SETTINGS} '{{kind: kl, alpha: 0.5}}'.")] = "kl",
+    scorer: Annotated[
+        str,
+        typer.Option(
+            help="pair, classifier, moore_lewis, dsir, kl or random: "
+            f"{_SETTINGS} '{{kind: dsir, resample: true}}'."
+        ),
+    ] = "pair",
     take: Annotated[str, typer.Option(help="top or bottom.")] = "top",
     match: Annotated[str | None, typer.Option(help="ratio or length: as the target's.")] = None,
-    seed: Annotated[int, typer.Option(help="For the scorer random.")] = 1,
+    seed: Annotated[int, typer.Option(help="For the scorers that draw at random.")] = 1,
+    keep_leaks: Annotated[
+        bool, typer.Option("--keep-leaks", help="Allow copies of validation and test documents.")
+    ] = False,
+    keep_duplicates: Annotated[
+        bool, typer.Option("--keep-duplicates", help="Allow copies within the selection.")
+    ] = False,
+    ignore_overlap: Annotated[
+        bool, typer.Option("--ignore-overlap", help="Do not compare the target's own splits.")
+    ] = False,
     document: Document = None,
     summary: Summary = None,
     id: Id = None,
     split: Split = None,
     encoding: Encoding = None,
 ) -> None:
-    """Choose the rows of a pool that suit a target, best first.
+    """Choose the rows of a pool that suit a target, best first, and say why.
 
     A column's name applies to each corpus that has such a column.
     """
     from sumsift.corpus.ingest import names_that_apply
 
+    keep_freed_memory()
     columns = {"document": document, "summary": summary, "id": id, "split": split}
     corpora = names_that_apply([target, *pool], columns, encoding)
     rows = sumsift.select(
@@ -75,7 +92,13 @@ def select(
         take=take,
         match=match and _component(match),
         seed=seed,
+        guards={
+            "leaks": not keep_leaks,
+            "duplicates": not keep_duplicates,
+            "overlap": not ignore_overlap,
+        },
         output=output,
+        explain=lambda text: say(text + "\n"),
     )
     say(f"Wrote {rows.height:,} rows to {output}.")
 

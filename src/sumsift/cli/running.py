@@ -31,11 +31,11 @@ def run_and_report(experiment: Path, rerun: str | None) -> int:
     folder = results_folder(home(), graph.experiment.name)
     if COMPARE in outcome.artifacts:
         results = gather(graph, outcome.artifacts)
-        results.write_csv(folder)
+        results.write(folder)
         for block in terminal.render(results):
             show(block, terminal.WIDTH)
             say("")
-        say(f"Built {len(outcome.built)} of {len(graph.stages)} stages. Tables: {folder}")
+        say(f"Built {len(outcome.built)} of {len(graph.stages)} stages. Results: {folder}")
         say("`sumsift ui` shows the runs in MLflow and Prefect.")
     return _report_failures(outcome, folder / "failures.log")
 

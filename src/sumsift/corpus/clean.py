@@ -3,13 +3,13 @@
 import hashlib
 from collections import Counter
 
-import numpy as np
 import polars as pl
 
 from sumsift.corpus.fields import has_text, no_references, to_fields
 from sumsift.corpus.names import SPLIT_SPELLINGS
 from sumsift.corpus.parts import Part
 from sumsift.corpus.record import SCHEMA
+from sumsift.corpus.repeats import SeenRows
 from sumsift.errors import InputError
 
 NO_DOCUMENT = "no letter or digit in the document"
@@ -25,9 +25,7 @@ class Cleaner:
         self.columns = columns
         self.has_summaries = has_summaries
         self.dropped: Counter[str] = Counter()
-        # Sixteen bytes a row: the hashes of the identities seen, sorted, and of their texts.
-        self._identities = np.empty(0, np.uint64)
-        self._texts = np.empty(0, np.uint64)
+        self._seen = SeenRows()
 
     def __call__(self, frame: pl.DataFrame) -> pl.DataFrame:
         rows = self._complete(to_fields(frame, self.columns, SCHEMA.names))
@@ -59,14 +57,8 @@ class Cleaner:
         identities = rows.select("source", "id", "split").hash_rows().to_numpy()
         references = pl.col("references").list.join("\0")
         texts = rows.select("document", "summary", references).hash_rows().to_numpy()
-
-        distinct, first = np.unique(identities, return_index=True)
-        places = np.searchsorted(self._identities, distinct)
-        unseen = places == np.searchsorted(self._identities, distinct, side="right")
-        self._identities = np.insert(self._identities, places[unseen], distinct[unseen])
-        self._texts = np.insert(self._texts, places[unseen], texts[first[unseen]])
-
-        clashes = self._texts[np.searchsorted(self._identities, identities)] != texts
+        is_new, first_texts = self._seen.add(identities, texts)
+        clashes = first_texts != texts
         if clashes.any():
             raise InputError(
                 f"{self.part.location}: the id '{rows['id'][int(clashes.argmax())]}' is given to "
@@ -74,8 +66,6 @@ class Cleaner:
                 "--id-column '' to make ids from the content (`id:` beside `path:` in an "
                 "experiment)."
             )
-        is_new = np.zeros(rows.height, bool)
-        is_new[first[unseen]] = True
         return pl.Series(is_new)
 
 

@@ -14,7 +14,7 @@ from sumsift.corpus.fields import has_text, to_fields
 from sumsift.corpus.names import plain
 from sumsift.corpus.parts import Part, Reading, list_parts
 from sumsift.corpus.readers import parquet, read_frames, source_of
-from sumsift.corpus.readers.source import BATCH_ROWS
+from sumsift.corpus.readers.source import BATCH_ROWS, IrregularError
 from sumsift.corpus.shards import write_shards
 
 _ROLES = ("document", "summary", "id", "split", "source", "references")
@@ -60,12 +60,20 @@ def count_rows(part: Part, reading: Reading, up_to: int) -> int:
 
 def ingest_part(part: Part, reading: Reading, out: Path) -> Ingested:
     """Stream the part into `out/part-00000.parquet`, `part-00001.parquet` and so on."""
-    frames = read_frames(part, reading)
+    try:
+        return _ingest(part, reading, out, hasty=True)
+    except IrregularError:
+        return _ingest(part, reading, out, hasty=False)
+
+
+def _ingest(part: Part, reading: Reading, out: Path, *, hasty: bool) -> Ingested:
+    frames = read_frames(part, reading, hasty=hasty)
     start = next(frames)
     columns = _columns(start, part, reading)
     # A column of summaries may be empty throughout, which only a pass of its own can show.
     has_summaries = "summary" in columns and (
-        _any_summary([start], columns) or _any_summary(read_frames(part, reading), columns)
+        _any_summary([start], columns)
+        or _any_summary(read_frames(part, reading, hasty=hasty), columns)
     )
     clean = Cleaner(part, columns, has_summaries)
     with progress.bar("rows", _rows_listed(part, reading)) as advance:

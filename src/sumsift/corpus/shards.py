@@ -9,22 +9,29 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from sumsift.corpus.record import SCHEMA
+from sumsift.parallel import in_parallel
 
 SHARD_ROWS = 10_000
-SHARD_BYTES = 64 * 2**20
+SHARD_BYTES = 32 * 2**20  # each core works on one shard at a time
 
 
 def write_shards(frames: Iterable[pl.DataFrame], out: Path) -> int:
     """Each frame becomes a row group. Returns the rows written; a failure leaves no shard."""
     out.mkdir(parents=True, exist_ok=True)
     _remove_shards(out)
+    shards = (
+        ([table for _, table in pairs], out / f"part-{number:05}.parquet")
+        for number, pairs in groupby(_numbered(map(_to_arrow, frames)), lambda pair: pair[0])
+    )
     try:
-        for number, pairs in groupby(_numbered(map(_to_arrow, frames)), lambda pair: pair[0]):
-            _write((table for _, table in pairs), out / f"part-{number:05}.parquet")
+        return sum(in_parallel(lambda shard: _write(*shard), shards))
     except BaseException:
         _remove_shards(out)
         raise
-    return sum(pq.read_metadata(shard).num_rows for shard in out.glob("part-*.parquet"))
+
+
+def count_rows(shards: Iterable[Path]) -> int:
+    return sum(pq.read_metadata(shard).num_rows for shard in shards)
 
 
 def _to_arrow(frame: pl.DataFrame) -> pa.Table:
@@ -43,16 +50,14 @@ def _numbered(tables: Iterable[pa.Table]) -> Iterator[tuple[int, pa.Table]]:
         yield number, table
 
 
-def _write(tables: Iterator[pa.Table], path: Path) -> None:
-    table = next(tables)
+def _write(tables: list[pa.Table], path: Path) -> int:
     labels = ["source", "split"]  # dictionaries and statistics only slow the writing of prose
     with pq.ParquetWriter(
-        path, table.schema, compression="zstd", use_dictionary=labels, write_statistics=labels
+        path, tables[0].schema, compression="lz4", use_dictionary=labels, write_statistics=labels
     ) as writer:
-        while table is not None:
-            if table.num_rows:
-                writer.write_table(table)
-            table = next(tables, None)
+        for table in filter(len, tables):
+            writer.write_table(table)
+    return sum(map(len, tables))
 
 
 def _remove_shards(out: Path) -> None:

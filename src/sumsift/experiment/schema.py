@@ -12,6 +12,7 @@ from sumsift.experiment.evaluation import Evaluation, Published
 from sumsift.experiment.system import POOL, TARGET, System
 from sumsift.models.pointer_generator.settings import PointerGeneratorSettings
 from sumsift.models.seq2seq.settings import Seq2SeqSettings
+from sumsift.selection.guards import Guards
 from sumsift.selection.take import Selection
 from sumsift.settings import MisfitError, Settings
 
@@ -46,6 +47,7 @@ class Experiment(Settings):
     name: Name
     seeds: Annotated[tuple[Seed, ...], OneOrMore, Field(min_length=1)] = (1,)
     data: Data
+    guards: Guards = Guards()
     selections: dict[Name, Selection] = Field(default_factory=dict)
     models: dict[Name, Model] = Field(default_factory=dict)
     systems: dict[Name, System] = Field(default_factory=dict)
@@ -78,6 +80,13 @@ class Experiment(Settings):
         sources = [TARGET, *self.selections, *([POOL] if self.data.pool else [])]
         for source in system.sources:
             _require(source, sources, *place, "train_on")
+        swept = self._swept_in(system)
+        if swept and system.origin:
+            cure = f"Give '{swept[0]}' one n, or train the system in 'from' on it."
+            raise MisfitError((*place, "train_on"), f"SCST cannot choose a size. {cure}")
+        if len(swept) > 1:
+            cure = f"Give '{swept[0]}' or '{swept[1]}' one n."
+            raise MisfitError((*place, "train_on"), f"a system chooses only one size. {cure}")
         _require(system.model, self.models, *place, "model")
         _require(system.origin, self.systems, *place, "from")
         if system.predictions:
@@ -90,6 +99,13 @@ class Experiment(Settings):
             raise MisfitError(place, f"{need} needs a model of kind seq2seq. '{model}' is not.")
         if system.from_seed not in (None, *self.seeds):
             raise MisfitError((*place, "from_seed"), f"name one of the seeds {list(self.seeds)}.")
+
+    def swept(self, system: str) -> str | None:
+        """The selection whose size this system chooses."""
+        return next(iter(self._swept_in(self.systems[system])), None)
+
+    def _swept_in(self, system: System) -> list[str]:
+        return [n for n in system.sources if n in self.selections and self.selections[n].is_swept]
 
     @property
     def baseline(self) -> str:

@@ -10,7 +10,11 @@ from sumsift.experiment.schema import Experiment
 
 
 def model_card(
-    experiment: Experiment, system: str, seed: int | None, means: Mapping[str, float | None]
+    experiment: Experiment,
+    system: str,
+    seed: int | None,
+    means: Mapping[str, float | None],
+    size: int | None,
 ) -> str:
     evaluation = experiment.evaluation
     origin = f"The system `{system}` of the experiment `{experiment.name}`"
@@ -20,6 +24,10 @@ def model_card(
         lines.append(
             f"Of the seeds {', '.join(map(str, experiment.seeds))}, this is {seed}: "
             f"the best by `{evaluation.choosing_column}` on the validation split."
+        )
+    if size is not None:
+        lines.append(
+            f"It learnt from {size:,} pairs of `{experiment.swept(system)}`, by validation."
         )
     lines += ["", "```sh", "sumsift summarize THIS_FOLDER documents.csv -o summaries.csv", "```"]
     if means:

@@ -12,10 +12,20 @@ def about_drops(place: str, dropped: Mapping[str, int]) -> Iterator[str]:
         yield f"Rows dropped from {place}: {reasons}."
 
 
+def about_overlaps(facts: Mapping[str, Any]) -> Iterator[str]:
+    for overlap in facts.get("overlaps", []):
+        yield (
+            "{rows:,} of the target's {split} documents have a copy in its {copy_in} split "
+            "({exact:,} exact), such as '{id}' in '{copy_of}'. They flatter the scores."
+        ).format(**overlap)
+
+
 def about_selection(name: str, facts: Mapping[str, Any]) -> Iterator[str]:
     sources = list(facts["sources"].items())[:_SOURCES_NAMED]
     shares = ", ".join(f"{count / facts['rows']:.0%} {source}" for source, count in sources)
     yield f"{name} reaches rank {facts['deepest_rank']:,} of {facts['ranked']:,}: {shares}."
+    if facts["duplicates"]:
+        yield f"{name} passed over {facts['duplicates']:,} copies of rows that it already had."
     if dry := [each for each in facts["bins"] if each["taken"] < each["wanted"]]:
         bins = ", ".join("{low:.3g} to {high:.3g} ({taken} of {wanted})".format(**b) for b in dry)
         yield f"{name} ran dry in some bins, and took the rest from the others: {bins}."

@@ -12,6 +12,7 @@ from rich.text import Text
 from sumsift.evaluation import style
 from sumsift.evaluation.rouge import Rouge
 from sumsift.experiment.evaluation import Published
+from sumsift.report.recommendation import Recommendation
 from sumsift.report.results import Results
 
 WIDTH = 80
@@ -39,6 +40,9 @@ def render(results: Results) -> Iterator[RenderableType]:
         has_scst = any(system.scst for system in experiment.systems.values())
         columns += style.COLUMNS if has_scst else ["words"]
         yield from _wrapped("Means", "system", columns, rows)
+    for recommendation in results.recommendations:
+        yield _curve(recommendation)
+        yield Text(recommendation.in_words(), "bold")
     if experiment.published:
         yield from _beside_published(experiment.published, results, means)
     lines = [Text(note) for note in results.notes]
@@ -70,6 +74,18 @@ def _verdicts(results: Results, means: Means) -> Table:
             cells = [f"{row['difference']:+.3f}", interval, row["verdict"]]
         colour = _COLOURS.get(cells[-1])
         table.add_row(*map(Text, [system, _figure(means[system][primary]), *cells]), style=colour)
+    return table
+
+
+def _curve(recommendation: Recommendation) -> Table:
+    title = f"{recommendation.system}: {recommendation.by} on validation, by pairs added"
+    table = _table(title, "n", ["mean", "difference", "95% interval"])
+    table.min_width = min(WIDTH, len(title))
+    for point in recommendation.curve:
+        cells = [f"{point['n']:,}", _figure(point["mean"])]
+        if "difference" in point:
+            cells += [f"{point['difference']:+.3f}", f"{point['low']:+.3f} {point['high']:+.3f}"]
+        table.add_row(*cells, style="bold" if point["n"] == recommendation.n else None)
     return table
 
 

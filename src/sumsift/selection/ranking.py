@@ -1,47 +1,83 @@
 """The pool in order of merit, and the way from a ranking back to its rows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import polars as pl
+import pyarrow.parquet as pq
 
-from sumsift import progress
 from sumsift.corpus.frames import beside
 from sumsift.errors import InputError
+from sumsift.parallel import in_parallel, over_shards
 from sumsift.selection.scorer import Corpora, Scorer
+from sumsift.selection.shard import Shard, at
+from sumsift.selection.spill import in_ranges
+
+_PAGE_ROWS = 50_000
 
 
-def rank(scorer: Scorer, corpora: Corpora) -> pl.DataFrame:
-    """Every row of the pool without its text, best first. A row with no score has no rank."""
+@dataclass(frozen=True)
+class Ranking:
+    """The rows that have a score, best first, without text: `rank`, `score`, `shard`, `row`,
+    and what `Shard.lengths` gives.
+    """
+
+    path: Path
+
+    def __len__(self) -> int:
+        return int(pq.read_metadata(self.path).num_rows)
+
+    def pages(self, *, from_bottom: bool = False) -> Iterator[pl.DataFrame]:
+        with pq.ParquetFile(self.path) as file:
+            numbers = range(file.num_row_groups)
+            for number in reversed(numbers) if from_bottom else numbers:
+                page = pl.DataFrame(file.read_row_group(number))
+                yield page.reverse() if from_bottom else page
+
+
+def rank(scorer: Scorer, corpora: Corpora, barred: pl.DataFrame | None, path: Path) -> Ranking:
+    """`barred` has the `shard` and `row` of rows to leave out."""
     score_shard = scorer.fit(corpora)
-    scored = []
-    with progress.bar("shards", len(corpora.pool)) as advance:
-        for index, shard in enumerate(corpora.pool):
-            rows = shard.lengths().with_row_index("row")
-            scores = pl.Series(score_shard(shard)).cast(pl.Float64).fill_nan(None)
-            if len(scores) != rows.height:
-                raise InputError(
-                    f"the scorer '{scorer.kind}' gave {len(scores)} scores for {rows.height} rows. "
-                    "Give one for each row, and null where there is none."
-                )
-            scored.append(rows.with_columns(score=scores, shard=pl.lit(index)))
-            advance(1)
-    ranked = pl.concat(scored).sort(
-        ["score", "id", "source"],
-        descending=[not scorer.lower_is_better, False, False],
-        nulls_last=True,
-        maintain_order=True,
-    )
-    position = pl.int_range(1, pl.len() + 1)
-    return ranked.with_columns(rank=pl.when(pl.col("score").is_not_null()).then(position))
+
+    def scored(numbered: tuple[int, Shard]) -> pl.DataFrame:
+        number, shard = numbered
+        rows = shard.lengths()
+        scores = (
+            pl.Series(score_shard(shard) if rows.height else []).cast(pl.Float64).fill_nan(None)
+        )
+        if len(scores) != rows.height:
+            raise InputError(
+                f"the scorer '{scorer.kind}' gave {len(scores)} scores for {rows.height} rows. "
+                "Give one for each row, and null where there is none."
+            )
+        rows = rows.with_columns(
+            score=scores,
+            cost=scores if scorer.lower_is_better else -scores,
+            shard=pl.lit(number, pl.Int64),
+            row=pl.int_range(pl.len()),
+        ).drop_nulls("score")
+        if barred is None:
+            return rows
+        return rows.join(barred.filter(shard=number), on="row", how="anti", maintain_order="left")
+
+    def ranked() -> Iterator[pl.DataFrame]:
+        shards, first = over_shards(scored, list(enumerate(corpora.pool))), 1
+        for part in in_ranges(shards, "cost", path.parent):
+            ordered = part.sort("cost", "id", "source", "shard", "row").drop("cost")
+            yield ordered.with_columns(rank=pl.int_range(first, first + part.height))
+            first += part.height
+
+    tables = (part.to_arrow() for part in ranked())
+    start = next(tables)
+    with pq.ParquetWriter(path, start.schema, compression="lz4") as writer:
+        for table in chain([start], tables):
+            writer.write_table(table, row_group_size=_PAGE_ROWS)
+    return Ranking(path)
 
 
-def fetch(chosen: pl.DataFrame, pool: Sequence[Path]) -> pl.DataFrame:
+def fetch(chosen: pl.DataFrame, pool: Sequence[Shard]) -> pl.DataFrame:
     """The records of these rows of a ranking, with `score` and `rank`, best first."""
-    chosen = chosen.sort("shard", "row")
-    by_shard = chosen.group_by("shard", maintain_order=True)
-    records = pl.concat(
-        (pl.read_parquet(pool[shard])[rows["row"]] for (shard,), rows in by_shard),
-        how="diagonal_relaxed",
-    )
-    return beside(records, chosen.select("score", "rank")).sort("rank")
+    records = pl.concat(in_parallel(Shard.rows, at(pool, chosen)), how="diagonal_relaxed")
+    return beside(records, chosen.sort("shard", "row").select("score", "rank")).sort("rank")

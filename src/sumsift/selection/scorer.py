@@ -8,7 +8,8 @@ from typing import ClassVar
 import polars as pl
 
 from sumsift.components import Component
-from sumsift.selection.tokens import Shard
+from sumsift.selection.distribution import WordCounts
+from sumsift.selection.shard import Shard
 
 ScoreShard = Callable[[Shard], pl.Series]
 
@@ -19,7 +20,7 @@ class Corpora:
 
     target: Sequence[Shard]
     pool: Sequence[Shard]
-    word_counts: pl.LazyFrame  # word, target, pool
+    word_counts: WordCounts
     seed: int
 
 
@@ -27,15 +28,24 @@ class Scorer(Component):
     """Says how well each pair of the pool suits the target. Its fields are its settings."""
 
     built_in: ClassVar[Mapping[str, str]] = {
-        "kl": "sumsift.selection.kl:Kl",
-        "random": "sumsift.selection.chance:Random",
+        "classifier": "sumsift.selection.scorers.classifier:Classifier",
+        "dsir": "sumsift.selection.scorers.dsir:Dsir",
+        "kl": "sumsift.selection.scorers.kl:Kl",
+        "moore_lewis": "sumsift.selection.scorers.moore_lewis:MooreLewis",
+        "pair": "sumsift.selection.scorers.pair:Pair",
+        "random": "sumsift.selection.scorers.chance:Random",
     }
 
     lower_is_better: ClassVar[bool] = False
 
-    seeded: ClassVar[bool] = False
-    """Whether it uses `corpora.seed`. If so, each seed of an experiment gets its own selection."""
+    @property
+    def seeded(self) -> bool:
+        """Whether it uses `corpora.seed`. If so, each seed gets a selection of its own."""
+        return False
 
     @abstractmethod
     def fit(self, corpora: Corpora) -> ScoreShard:
-        """A function that gives a score for each row of a shard. Null keeps a row out."""
+        """A function that gives a score for each row of a shard. Null keeps a row out.
+
+        It is called from several threads at once.
+        """

@@ -1,7 +1,8 @@
 """Selections that have the target's histogram of compression ratio or of summary length."""
 
+from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, Self, TypedDict
 
 import numpy as np
 import polars as pl
@@ -15,7 +16,6 @@ Counts = NDArray[np.int64]
 
 _BINS = {"ratio": 12, "length": 9}  # as many as the paper has
 _CENTRAL = (0.005, 0.995)
-_OUTSIDE = -1
 
 
 class Bin(TypedDict):
@@ -46,38 +46,55 @@ class Match(Settings):
         return (words / lengths["document_words"] if self.by == "ratio" else words).to_numpy()
 
 
-def matched(
-    ranking: pl.DataFrame, target: pl.DataFrame, match: Match, n: int
-) -> tuple[pl.DataFrame, list[Bin]]:
-    """The first rows of `ranking` in each bin, `n` in all, and how each bin fared."""
-    measured = match.measure(target)
-    measured = measured[np.isfinite(measured)]
-    if not len(measured):
-        raise InputError(f"matching on {match.by} needs a target with summaries. Leave it out.")
-    low, high = np.quantile(measured, _CENTRAL, method="nearest")
-    edges = np.array(
-        match.edges or np.linspace(low, high, _BINS[match.by] + 1 if low < high else 2)
-    )
-    span = f"a {match.by} from {edges[0]:.3g} to {edges[-1]:.3g}"
+@dataclass(frozen=True)
+class Bins:
+    """The target's histogram. Without a match, one bin holds every row."""
 
-    bins = _bin_of(match.measure(ranking), edges)
-    weights, available = _histogram(_bin_of(measured, edges), edges), _histogram(bins, edges)
-    if not weights.any():
-        raise InputError(f"no pair of the target has {span}. Widen the edges, or leave them out.")
-    if available.sum() < n:
-        raise InputError(
-            f"n is {n:,}, but only {available.sum():,} rows of the pool have {span}. "
-            "Lower n, or select without matching."
+    match: Match | None
+    edges: NDArray[np.float64]
+    weights: Counts
+
+    @classmethod
+    def of(cls, target: pl.DataFrame, match: Match | None) -> Self:
+        if match is None:
+            return cls(None, np.array([-np.inf, np.inf]), np.array([1]))
+        measured = match.measure(target)
+        measured = measured[np.isfinite(measured)]
+        if not len(measured):
+            raise InputError(f"matching on {match.by} needs a target with summaries. Leave it out.")
+        low, high = np.quantile(measured, _CENTRAL, method="nearest")
+        edges = np.array(
+            match.edges or np.linspace(low, high, _BINS[match.by] + 1 if low < high else 2)
         )
-    taken = quotas(weights, available, n)
-    rows = np.concatenate([np.flatnonzero(bins == i)[:count] for i, count in enumerate(taken)])
-    report = [
-        Bin(low=float(start), high=float(end), wanted=int(wanted), taken=int(count))
-        for (start, end), wanted, count in zip(
-            pairwise(edges), largest_remainder(weights, n), taken, strict=True
-        )
-    ]
-    return ranking[np.sort(rows)], report
+        unweighted = cls(match, edges, np.zeros(len(edges) - 1, np.int64))
+        if not (weights := unweighted.histogram(target)).any():
+            raise InputError(
+                f"no pair of the target has {unweighted.span}. Widen the edges, or leave them out."
+            )
+        return cls(match, edges, weights)
+
+    @property
+    def span(self) -> str:
+        by = self.match.by if self.match else "value"
+        return f"a {by} from {self.edges[0]:.3g} to {self.edges[-1]:.3g}"
+
+    def number(self, rows: pl.DataFrame) -> Counts:
+        """Each row's bin, or -1. A bin holds its lower edge, and the last its upper edge too."""
+        values = self.match.measure(rows) if self.match else np.zeros(rows.height)
+        inside = (values >= self.edges[0]) & (values <= self.edges[-1])
+        return np.where(inside, np.searchsorted(self.edges[1:-1], values, side="right"), -1)
+
+    def histogram(self, rows: pl.DataFrame) -> Counts:
+        numbers = self.number(rows)
+        return np.bincount(numbers[numbers >= 0], minlength=len(self.weights))
+
+    def report(self, taken: Counts) -> list[Bin]:
+        wanted = largest_remainder(self.weights, int(taken.sum()))
+        return [
+            Bin(low=float(low), high=float(high), wanted=int(due), taken=int(count))
+            for (low, high), due, count in zip(pairwise(self.edges), wanted, taken, strict=True)
+            if self.match
+        ]
 
 
 def largest_remainder(weights: Counts, n: int) -> Counts:
@@ -97,13 +114,3 @@ def quotas(weights: Counts, available: Counts, n: int) -> Counts:
             largest_remainder(open_weights if open_weights.any() else left, missing), left
         )
     return taken
-
-
-def _bin_of(values: NDArray[np.float64], edges: NDArray[np.float64]) -> Counts:
-    """A bin holds its lower edge, and the last bin its upper edge too."""
-    inside = (values >= edges[0]) & (values <= edges[-1])
-    return np.where(inside, np.searchsorted(edges[1:-1], values, side="right"), _OUTSIDE)
-
-
-def _histogram(bins: Counts, edges: NDArray[np.float64]) -> Counts:
-    return np.bincount(bins[bins != _OUTSIDE], minlength=len(edges) - 1)

@@ -1,58 +1,98 @@
-"""Shards whose words are integer ids. They are tokenised once, for every scorer."""
+"""Tokenising a shard, once for every scorer and guard."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from typing import Self
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
 
 from sumsift.corpus.words import word_count, words
+from sumsift.selection import hashing
+from sumsift.selection.pieces import Pieces
+from sumsift.selection.shard import Shard
+from sumsift.selection.texts import MARK, Indices, offsets_of, spans, sums_between
 
-
-@dataclass(frozen=True)
-class Shard:
-    """Some thousands of pairs. Each method reads from disk, and gives the rows in one order."""
-
-    text: Path
-    tokens: Path
-
-    def rows(self) -> pl.DataFrame:
-        """The records: `id`, `document`, `summary`, `source` and any extra columns."""
-        return pl.read_parquet(self.text)
-
-    def lengths(self) -> pl.DataFrame:
-        """`source`, `id`, `document_words` and `summary_words`."""
-        return pl.read_parquet(
-            self.tokens, columns=["source", "id", "document_words", "summary_words"]
-        )
-
-    def word_ids(self) -> pl.Series:
-        """Each document as a list of row numbers of this shard's `vocabulary`."""
-        return pl.read_parquet(self.tokens, columns=["word_ids"]).to_series()
-
-    def vocabulary(self) -> pl.DataFrame:
-        """Each `word` of this shard's documents, with its `count`."""
-        return pl.read_parquet(vocabulary_path(self.tokens))
-
-
-def vocabulary_path(tokens: Path) -> Path:
-    return tokens.with_name(f"vocabulary-{tokens.name}")
+_ROWS_AT_A_TIME = 256  # so that the arrays in between stay in the processor's cache
+_TEXTS = ["document", "summary"]
 
 
 def tokenise(shard: Shard) -> None:
-    """Write the shard's tokens. Its ids are its own, so a new file leaves the others valid."""
-    rows = pl.read_parquet(shard.text, columns=["source", "id", "document", "summary"])
-    documents = rows.select(words(pl.col("document"))).to_series().rechunk().to_arrow()
-    encoded = pc.dictionary_encode(documents.values)
-    ids = encoded.indices.cast(pa.uint32())
-    counts = pl.Series("id", ids).value_counts().sort("id")["count"].cast(pl.Int64)
-    vocabulary = pl.DataFrame({"word": pl.Series(encoded.dictionary), "count": counts})
-    vocabulary.write_parquet(vocabulary_path(shard.tokens))
-    rows.select(
+    """Gives the words that `words` would. Its ids are its own, so it outdates no other shard."""
+    pieces = Pieces()
+    with pq.ParquetFile(shard.text) as file:
+        names = pl.DataFrame(file.read(["source", "id", "summary"], use_threads=False))
+        batches = file.iter_batches(_ROWS_AT_A_TIME, columns=_TEXTS, use_threads=False)
+        cut = [{column: pieces.cut(batch[column]) for column in _TEXTS} for batch in batches]
+    lexicon = _Lexicon.of(pieces.texts())
+    documents, document_words = lexicon.spell([batch["document"] for batch in cut])
+    summaries, summary_words = lexicon.spell([batch["summary"] for batch in cut])
+    counts = np.zeros(lexicon.vocabulary.height, np.int64)
+    np.add.at(counts, documents.values.to_numpy(), 1)
+    lengths = names.select(
         "source",
         "id",
-        document_words=word_count(pl.col("document")),
-        summary_words=word_count(pl.col("summary")),
-        word_ids=pl.Series(pa.LargeListArray.from_arrays(documents.offsets, ids)),
-    ).write_parquet(shard.tokens)
+        document_words=document_words,
+        summary_words=pl.when(pl.col("summary").is_not_null()).then(summary_words),
+    ).to_arrow()
+    shard.write(
+        lengths.append_column("document", documents).append_column("summary", summaries),
+        lexicon.vocabulary.with_columns(count=counts).to_arrow(),
+    )
+
+
+@dataclass(frozen=True)
+class _Lexicon:
+    """The words of each piece."""
+
+    vocabulary: pl.DataFrame  # `word` and `key`, in order of key
+    ids: NDArray[np.uint32]
+    starts: NDArray[np.int32]  # of each piece among the ids
+    sizes: NDArray[np.int32]
+    lengths: NDArray[np.int32]  # in which marks do not count
+
+    @classmethod
+    def of(cls, pieces: pl.Series) -> Self:
+        piece = pl.col("piece")
+        bare = piece.str.strip_chars()
+        is_one_word = (piece.str.len_bytes() == piece.str.len_chars()) & (bare != "")
+        found = pl.DataFrame({"piece": pieces}).select(
+            words=pl.when(is_one_word)
+            .then(pl.concat_list(bare.str.to_lowercase()))
+            .otherwise(words(pl.when(~is_one_word).then(piece))),  # slow, but not on nulls
+            length=word_count(piece),
+        )
+        lists = found["words"].rechunk().to_arrow()
+        encoded = pc.dictionary_encode(lists.flatten())
+        distinct = pl.Series("word", encoded.dictionary, dtype=pl.String)
+        is_mark = ~distinct.str.contains(r"\w").to_numpy()
+        keys = (hashing.of_texts(distinct) >> 1) + is_mark * MARK
+        order, renumbered = np.argsort(keys), np.empty(len(keys), np.uint32)
+        renumbered[order] = np.arange(len(keys))
+        offsets = lists.offsets.to_numpy()
+        return cls(
+            pl.DataFrame({"word": distinct, "key": keys})[order],
+            renumbered[encoded.indices.to_numpy()],
+            (offsets[:-1] - offsets[0]).astype(np.int32),
+            np.diff(offsets).astype(np.int32),
+            found["length"].to_numpy().astype(np.int32),
+        )
+
+    def spell(
+        self, batches: Sequence[tuple[NDArray[np.int32], Indices]]
+    ) -> tuple[pa.LargeListArray, pl.Series]:
+        """The texts as lists of word ids, and their lengths."""
+        ids, sizes, lengths = [self.ids[:0]], [self.sizes[:0]], [self.lengths[:0]]
+        for numbers, bounds in batches:
+            pieces = numbers.astype(np.int64)
+            of_pieces = self.sizes.take(pieces)
+            ids.append(self.ids.take(spans(self.starts.take(pieces), of_pieces)))
+            sizes.append(sums_between(bounds, of_pieces))
+            lengths.append(sums_between(bounds, self.lengths.take(pieces)))
+        offsets = offsets_of(np.concatenate(sizes))
+        lists = pa.LargeListArray.from_arrays(offsets, np.concatenate(ids))
+        return lists, pl.Series(np.concatenate(lengths))

@@ -1,6 +1,7 @@
 """One reader for each format. A new format adds a module here and its extensions to `FORMATS`."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import polars as pl
 
@@ -27,6 +28,8 @@ def source_of(part: Part, reading: Reading, limit: int | None = None) -> Source:
     return Source(files, reading, limit)
 
 
-def read_frames(part: Part, reading: Reading, limit: int | None = None) -> Iterator[pl.DataFrame]:
+def read_frames(
+    part: Part, reading: Reading, limit: int | None = None, *, hasty: bool = False
+) -> Iterator[pl.DataFrame]:
     """The part's rows in batches. With a `limit`, no more of it is read than those rows need."""
-    return READERS[part.format](source_of(part, reading, limit))
+    return READERS[part.format](replace(source_of(part, reading, limit), hasty=hasty))

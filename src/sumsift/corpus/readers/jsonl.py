@@ -9,7 +9,8 @@ from typing import Any
 
 import polars as pl
 
-from sumsift.corpus.readers.source import Source, batched
+from sumsift.corpus.readers import regular_jsonl
+from sumsift.corpus.readers.source import BATCH_ROWS, Source, batched
 from sumsift.corpus.readers.text import TextFile
 from sumsift.corpus.readers.values import NESTED, TEXTS, to_text
 from sumsift.errors import InputError
@@ -23,15 +24,23 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 def read(source: Source) -> Iterator[pl.DataFrame]:
     """Two passes, because any line may bring a new key, or a new type for an old one."""
     text = TextFile(source.file, source.reading.encoding)
-    kinds: dict[str, set[str]] = defaultdict(set)
-    for row, _ in islice(_objects(text), source.limit):
-        for key, value in row.items():
-            kinds[key].add(_kind(value))
-    types = {key: _type_for(found - {"NoneType"}) for key, found in kinds.items()}
+    types = _types(text, BATCH_ROWS) if source.hasty else {}
+    if types and text.is_utf8 and NESTED not in types.values():
+        yield from regular_jsonl.read(text, pl.Schema(types))
+        return
+    types = _types(text, source.limit)
     for batch in batched(islice(_objects(text), source.limit), lambda sized: sized[1]):
         yield pl.DataFrame(
             {key: _column([row.get(key) for row, _ in batch], types[key]) for key in types}
         )
+
+
+def _types(text: TextFile, limit: int | None) -> dict[str, pl.DataType]:
+    kinds: dict[str, set[str]] = defaultdict(set)
+    for row, _ in islice(_objects(text), limit):
+        for key, value in row.items():
+            kinds[key].add(_kind(value))
+    return {key: _type_for(found - {"NoneType"}) for key, found in kinds.items()}
 
 
 def _objects(text: TextFile) -> Iterator[tuple[dict[str, Any], int]]:

@@ -13,11 +13,16 @@ BATCH_BYTES = 8 * 2**20
 Row = TypeVar("Row")
 
 
+class IrregularError(Exception):
+    """A hasty reader met what it had not expected. Read again from the start, without haste."""
+
+
 @dataclass(frozen=True)
 class Source:
     files: list[Path]
     reading: Reading
     limit: int | None = None  # of rows
+    hasty: bool = False  # the reader may take the first rows for typical of all
 
     @property
     def file(self) -> Path:

@@ -1,5 +1,6 @@
 """From the bytes of a file, plain or gzip, to its lines."""
 
+import codecs
 import gzip
 import io
 import logging
@@ -38,6 +39,16 @@ class TextFile:
             raise InputError(
                 f"{self.path}: '{self.encoding}' is not an encoding. {_NAME_THE_ENCODING}"
             ) from None
+
+    @property
+    def is_utf8(self) -> bool:
+        return codecs.lookup(self.encoding).name in ("utf-8", "utf-8-sig")
+
+    def blocks(self, size: int) -> Iterator[bytes]:
+        """Its bytes as they are, cut at line feeds."""
+        with _opened(self.path) as file:
+            while block := file.read(size):
+                yield block + file.readline()
 
     def _detected(self) -> str:
         with _opened(self.path) as file:

@@ -1,0 +1,34 @@
+"""Work on several shards at once. Threads suffice: Polars, Arrow and NumPy release the GIL."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+import polars as pl
+
+from sumsift import progress
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """Results in the order of the items. Only a few are held, however many there are."""
+    threads = pl.thread_pool_size()  # which honours a container's limits and POLARS_MAX_THREADS
+    started: deque[Future[Result]] = deque()
+    with ThreadPoolExecutor(threads) as executor:
+        for item in items:
+            started.append(executor.submit(work, item))
+            if len(started) > threads:
+                yield started.popleft().result()
+        while started:
+            yield started.popleft().result()
+
+
+def over_shards(work: Callable[[Item], Result], shards: Sequence[Item]) -> Iterator[Result]:
+    """As `in_parallel`, with a progress bar."""
+    with progress.bar("shards", len(shards)) as advance:
+        for result in in_parallel(work, shards):
+            advance(1)
+            yield result

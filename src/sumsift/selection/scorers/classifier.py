@@ -1,0 +1,67 @@
+"""A logistic classifier of the target against the pool, on the words of documents."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+from pydantic import PositiveFloat, PositiveInt
+
+from sumsift.parallel import in_parallel
+from sumsift.selection.scorer import Corpora, Scorer, ScoreShard
+from sumsift.selection.shard import Shard, sample_of
+from sumsift.selection.texts import Indices
+
+if TYPE_CHECKING:
+    from sumsift.selection.scorers.features import Features
+
+_DECIMALS = 6  # rounding errors differ between shards, and must not part equal pairs
+
+
+class Classifier(Scorer):
+    """The score is the log-odds that a row is the target's, with both sides weighted alike."""
+
+    sample: PositiveInt = 10_000  # rows of each side to learn from
+    penalty: PositiveFloat = 1e-4  # on the squared weights, against the mean loss
+
+    def fit(self, corpora: Corpora) -> ScoreShard:
+        from scipy import sparse  # these are slow to import, and other scorers need neither
+        from sklearn.linear_model import LogisticRegression
+
+        target, pool = sample_of(corpora.target, self.sample), sample_of(corpora.pool, self.sample)
+        blocks = self._features(target, pool)
+
+        def features(shard: Shard) -> sparse.csr_array:
+            return sparse.hstack([block(shard) for block in blocks], format="csr")
+
+        ours, theirs = (
+            sparse.vstack(list(in_parallel(features, side)), dtype=float) for side in (target, pool)
+        )
+        halves = np.concatenate([_half(shard) for shard in pool])
+
+        def learn(half: int) -> LogisticRegression:
+            """From the other half of the pool: a model knows its own examples for the pool's."""
+            others = theirs[halves != half] if (halves != half).any() else theirs
+            labels = np.repeat([1, 0], [ours.shape[0], others.shape[0]])
+            model = LogisticRegression(
+                C=1 / (self.penalty * len(labels)), class_weight="balanced", tol=1e-5, max_iter=500
+            )
+            return model.fit(sparse.vstack([ours, others]), labels)
+
+        models = list(in_parallel(learn, [0, 1]))
+
+        def log_odds(shard: Shard) -> pl.Series:
+            rows = features(shard)
+            both = [rows @ model.coef_[0] + model.intercept_[0] for model in models]
+            return pl.Series(np.choose(_half(shard), both)).round(_DECIMALS)
+
+        return log_odds
+
+    def _features(self, target: Sequence[Shard], pool: Sequence[Shard]) -> list["Features"]:
+        from sumsift.selection.scorers.features import tf_idf
+
+        return [tf_idf(Shard.documents, [*target, *pool])]
+
+
+def _half(shard: Shard) -> Indices:
+    return (shard.draws() & 1).astype(np.int64)

@@ -1,0 +1,59 @@
+"""Importance weights over hashed words and word pairs (DSIR: Xie et al.)."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from pydantic import Field
+
+from sumsift.corpus.split import identities, uniform
+from sumsift.parallel import over_shards
+from sumsift.selection.scorer import Corpora, Scorer, ScoreShard
+from sumsift.selection.shard import Shard
+from sumsift.selection.texts import Indices, Texts, sums_between
+
+_FLOOR = 1e-8  # added to each bucket's probability, as the authors do
+
+
+class Dsir(Scorer):
+    buckets: int = Field(10_000, ge=1, le=2**24)
+    resample: bool = False
+    """Draw rows in proportion to their weights, without replacement, instead of the top ones."""
+
+    @property
+    def seeded(self) -> bool:
+        return self.resample
+
+    def fit(self, corpora: Corpora) -> ScoreShard:
+        log_ratios = np.append(self._log_shares(corpora.target) - self._log_shares(corpora.pool), 0)
+
+        def log_weights(shard: Shard) -> pl.Series:
+            weights = pl.concat(
+                pl.Series(
+                    sums_between(block.offsets, log_ratios.take(self._buckets(block)).sum(axis=0))
+                )
+                for _, block in shard.documents().blocks()
+            )
+            if not self.resample:
+                return weights
+            # The top rows after adding Gumbel noise are a sample without replacement.
+            draws = uniform(identities(shard.lengths()), f"dsir {corpora.seed}")
+            return weights - (-draws.log()).log()
+
+        return log_weights
+
+    def _log_shares(self, shards: Sequence[Shard]) -> NDArray[np.float64]:
+        def count(shard: Shard) -> Indices:
+            buckets = (self._buckets(block).ravel() for _, block in shard.documents().blocks())
+            return np.sum([np.bincount(each, minlength=self.buckets + 1) for each in buckets], 0)
+
+        counts = sum(over_shards(count, shards), np.zeros(self.buckets + 1))[:-1]
+        return np.asarray(np.log(counts / max(1, counts.sum()) + _FLOOR))
+
+    def _buckets(self, texts: Texts) -> Indices:
+        """2 × places: of the word, and of the pair. A last word's pair is past the last bucket."""
+        hashes = np.stack([texts.ngrams(1), texts.ngrams(2)])
+        buckets = ((hashes >> 32) * np.uint64(self.buckets) >> 32).view(np.int64)
+        buckets[hashes == 0] = self.buckets
+        return buckets

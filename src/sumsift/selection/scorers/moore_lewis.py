@@ -1,0 +1,18 @@
+"""A document's cross-entropy under the target, less that under the pool (Moore and Lewis)."""
+
+import polars as pl
+
+from sumsift.selection.scorer import Corpora, ScoreShard
+from sumsift.selection.scorers.unigrams import UnigramScorer, mean_over_words
+from sumsift.selection.shard import Shard
+
+
+class MooreLewis(UnigramScorer):
+    def fit(self, corpora: Corpora) -> ScoreShard:
+        log_probabilities = self._log_probabilities(corpora.word_counts)
+
+        def differences(shard: Shard) -> pl.Series:
+            logs = log_probabilities(shard)
+            return mean_over_words(shard, logs["pool"] - logs["target"], pl.col("value"))["mean"]
+
+        return differences
