@@ -3,6 +3,7 @@ import pytest
 from small_experiment import examples, write_corpora
 
 import sumsift
+from sumsift.corpus.generated import generate
 from sumsift.models.decoding import Decode
 from sumsift.models.lead import Lead
 from sumsift.summarising import save_decode
@@ -55,9 +56,14 @@ def test_select_gives_both_ends_of_the_ranking_best_first():
 
 
 def test_select_learns_from_the_training_split_alone_and_needs_no_summaries():
-    train = pl.read_ndjson("pool/matches.jsonl").head(5).with_columns(split=pl.lit("train"))
+    train = (
+        generate("generated:pool")
+        .filter(source="matches")
+        .tail(50)
+        .with_columns(split=pl.lit("train"))
+    )
     test = pl.read_csv("target.csv", infer_schema=False).with_columns(split=pl.lit("test"))
-    pl.concat([train, test]).select("document", "split").write_csv("split.csv")
+    pl.concat([train, test], how="diagonal").select("document", "split").write_csv("split.csv")
     chosen = sumsift.select("pool", "split.csv", 10, guards=UNGUARDED)
     assert set(chosen["source"]) == {"pool/matches"}
 
@@ -117,7 +123,10 @@ def test_the_scorer_in_the_docs(tmp_path):
     chosen = sumsift.select(
         "pool", "target.csv", 20, scorer="my_scorers:LikeLength", guards=UNGUARDED
     )
-    assert set(chosen["source"]) == {"pool/other_towns"}
+    words = pl.col("summary").str.count_matches(r"\w+")
+    usual = pl.read_csv("target.csv").select(words.median()).item()
+    assert chosen["score"].to_list() == chosen.select(-(words - usual).abs())[:, 0].to_list()
+    assert chosen["score"].is_sorted(descending=True)
 
 
 def test_the_metric_in_the_docs(tmp_path):

@@ -83,7 +83,11 @@ def test_select_fine_tune_filter_and_scst(built, home, architecture):
     coverage = {"kind": "coverage", "tokeniser": "pretrained"}
     model = {"kind": "seq2seq", "pretrained": "pretrained", "steps": 4, "source_tokens": 20}
     scst = {"steps": 2, "accumulation": 1, "reward": {"kind": "coverage", "n": 1}}
-    keep = {"metric": coverage, "column": "coverage_1", "at_least": 0.5}
+    keep = {
+        "metric": coverage,
+        "column": "coverage_1",
+        "at_least": {"bart": 0.65, "t5": 0.5}[architecture],
+    }
     systems = {
         "as_it_is": {"model": "tiny", "train_on": []},
         "phases": {"model": "tiny", "train_on": [["top"], ["target"]]},

@@ -45,7 +45,7 @@ class WordCounts:
 
     def of(self, keys: Hashes) -> pl.DataFrame:
         """`target` and `pool` for each of these words."""
-        places = places_in(self._columns["key"], keys)
+        places = places_in(self._columns["key"].view(np.uint64), keys)
         sides = ("target", "pool")
         return pl.DataFrame({side: self._columns[side][places] * (places >= 0) for side in sides})
 

@@ -45,7 +45,7 @@ class Pieces:
     def _number(self, pieces: pa.Array) -> NDArray[np.int32]:
         hashes = pl.Series(pieces).hash().to_numpy()
         slots = (hashes >> (64 - _SLOT_BITS)).view(np.int64)
-        numbers = self._numbers.take(slots)
+        numbers: NDArray[np.int32] = self._numbers.take(slots)
         missed = np.flatnonzero(self._hashes.take(slots) != hashes)
         _, first, which = np.unique(hashes[missed], return_index=True, return_inverse=True)
         new = missed[first]

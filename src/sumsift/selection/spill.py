@@ -17,7 +17,8 @@ def in_ranges(frames: Iterable[pl.DataFrame], column: str, scratch: Path) -> Ite
     What does not fit in memory goes to disk as sorted runs, from which each range is cut.
     """
     with TemporaryDirectory(dir=scratch) as folder:
-        runs, samples = [], []
+        runs: list[Path] = []
+        samples = []
         for batch, is_last in _batches(frames):
             if is_last and not runs:
                 yield batch

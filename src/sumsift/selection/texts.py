@@ -85,7 +85,7 @@ class Texts:
         """`row`, `id` and `count` of each distinct word of each text, in order of row."""
         bits = len(self.keys).bit_length()
         width = np.uint32 if len(self) << bits <= 2**32 else np.uint64  # half the sorting
-        pairs = np.repeat(np.arange(len(self), dtype=width) << bits, self.lengths) | self.ids
+        pairs = np.repeat((np.arange(len(self)) << bits).astype(width), self.lengths) | self.ids
         pairs.sort()
         starts = np.flatnonzero(np.concatenate([[True], pairs[1:] != pairs[:-1], [True]]))
         distinct = pairs.take(starts[:-1]) if len(pairs) else pairs

@@ -22,7 +22,7 @@ class Classifier(Scorer):
     """The score is the log-odds that a row is the target's, with both sides weighted alike."""
 
     sample: PositiveInt = 10_000  # rows of each side to learn from
-    penalty: PositiveFloat = 1e-4  # on the squared weights, against the mean loss
+    penalty: PositiveFloat = 0.02  # on the squared weights; it counts for less as the target grows
 
     def fit(self, corpora: Corpora) -> ScoreShard:
         from scipy import sparse  # these are slow to import, and other scorers need neither
@@ -44,7 +44,7 @@ class Classifier(Scorer):
             others = theirs[halves != half] if (halves != half).any() else theirs
             labels = np.repeat([1, 0], [ours.shape[0], others.shape[0]])
             model = LogisticRegression(
-                C=1 / (self.penalty * len(labels)), class_weight="balanced", tol=1e-5, max_iter=500
+                C=labels.mean() / self.penalty, class_weight="balanced", tol=1e-5, max_iter=500
             )
             return model.fit(sparse.vstack([ours, others]), labels)
 

@@ -54,6 +54,6 @@ class Dsir(Scorer):
     def _buckets(self, texts: Texts) -> Indices:
         """2 × places: of the word, and of the pair. A last word's pair is past the last bucket."""
         hashes = np.stack([texts.ngrams(1), texts.ngrams(2)])
-        buckets = ((hashes >> 32) * np.uint64(self.buckets) >> 32).view(np.int64)
+        buckets: Indices = ((hashes >> 32) * np.uint64(self.buckets) >> 32).view(np.int64)
         buckets[hashes == 0] = self.buckets
         return buckets

@@ -69,7 +69,7 @@ def shape(target: Sequence[Shard], measure: Callable[[Shard], NDArray[np.float64
 
 
 def measures_of_document(shard: Shard) -> NDArray[np.float64]:
-    return np.log1p(shard.lengths().select("document_words").to_numpy())
+    return shard.lengths().select(pl.col("document_words").log1p()).to_numpy()
 
 
 def measures_of_pair(shard: Shard) -> NDArray[np.float64]:
@@ -93,4 +93,4 @@ def _copied(summaries: Texts, documents: Texts, n: int) -> NDArray[np.float64]:
     is_copied = np.zeros(len(wanted), bool)
     is_copied[Table(wanted).find(given)[1]] = True
     copied = sums_between(summaries.offsets, (is_copied[which] & is_whole).astype(np.int32))
-    return copied / (summaries.lengths - n + 1).clip(min=1)
+    return np.asarray(copied / (summaries.lengths - n + 1).clip(min=1))
