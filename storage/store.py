@@ -28,6 +28,7 @@ from sumsift.storage.manifest import FORMAT_VERSION, Facts, Manifest, Recipe, pa
 ABOUT = "about"
 
 _MANIFEST, _CHECKPOINT = "current.json", "checkpoint"
+_SILENT_SECONDS = 2  # of waiting for a lock
 
 log = logging.getLogger(__name__)
 
@@ -117,7 +118,7 @@ def _locked(folder: Path) -> Iterator[None]:
     folder.mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder / "lock")
     try:
-        lock.acquire(blocking=False)
+        lock.acquire(timeout=_SILENT_SECONDS)
     except Timeout:
         log.info("Waiting for another run that is building the same stage.")
         lock.acquire()

@@ -1,15 +1,21 @@
 """Building one stage in the store."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
+from contextvars import copy_context
+from functools import partial
+from graphlib import TopologicalSorter
 from pathlib import Path
+
+import polars as pl
 
 from sumsift import progress
 from sumsift.errors import InputError
 from sumsift.storage.files import digest_of_value, remembered_digest
 from sumsift.storage.manifest import Facts, Recipe
 from sumsift.storage.store import Artifact, Store
-from sumsift.tasks.stage import Job, Stage
+from sumsift.tasks.stage import Job, Stage, Stages
 
 Artifacts = Mapping[str, Artifact]  # by the name of their stage
 
@@ -48,6 +54,27 @@ def build(stage: Stage, artifacts: Artifacts, store: Store, *, again: bool = Fal
     if artifact.built_now:
         log.debug("built %s in %.1f s", stage.name, artifact.manifest.seconds)
     return artifact
+
+
+def build_all(stages: Stages, store: Store) -> Iterator[tuple[str, Artifact]]:
+    """Each stage as it ends. A few run at once, since no stage keeps every core busy throughout."""
+    order = TopologicalSorter({name: stage.needs for name, stage in stages.items()})
+    order.prepare()
+    artifacts: dict[str, Artifact] = {}
+    running: dict[Future[Artifact], str] = {}
+    executor = ThreadPoolExecutor(max(2, pl.thread_pool_size() // 4))
+    try:
+        while order.is_active():
+            for name in order.get_ready():
+                work = partial(build, stages[name], artifacts, store)
+                running[executor.submit(copy_context().run, work)] = name
+            ended = next(as_completed(running))
+            name = running.pop(ended)
+            artifacts[name] = ended.result()
+            order.done(name)
+            yield name, artifacts[name]
+    finally:
+        executor.shutdown(wait=False, cancel_futures=True)  # so that a mistake is told at once
 
 
 def _inputs(stage: Stage, artifacts: Artifacts) -> dict[str, list[Artifact]]:

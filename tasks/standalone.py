@@ -33,7 +33,7 @@ from sumsift.storage.locations import home
 from sumsift.storage.store import Artifact, Store
 from sumsift.summarising import exported_decode, summarise
 from sumsift.tasks.actions.selection import SELECTION, explanation_in
-from sumsift.tasks.build import build
+from sumsift.tasks.build import build_all
 from sumsift.tasks.data_graph import DataGraph
 from sumsift.tasks.preflight import check_pool
 from sumsift.tasks.stage import Stages
@@ -99,9 +99,8 @@ def select(
     chosen = graph.select("selection", selection, seed, *selection.sizes)
 
     artifacts: dict[str, Artifact] = {}
-    for name, stage in stages.items():
-        artifacts[name] = build(stage, artifacts, store)
-        facts = artifacts[name].facts
+    for name, artifact in build_all(stages, store):
+        artifacts[name], facts = artifact, artifact.facts
         for note in [*about_drops(name, facts.get("dropped", {})), *about_overlaps(facts)]:
             log.warning(note)
     for note in about_selection("The selection", artifacts[chosen].facts):

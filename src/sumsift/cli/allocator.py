@@ -1,14 +1,21 @@
 """Keeps freed memory in the process, where the next step or shard reuses it."""
 
 import ctypes
+import os
 import platform
 
-_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
+_M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
 
 
 def keep_freed_memory() -> None:
-    """glibc hands each large tensor back to the kernel, and pays for its pages again next step."""
+    """Allocators hand large arrays back to the kernel, and pay for their pages again next time.
+
+    Arrow and Polars read their settings when they are imported, so call this first.
+    """
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:10000")
     if platform.libc_ver()[0] == "glibc":
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
         mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_ARENA_MAX, 1)  # the arenas of other threads ignore the two settings below
         mallopt(_M_MMAP_MAX, 0)
         mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)

@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from threading import Lock
 
 from rich.console import Console, RenderableType
 from rich.progress import (
@@ -54,6 +55,7 @@ class _Bars:
     """The bars are on the screen only while there is work, so that results print below them."""
 
     def __init__(self) -> None:
+        self._one_thread = Lock()
         label = Column(max_width=50, no_wrap=True)
         self._bars = Progress(
             TextColumn("{task.description}", markup=False, table_column=label),
@@ -68,14 +70,16 @@ class _Bars:
 
     @contextmanager
     def __call__(self, label: str, total: int | None) -> Iterator[progress.Advance]:
-        self._bars.start()
-        task = self._bars.add_task(label, total=total)
+        with self._one_thread:
+            self._bars.start()
+            task = self._bars.add_task(label, total=total)
         try:
             yield lambda done: self._bars.advance(task, done)
         finally:
-            self._bars.remove_task(task)
-            if not self._bars.tasks:
-                self._bars.stop()
+            with self._one_thread:
+                self._bars.remove_task(task)
+                if not self._bars.tasks:
+                    self._bars.stop()
 
 
 @contextmanager

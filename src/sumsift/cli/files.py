@@ -6,7 +6,6 @@ from typing import Annotated, Any
 import typer
 
 import sumsift
-from sumsift.cli.allocator import keep_freed_memory
 from sumsift.cli.display import say
 from sumsift.errors import InputError
 
@@ -81,7 +80,6 @@ def select(
     """
     from sumsift.corpus.ingest import names_that_apply
 
-    keep_freed_memory()
     columns = {"document": document, "summary": summary, "id": id, "split": split}
     corpora = names_that_apply([target, *pool], columns, encoding)
     rows = sumsift.select(

@@ -1,10 +1,12 @@
 """The `sumsift` command. Each command imports what it needs, so that `--help` is quick."""
 
+import gc
 import sys
 
 import typer
 
 from sumsift.cli import experiments, files
+from sumsift.cli.allocator import keep_freed_memory
 from sumsift.cli.display import complain, displayed
 from sumsift.errors import InputError
 
@@ -23,6 +25,8 @@ app.add_typer(files.app)
 
 
 def main() -> None:
+    keep_freed_memory()
+    gc.set_threshold(50_000)  # or importing the large libraries sets off hundreds of collections
     try:
         with displayed():
             app()

@@ -3,7 +3,6 @@
 import traceback
 from pathlib import Path
 
-from sumsift.cli.allocator import keep_freed_memory
 from sumsift.cli.display import complain, say, show
 from sumsift.errors import InputError
 from sumsift.experiment.load import load_experiment
@@ -25,7 +24,6 @@ def run_and_report(experiment: Path, rerun: str | None) -> int:
     if rerun is not None:
         with_dependants(graph.stages, rerun)
     check_experiment(graph, Store(home()))
-    keep_freed_memory()
     outcome = launch(experiment, graph.experiment.name, home(), rerun)
 
     folder = results_folder(home(), graph.experiment.name)

@@ -9,7 +9,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from sumsift.corpus.record import SCHEMA
-from sumsift.parallel import in_parallel
 
 SHARD_ROWS = 10_000
 SHARD_BYTES = 32 * 2**20  # each core works on one shard at a time
@@ -19,15 +18,13 @@ def write_shards(frames: Iterable[pl.DataFrame], out: Path) -> int:
     """Each frame becomes a row group. Returns the rows written; a failure leaves no shard."""
     out.mkdir(parents=True, exist_ok=True)
     _remove_shards(out)
-    shards = (
-        ([table for _, table in pairs], out / f"part-{number:05}.parquet")
-        for number, pairs in groupby(_numbered(map(_to_arrow, frames)), lambda pair: pair[0])
-    )
     try:
-        return sum(in_parallel(lambda shard: _write(*shard), shards))
+        for number, pairs in groupby(_numbered(map(_to_arrow, frames)), lambda pair: pair[0]):
+            _write((table for _, table in pairs), out / f"part-{number:05}.parquet")
     except BaseException:
         _remove_shards(out)
         raise
+    return count_rows(out.glob("part-*.parquet"))
 
 
 def count_rows(shards: Iterable[Path]) -> int:
@@ -50,14 +47,18 @@ def _numbered(tables: Iterable[pa.Table]) -> Iterator[tuple[int, pa.Table]]:
         yield number, table
 
 
-def _write(tables: list[pa.Table], path: Path) -> int:
-    labels = ["source", "split"]  # dictionaries and statistics only slow the writing of prose
+def _write(tables: Iterator[pa.Table], path: Path) -> None:
+    table = next(tables)
+    # Shards are read several times, so they are not compressed. Dictionaries and statistics only
+    # slow the writing of prose.
+    labels = ["source", "split"]
     with pq.ParquetWriter(
-        path, tables[0].schema, compression="lz4", use_dictionary=labels, write_statistics=labels
+        path, table.schema, compression="none", use_dictionary=labels, write_statistics=labels
     ) as writer:
-        for table in filter(len, tables):
-            writer.write_table(table)
-    return sum(map(len, tables))
+        while table is not None:
+            if table.num_rows:
+                writer.write_table(table)
+            table = next(tables, None)
 
 
 def _remove_shards(out: Path) -> None:

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 Hashes = NDArray[np.uint64]
 
 ODD = np.uint64(0x9E3779B97F4A7C15)  # the golden ratio's bits; a product's top bits depend on all
-_SIEVE_BITS = (16, 28)
 
 
 def mixed(values: Hashes) -> Hashes:
@@ -37,24 +36,36 @@ def of_texts(texts: pl.Series) -> Hashes:
     return of_sequences(np.frombuffer(content or b"", "<u8", bounds[-1]), bounds)
 
 
+def distinct(hashes: Hashes) -> tuple[Hashes, NDArray[np.int64], NDArray[np.int64]]:
+    """The distinct hashes in order, a place of each, and which of them stands in each place."""
+    values, which = np.unique(hashes, return_inverse=True)
+    places = np.empty(len(values), np.int64)
+    places[which] = np.arange(len(which))  # asking `unique` for them takes a far slower sort
+    return values, places, which
+
+
 class Table:
     """Where hashes stand among sorted ones. A sieve spares most of the absent ones the search."""
 
     def __init__(self, sorted_hashes: Hashes) -> None:
         self._hashes = sorted_hashes
-        bits = int(np.clip(len(sorted_hashes).bit_length() + 5, *_SIEVE_BITS))
+        bits = max(len(sorted_hashes).bit_length() + 1, 10)
         self._shift = np.uint64(64 - bits)
-        self._sieve = np.zeros(2**bits, bool)
-        self._sieve[self._slots(sorted_hashes)] = True
+        self._sieve = np.zeros(2**bits, np.uint8)  # in bits, to stay in the processor's cache
+        np.bitwise_or.at(self._sieve, *self._marks(sorted_hashes))
 
     def find(self, hashes: Hashes) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """Which of them are in the table, and the first place of each there."""
-        passed = np.flatnonzero(self._sieve.take(self._slots(hashes)))
+        slots, marks = self._marks(hashes)
+        passed = np.flatnonzero(self._sieve.take(slots) & marks == marks)
         places = places_in(self._hashes, hashes[passed])
         return passed[places >= 0], places[places >= 0]
 
-    def _slots(self, hashes: Hashes) -> NDArray[np.int64]:
-        return (hashes >> self._shift).view(np.int64)
+    def _marks(self, hashes: Hashes) -> tuple[NDArray[np.int64], NDArray[np.uint8]]:
+        """Each hash's byte of the sieve, and two bits of that byte."""
+        byte, one = (hashes >> np.uint64(24)).astype(np.uint8), np.uint8(1)
+        marks = (one << (byte & 7)) | (one << (byte >> 5))
+        return (hashes >> self._shift).view(np.int64), marks
 
 
 def places_in(sorted_hashes: Hashes, hashes: Hashes) -> NDArray[np.int64]:

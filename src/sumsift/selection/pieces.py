@@ -9,6 +9,7 @@ import polars as pl
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from sumsift.selection.hashing import distinct
 from sumsift.selection.texts import Indices
 
 _SLOT_BITS = 19
@@ -47,8 +48,8 @@ class Pieces:
         slots = (hashes >> (64 - _SLOT_BITS)).view(np.int64)
         numbers: NDArray[np.int32] = self._numbers.take(slots)
         missed = np.flatnonzero(self._hashes.take(slots) != hashes)
-        _, first, which = np.unique(hashes[missed], return_index=True, return_inverse=True)
-        new = missed[first]
+        _, one_of_each, which = distinct(hashes[missed])
+        new = missed[one_of_each]
         numbers[missed] = self._count + which
         self._hashes[slots[new]], self._numbers[slots[new]] = hashes[new], numbers[new]
         self._texts.append(pieces.take(new))

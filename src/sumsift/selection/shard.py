@@ -30,7 +30,7 @@ class Shard:
         """The records: `id`, `document`, `summary`, `source` and any extra columns."""
         if self.only is None:
             return pl.read_parquet(self.text, glob=False)
-        with pq.ParquetFile(self.text) as file:
+        with pq.ParquetFile(self.text, memory_map=True) as file:
             picked, start = [file.schema_arrow.empty_table()], 0
             for group in range(file.num_row_groups):
                 end = start + file.metadata.row_group(group).num_rows

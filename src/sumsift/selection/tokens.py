@@ -7,7 +7,6 @@ from typing import Self
 import numpy as np
 import polars as pl
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
@@ -24,7 +23,7 @@ _TEXTS = ["document", "summary"]
 def tokenise(shard: Shard) -> None:
     """Gives the words that `words` would. Its ids are its own, so it outdates no other shard."""
     pieces = Pieces()
-    with pq.ParquetFile(shard.text) as file:
+    with pq.ParquetFile(shard.text, memory_map=True) as file:
         names = pl.DataFrame(file.read(["source", "id", "summary"], use_threads=False))
         batches = file.iter_batches(_ROWS_AT_A_TIME, columns=_TEXTS, use_threads=False)
         cut = [{column: pieces.cut(batch[column]) for column in _TEXTS} for batch in batches]
@@ -67,16 +66,13 @@ class _Lexicon:
             length=word_count(piece),
         )
         lists = found["words"].rechunk().to_arrow()
-        encoded = pc.dictionary_encode(lists.flatten())
-        distinct = pl.Series("word", encoded.dictionary, dtype=pl.String)
-        is_mark = ~distinct.str.contains(r"\w").to_numpy()
-        keys = (hashing.of_texts(distinct) >> 1) + is_mark * MARK
-        order, renumbered = np.argsort(keys), np.empty(len(keys), np.uint32)
-        renumbered[order] = np.arange(len(keys))
+        every = pl.Series("word", lists.flatten(), dtype=pl.String)
+        is_mark = ~every.str.contains(r"\w").to_numpy()
+        keys, places, ids = hashing.distinct((hashing.of_texts(every) >> 1) + is_mark * MARK)
         offsets = lists.offsets.to_numpy()
         return cls(
-            pl.DataFrame({"word": distinct, "key": keys})[order],
-            renumbered[encoded.indices.to_numpy()],
+            pl.DataFrame({"word": every.gather(places), "key": keys}),
+            ids.astype(np.uint32),
             (offsets[:-1] - offsets[0]).astype(np.int32),
             np.diff(offsets).astype(np.int32),
             found["length"].to_numpy().astype(np.int32),

@@ -3,7 +3,7 @@
 import polars as pl
 
 from sumsift.selection.scorer import Corpora, ScoreShard
-from sumsift.selection.scorers.unigrams import UnigramScorer, mean_over_words
+from sumsift.selection.scorers.unigrams import UnigramScorer, cross_entropies
 from sumsift.selection.shard import Shard
 
 
@@ -12,9 +12,7 @@ class Kl(UnigramScorer):
         log_probabilities = self._log_probabilities(corpora.word_counts)
 
         def divergences(shard: Shard) -> pl.Series:
-            """With c a word's count and n their sum, KL = Σ c (ln c − ln P(w|L)) / n − ln n."""
-            term = pl.col("count").log() - pl.col("value")
-            found = mean_over_words(shard, log_probabilities(shard)["target"], term)
-            return (found["mean"] - found["length"].log()).clip(0)
+            found = cross_entropies(shard, log_probabilities(shard)["target"])
+            return (found["cross_entropy"] - found["entropy"]).clip(0)
 
         return divergences

@@ -3,7 +3,7 @@
 import polars as pl
 
 from sumsift.selection.scorer import Corpora, ScoreShard
-from sumsift.selection.scorers.unigrams import UnigramScorer, mean_over_words
+from sumsift.selection.scorers.unigrams import UnigramScorer, cross_entropies
 from sumsift.selection.shard import Shard
 
 
@@ -13,6 +13,6 @@ class MooreLewis(UnigramScorer):
 
         def differences(shard: Shard) -> pl.Series:
             logs = log_probabilities(shard)
-            return mean_over_words(shard, logs["pool"] - logs["target"], pl.col("value"))["mean"]
+            return cross_entropies(shard, logs["target"] - logs["pool"])["cross_entropy"]
 
         return differences

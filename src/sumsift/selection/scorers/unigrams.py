@@ -1,9 +1,10 @@
 """What the scorers that compare distributions of words have in common."""
 
 from collections.abc import Callable
-from typing import ClassVar
+from typing import ClassVar, cast
 
 import polars as pl
+import pyarrow as pa
 from pydantic import PositiveFloat, PositiveInt
 
 from sumsift.errors import InputError
@@ -40,29 +41,43 @@ class UnigramScorer(Scorer):
         return lambda shard: counts.of(shard.vocabulary("key")["key"].to_numpy()).select(logs)
 
 
-def mean_over_words(shard: Shard, values: pl.Series, term: pl.Expr) -> pl.DataFrame:
-    """Each document's `mean` of a term of `value` and `count`, and its `length`.
+def cross_entropies(shard: Shard, log_probabilities: pl.Series) -> pl.DataFrame:
+    """Each document's `cross_entropy` under these, and its own `entropy`, in nats.
 
-    `values` has one for each word of the shard. Words whose value is null do not count.
+    There is a probability for each word of the shard. Words without one do not count, and a
+    document with no other word gets NaN.
     """
-    return pl.concat(_means(block, values, term) for _, block in shard.documents().blocks())
-
-
-def _means(documents: Texts, values: pl.Series, term: pl.Expr) -> pl.DataFrame:
-    bag, count = documents.bag(), pl.col("count")
-    means = (
-        bag.lazy()
-        .with_columns(count.cast(pl.Int64), value=values.gather(bag["id"]))
-        .select(
-            "row",
-            total=(count * term * _FIXED_POINT).round().cast(pl.Int64),
-            length=count * pl.col("value").is_not_null(),
-        )
-        .group_by("row")
-        .sum()
-        .filter(pl.col("length") > 0)
-        .select("row", "length", mean=pl.col("total") / _FIXED_POINT / pl.col("length"))
-        .collect()
+    words = pl.select(
+        cost=_fixed(-pl.lit(log_probabilities)), counts=log_probabilities.is_not_null()
     )
-    rows = pl.select(row=pl.int_range(len(documents), dtype=pl.UInt32))
-    return rows.join(means, on="row", how="left", maintain_order="left")
+    costs, counts = words["cost"].fill_null(0), words["counts"].cast(pl.UInt8)
+    sums = pl.concat(_sums(block, costs, counts) for _, block in shard.documents().blocks())
+    length = pl.col("length")
+    return sums.select(
+        cross_entropy=pl.col("cost") / _FIXED_POINT / length,
+        entropy=length.log() - pl.col("c_log_c") / _FIXED_POINT / length,
+    )
+
+
+def _sums(documents: Texts, costs: pl.Series, counts: pl.Series) -> pl.DataFrame:
+    bag = documents.bag()
+    count = bag["count"] * counts.gather(bag["id"])
+    c = pl.int_range(cast(int, count.max() or 0) + 1)
+    c_log_c = pl.select(_fixed(c * c.clip(1).log())).to_series()
+    terms = {
+        "length": count,
+        "cost": costs.gather(bag["id"]) * count,
+        "c_log_c": c_log_c.gather(count),
+    }
+    # The bag is in order of row, so each row's terms are a list, which is summed where it lies.
+    rows = pl.int_range(len(documents) + 1, dtype=pl.UInt32, eager=True)
+    offsets = bag["row"].search_sorted(rows, side="left").cast(pl.Int64).to_arrow()
+    lists = {
+        name: pa.LargeListArray.from_arrays(offsets, term.to_arrow())
+        for name, term in terms.items()
+    }
+    return pl.DataFrame(lists).select(pl.all().list.sum())
+
+
+def _fixed(value: pl.Expr) -> pl.Expr:
+    return (value * _FIXED_POINT).round().cast(pl.Int64)
