@@ -81,9 +81,12 @@ def _notes(graph: Graph, artifacts: Artifacts, means: pl.DataFrame) -> Iterator[
     for count, rows in cut:
         yield f"{count:,} of {rows:,} evaluated documents are longer than a model reads."
     undefined = means.filter(pl.col("undefined") > 0)
+    metrics_by_counts: dict[str, list[str]] = {}
     for (metric,), rows in undefined.group_by("metric", maintain_order=True):
         counts = ", ".join(f"{n:,} of {name}" for name, n in rows["system", "undefined"].rows())
-        yield f"Undefined, and left out of the means of {metric}: {counts}."
+        metrics_by_counts.setdefault(counts, []).append(str(metric))
+    for counts, metrics in metrics_by_counts.items():
+        yield f"Undefined, and left out of the means of {', '.join(metrics)}: {counts}."
 
 
 def _warnings(graph: Graph, means: pl.DataFrame) -> Iterator[str]:

@@ -23,6 +23,7 @@ systems:
     scst: &short {gamma: 0.9, baseline: greedy, steps: 60, accumulation: 1, validation_pairs: 48}
   control: {from: tuned, scst: {<<: *short, gamma: 0}}
   leave_one_out: {from: tuned, scst: {<<: *short, baseline: leave_one_out}}
+  equal_time: {from: tuned, scst: {<<: *short, baseline: leave_one_out, steps: 36}} # as greedy's 60
   important:
     from: tuned
     scst: {<<: *short, baseline: leave_one_out, reward: important_coverage}

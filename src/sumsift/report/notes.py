@@ -23,9 +23,9 @@ def about_overlaps(facts: Mapping[str, Any]) -> Iterator[str]:
 def about_selection(name: str, facts: Mapping[str, Any]) -> Iterator[str]:
     sources = list(facts["sources"].items())[:_SOURCES_NAMED]
     shares = ", ".join(f"{count / facts['rows']:.0%} {source}" for source, count in sources)
-    yield f"{name} reaches rank {facts['deepest_rank']:,} of {facts['ranked']:,}: {shares}."
-    if facts["duplicates"]:
-        yield f"{name} passed over {facts['duplicates']:,} copies of rows that it already had."
+    depth = f"rank {facts['deepest_rank']:,} of {facts['ranked']:,}"
+    copies = f" Copies passed over: {facts['duplicates']:,}." if facts["duplicates"] else ""
+    yield f"{name} reaches {depth}: {shares}.{copies}"
     if dry := [each for each in facts["bins"] if each["taken"] < each["wanted"]]:
         bins = ", ".join("{low:.3g} to {high:.3g} ({taken} of {wanted})".format(**b) for b in dry)
         yield f"{name} ran dry in some bins, and took the rest from the others: {bins}."

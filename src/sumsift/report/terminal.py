@@ -78,9 +78,8 @@ def _verdicts(results: Results, means: Means) -> Table:
 
 
 def _curve(recommendation: Recommendation) -> Table:
-    title = f"{recommendation.system}: {recommendation.by} on validation, by pairs added"
-    table = _table(title, "n", ["mean", "difference", "95% interval"])
-    table.min_width = min(WIDTH, len(title))
+    title = f"{recommendation.system}: {recommendation.by} on validation"
+    table = _table(title, "pairs added", ["mean", "difference", "95% interval"])
     for point in recommendation.curve:
         cells = [f"{point['n']:,}", _figure(point["mean"])]
         if "difference" in point:
