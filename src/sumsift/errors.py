@@ -1,11 +1,27 @@
 """The error that a user can put right."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
 class InputError(ValueError):
     """A mistake in a user's files or settings. The message names the place and the cure."""
+
+
+class UnavailableError(InputError):
+    """A server gave no answer. That may pass, so a flow tries again."""
+
+
+@contextmanager
+def needs_extra(extra: str, what: str) -> Iterator[None]:
+    """Around the imports of a library that only some users install."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"{what} needs {error.name}. In sumsift's clone, run: pip install '.[{extra}]'"
+        ) from None
 
 
 def suggest(wrong: str, known: Iterable[str], or_else: str = "") -> str:

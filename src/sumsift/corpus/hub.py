@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple, Self
 from urllib.parse import unquote
 
-from sumsift.errors import InputError
+from sumsift.errors import InputError, UnavailableError
 
 _ADDRESS = re.compile(
     r"hf://datasets/(?P<repository>[^/@]+/[^/@]+)"
@@ -93,6 +93,6 @@ def _explained(address: Address) -> Iterator[None]:
         ) from None
     except (OSError, httpx.HTTPError) as error:
         reason = str(error).strip().partition("\n")[0]
-        raise InputError(
+        raise UnavailableError(
             f"{address} could not be fetched ({reason}). Check the network and HF_ENDPOINT."
         ) from None

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path, PurePath, PurePosixPath
 from typing import Any
 
-from sumsift.corpus import formats, hub
+from sumsift import s3
+from sumsift.corpus import bucket, formats, hub
 from sumsift.corpus.names import split_named_in
 from sumsift.errors import InputError
 from sumsift.settings import Settings
@@ -29,10 +30,11 @@ class Part(Settings):
     location: str
     format: str
     split: str | None = None
+    etag: str | None = None  # of an object on S3
 
     def files(self) -> list[Path]:
         """The local files whose content decides the result."""
-        if hub.is_address(self.location):
+        if self.etag or hub.is_address(self.location):
             return []
         path = Path(self.location)
         if not path.is_dir():
@@ -47,14 +49,19 @@ class Part(Settings):
         if hub.is_address(self.location):
             address = hub.Address.parse(self.location)
             return identity | {"commit": address.revision, "path": address.path}
+        if self.etag:
+            return identity | {"file_name": PurePosixPath(self.location).name}
         # Names matter too: a story's is its id, and an extension says how to read the file.
         names = b"/".join(os.fsencode(file.name) for file in self.files())
         return identity | {"file_names": hashlib.sha256(names).hexdigest()}
 
 
 def list_parts(path: str) -> list[Part]:
-    """The parts of a file, a folder or `hf://datasets/owner/name@revision[/path]`, in order."""
-    parts = _hub_parts(path) if hub.is_address(path) else _local_parts(path)
+    """The parts of a file or a folder, on this machine, on S3 or on the Hub, in order."""
+    if s3.is_address(path):
+        parts = _bucket_parts(path)
+    else:
+        parts = _hub_parts(path) if hub.is_address(path) else _local_parts(path)
     if not parts:
         raise InputError(f"{path} holds no data files ({', '.join(formats.FORMATS)}).")
     named: dict[str, Part] = {}
@@ -69,7 +76,7 @@ def list_parts(path: str) -> list[Part]:
 
 def _local_parts(given: str) -> list[Part]:
     if "://" in given:
-        raise InputError(f"{given} cannot be fetched. Download it, or give an hf:// address.")
+        raise InputError(f"{given} cannot be fetched. Download it, or give an hf:// or s3:// address.")
     path = Path(os.path.normpath(Path(given).expanduser().absolute()))
     if not given or not path.exists():
         raise InputError(f"'{given}' does not exist (looked for {path}). Check the path.")
@@ -112,6 +119,20 @@ def _hub_parts(given: str) -> list[Part]:
         for file in files
         if formats.is_data(below := PurePosixPath(file).relative_to(root))
     ]
+
+
+def _bucket_parts(given: str) -> list[Part]:
+    root, parts = PurePosixPath(s3.Address.parse(given).key), []
+    for address, etag in bucket.list_files(given).items():
+        below = PurePosixPath(address.key).relative_to(root)
+        if not below.name:
+            part = _file_part(str(address), PurePath(root.name))
+        elif formats.is_data(below):
+            part = _file_part(str(address), below, root.name or address.bucket)
+        else:
+            continue
+        parts.append(part.model_copy(update={"etag": etag}))
+    return parts
 
 
 def _file_part(location: str, below: PurePath, folder: str = "") -> Part:

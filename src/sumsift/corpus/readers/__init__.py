@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from sumsift.corpus import hub
+from sumsift.corpus import bucket, hub
 from sumsift.corpus.parts import Part, Reading
 from sumsift.corpus.readers import delimited, jsonl, parquet, stories
 from sumsift.corpus.readers.source import Source
@@ -23,6 +23,8 @@ READERS: dict[str, Reader] = {
 
 
 def source_of(part: Part, reading: Reading, limit: int | None = None) -> Source:
+    if part.etag:
+        return Source([bucket.download(part.location, part.etag)], reading, limit)
     remote = hub.is_address(part.location)
     files = [hub.download(hub.Address.parse(part.location))] if remote else part.files()
     return Source(files, reading, limit)
