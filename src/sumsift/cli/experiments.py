@@ -65,23 +65,6 @@ def rerun(
 
 
 @app.command()
-def export(
-    experiment: File,
-    system: Annotated[str, typer.Option(help="A system of the experiment.")],
-    output: Annotated[Path, typer.Option("--output", "-o", help="A new folder.")],
-) -> None:
-    """Write the system's best seed on validation, with a model card."""
-    from sumsift.experiment.load import load_experiment
-    from sumsift.storage.store import Store
-    from sumsift.tasks import export as exporting
-    from sumsift.tasks.graph import Graph
-
-    graph = Graph(load_experiment(experiment))
-    best = exporting.export(graph, system, output.expanduser(), Store(home()))
-    say(f"Exported {best.label} to {output}.")
-
-
-@app.command()
 def ui(
     mlflow_port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 5000,
     prefect_port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 4200,

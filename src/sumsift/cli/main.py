@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from sumsift.cli import experiments, files
+from sumsift.cli import experiments, files, results
 from sumsift.cli.allocator import keep_freed_memory
 from sumsift.cli.display import complain, displayed
 from sumsift.errors import InputError
@@ -21,6 +21,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.add_typer(experiments.app)
+app.add_typer(results.app)
 app.add_typer(files.app)
 
 

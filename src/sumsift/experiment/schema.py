@@ -53,6 +53,7 @@ class Experiment(Settings):
     systems: dict[Name, System] = Field(default_factory=dict)
     evaluation: Evaluation = Evaluation()
     published: Published | None = None
+    log_text: bool = True  # false keeps the corpora's words out of MLflow and the report
 
     @field_validator("seeds")
     @classmethod
