@@ -1,6 +1,8 @@
 """A system's best model, as a folder that works without the store."""
 
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -15,6 +17,13 @@ from sumsift.tasks.plan import plan
 
 def export(graph: Graph, system: str, out: Path, store: Store) -> Run:
     """The run that was exported: the seed that is best on validation."""
+    with exporting(graph, system, out, store) as (run, _):
+        return run
+
+
+@contextmanager
+def exporting(graph: Graph, system: str, out: Path, store: Store) -> Iterator[tuple[Run, Path]]:
+    """The run and a draft of the folder, which becomes `out` unless the block fails."""
     with_models = [name for name, runs in graph.runs.items() if runs[0].model]
     if system not in with_models:
         raise InputError(f"no system '{system}' has a model. {suggest(system, with_models)}")
@@ -42,5 +51,5 @@ def export(graph: Graph, system: str, out: Path, store: Store) -> Run:
         save_decode(draft, decode)
         card = model_card(experiment, system, run.seed, means, size)
         (draft / "README.md").write_text(card, encoding="utf-8")
+        yield run, draft
         draft.replace(out)
-    return run

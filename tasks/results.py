@@ -19,34 +19,45 @@ from sumsift.tasks.recommendation import recommendations
 
 
 def gather(graph: Graph, artifacts: Artifacts) -> Results:
-    means, differences, documents = (
-        pl.read_parquet(artifacts[COMPARE].folder / name)
-        for name in (MEANS, DIFFERENCES, DOCUMENTS)
-    )
-    tokens = {"target": [graph.data.target_tokens()], "pool": graph.data.pool_tokens()}
-    data = {
-        side: _statistics(stages, artifacts)
-        for side, stages in tokens.items()
-        if stages and artifacts.keys() >= set(stages)
-    }
-    notes, warnings = list(_notes(graph, artifacts, means)), list(_warnings(graph, means))
-    warnings += [text for each in artifacts.values() for text in about_overlaps(each.facts)]
+    means, differences, documents = comparison_in(artifacts)
+    selections = dict(_selections(graph, artifacts))
+    reaches = [
+        text
+        for name, found in selections.items()
+        for text in about_selection(f"'{name}'", found.facts)
+    ]
+    overlaps = [text for each in artifacts.values() for text in about_overlaps(each.facts)]
     return Results(
         graph.experiment,
         means,
         differences,
         documents,
-        data,
-        notes,
-        warnings,
+        data_statistics(graph, artifacts),
+        [*reaches, *notes(graph, artifacts, means)],
+        [*warnings(graph, means), *overlaps],
         list(recommendations(graph, artifacts)),
-        {name: explanation_in(found.folder) for name, found in _selections(graph, artifacts)},
+        {name: explanation_in(found.folder) for name, found in selections.items()},
         {
             name.removeprefix("guard/"): pl.read_parquet(found.folder / COPIES)
             for name, found in artifacts.items()
             if name in ("guard/leaks", "guard/overlap")
         },
     )
+
+
+def comparison_in(artifacts: Artifacts) -> list[pl.DataFrame]:
+    """The means, the differences and the documents."""
+    folder = artifacts[COMPARE].folder
+    return [pl.read_parquet(folder / name) for name in (MEANS, DIFFERENCES, DOCUMENTS)]
+
+
+def data_statistics(graph: Graph, artifacts: Artifacts) -> dict[str, dict[str, float]]:
+    tokens = {"target": [graph.data.target_tokens()], "pool": graph.data.pool_tokens()}
+    return {
+        side: _statistics(stages, artifacts)
+        for side, stages in tokens.items()
+        if stages and artifacts.keys() >= set(stages)
+    }
 
 
 def _selections(graph: Graph, artifacts: Artifacts) -> Iterator[tuple[str, Artifact]]:
@@ -67,9 +78,8 @@ def _statistics(tokenised: Sequence[str], artifacts: Artifacts) -> dict[str, flo
     return {"pairs": pairs} | {name: total / pairs for name, total in sums.items()}
 
 
-def _notes(graph: Graph, artifacts: Artifacts, means: pl.DataFrame) -> Iterator[str]:
-    for name, found in _selections(graph, artifacts):
-        yield from about_selection(f"'{name}'", found.facts)
+def notes(graph: Graph, artifacts: Artifacts, means: pl.DataFrame) -> Iterator[str]:
+    """Like `warnings`, they quote nothing from the corpora."""
     for name, artifact in artifacts.items():
         yield from about_drops(name, artifact.facts.get("dropped", {}))
     cut = {
@@ -89,7 +99,7 @@ def _notes(graph: Graph, artifacts: Artifacts, means: pl.DataFrame) -> Iterator[
         yield f"Undefined, and left out of the means of {', '.join(metrics)}: {counts}."
 
 
-def _warnings(graph: Graph, means: pl.DataFrame) -> Iterator[str]:
+def warnings(graph: Graph, means: pl.DataFrame) -> Iterator[str]:
     experiment = graph.experiment
     corpora = [*(corpus for corpus, _ in experiment.data.target.corpora()), *experiment.data.pool]
     if any(corpus.path.startswith(generated.PREFIX) for corpus in corpora):

@@ -17,11 +17,16 @@ class Recommendation:
     n: int  # 0 adds nothing
     by: str  # the figure that was compared on validation
     curve: Sequence[Mapping[str, Any]]  # `n`, `mean`, and against 0: `difference`, `low`, `high`
-    phases: Sequence[Sequence[Path]]  # the files that the chosen size was trained on
+    phases: Sequence[Sequence[Path]] = ()  # the files that the chosen size was trained on
 
     @property
     def file(self) -> str:
         return f"training-sets/{self.system}.parquet"
+
+    def changes(self) -> list[tuple[int, float]]:
+        """Each place on the curve that has one, with its difference from adding nothing."""
+        known = (item for item in enumerate(self.curve) if "difference" in item[1])
+        return [(0, 0.0), *((place, point["difference"]) for place, point in known)]
 
     def in_words(self) -> str:
         best = next(point for point in self.curve if point["n"] == self.n)

@@ -1,0 +1,128 @@
+"""A few evaluated documents, each with its summaries side by side."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from sumsift.evaluation.evidence import Evidence
+from sumsift.experiment.schema import REFERENCES, Experiment
+from sumsift.report.marking import Span, by_faithfulness, by_word_pairs
+
+_SYSTEMS = 8
+_DOCUMENT_CHARACTERS, _SUMMARY_CHARACTERS, _EVIDENCE_WORDS = 2000, 900, 60
+_PLACES = {0.5: "median", 1: "best", 0.75: "upper quartile", 0.25: "lower quartile", 0: "worst"}
+
+
+@dataclass(frozen=True)
+class Summary:
+    system: str
+    seed: int | None
+    score: float | None
+    support: float | None  # where `faithfulness` judged it
+    spans: list[Span]
+    evidence: str  # what the document has that is nearest to the marked sentences
+
+
+@dataclass(frozen=True)
+class Example:
+    place: str
+    margin: float | None  # the featured system's score, less the baseline's
+    id: str
+    document: str
+    summaries: list[Summary]  # the reference first
+
+
+@dataclass(frozen=True)
+class Examples:
+    featured: str
+    against: str | None
+    marked_by_metric: bool
+    documents: list[Example]
+    systems_left_out: int
+
+
+def examples(
+    experiment: Experiment,
+    documents: pl.DataFrame,
+    ranked: Sequence[str],
+    best_seeds: Mapping[str, int | None],
+    read: Callable[[list[int]], pl.DataFrame],
+) -> Examples:
+    """They are spread evenly from the best case to the worst, so that they flatter no system.
+
+    `ranked` has the systems, best first. `read` gives the evaluated records, by their `row`.
+    """
+    baseline, primary = experiment.baseline, experiment.evaluation.primary_column
+    others = [name for name in ranked if name != baseline]
+    featured = next((name for name in others if name in experiment.systems), [*others, baseline][0])
+    against = baseline if baseline in ranked and baseline != featured else None
+    shown = list(dict.fromkeys([against or featured, featured, *ranked]))[:_SYSTEMS]
+    written = {
+        name: documents.filter(pl.col("seed").eq_missing(best_seeds.get(name)), system=name)
+        for name in [REFERENCES, *shown]
+    }
+    by_metric = {"faithfulness", "least_supported"} <= set(documents.columns)
+
+    margins = written[featured][primary] - (written[against][primary] if against else 0)
+    is_judged = written[featured]["faithfulness"].is_not_null() if by_metric else True
+    places = _places(margins, is_judged)
+    records = read(list(places)).rows_by_key("row", named=True, unique=True)
+    found = [
+        Example(
+            place,
+            margins[row],
+            records[row]["id"],
+            _cut(records[row]["document"], _DOCUMENT_CHARACTERS),
+            list(_summaries(records[row], row, written, primary, by_metric)),
+        )
+        for row, place in places.items()
+    ]
+    return Examples(featured, against, by_metric, found, len(ranked) - len(shown))
+
+
+def _places(margins: pl.Series, is_judged: pl.Series | bool) -> dict[int, str]:
+    """By the number of their row. A slow metric may have scored only some of the rows."""
+    rows = margins.to_frame("margin").with_row_index("row")
+    scored = rows.filter(is_judged, pl.col("margin").is_not_null())
+    order = (scored if scored.height else rows).sort("margin", "row")["row"]
+    places: dict[int, str] = {}
+    for quantile, name in _PLACES.items():
+        places.setdefault(order[round(quantile * (len(order) - 1))], name)
+    return places
+
+
+def _summaries(
+    record: Mapping[str, Any],
+    row: int,
+    written: Mapping[str, pl.DataFrame],
+    primary: str,
+    by_metric: bool,
+) -> Iterator[Summary]:
+    document = record["document"]
+    evidence = Evidence(document, _EVIDENCE_WORDS)
+    for system, rows in written.items():
+        # References have rows of their own only where a metric can judge them.
+        own = rows.row(row, named=True) if rows.height else {"prediction": record["summary"]}
+        text, support = own["prediction"] or "", own.get("faithfulness") if by_metric else None
+        if by_metric:
+            spans = by_faithfulness(text, support, own.get("least_supported"))
+        else:
+            spans = by_word_pairs(text, document)
+        spans = list(_cut_spans(spans))
+        claim = " ".join(span.text for span in spans if span.mark)
+        nearest = _cut(evidence.best_for(claim), _SUMMARY_CHARACTERS) if claim else ""
+        yield Summary(system, own.get("seed"), own.get(primary), support, spans, nearest)
+
+
+def _cut_spans(spans: Sequence[Span]) -> Iterator[Span]:
+    room = _SUMMARY_CHARACTERS
+    for span in spans:
+        yield Span(_cut(span.text, room), span.mark)
+        if (room := room - len(span.text)) < 0:
+            return
+
+
+def _cut(text: str, characters: int) -> str:
+    return text if len(text) <= characters else text[:characters] + " […]"

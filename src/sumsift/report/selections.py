@@ -1,0 +1,51 @@
+"""What the page shows of each selection."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sumsift.selection.explanation import Explanation
+
+_COLOURS = 8  # as many as the style sheet has
+
+
+@dataclass(frozen=True)
+class Selected:
+    name: str
+    facts: Mapping[str, Any]  # of its stage
+    explanation: Explanation
+
+    @property
+    def shares(self) -> dict[str, float]:
+        return {name: count / self.facts["rows"] for name, count in self.facts["sources"].items()}
+
+
+def main_sources(selections: Sequence[Selected]) -> list[str]:
+    """Those that get a colour of their own, which is the same in every bar."""
+    total: Counter[str] = Counter()
+    for selected in selections:
+        total.update(selected.shares)
+    return [name for name, _ in total.most_common(_COLOURS)]
+
+
+def without_text(selections: Sequence[Selected], file_names: Collection[str]) -> list[Selected]:
+    """Only figures. A source that is not a file's name came from a column, so it gets a number."""
+    numbers: dict[str, int] = {}
+
+    def alias(name: str) -> str:
+        return (
+            name if name in file_names else f"source {numbers.setdefault(name, len(numbers) + 1)}"
+        )
+
+    def screened(selected: Selected) -> Selected:
+        sources = {alias(name): count for name, count in selected.facts["sources"].items()}
+        shares = dict(selected.explanation.shares)
+        if lines := shares.get("source"):
+            shares["source"] = [
+                each.model_copy(update={"label": alias(each.label)}) for each in lines
+            ]
+        explanation = Explanation(shares=shares, words={}, examples={})
+        return Selected(selected.name, {**selected.facts, "sources": sources}, explanation)
+
+    return [screened(selected) for selected in selections]

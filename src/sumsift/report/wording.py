@@ -1,0 +1,72 @@
+"""An experiment's settings and figures, in a newcomer's words."""
+
+import re
+
+from sumsift.experiment.schema import LEAD, REFERENCES, Experiment
+from sumsift.selection.take import Selection
+
+_ROUGE_PARTS = {"f": "F", "p": "precision", "r": "recall"}
+_ROUGE_UNITS = {"1": "words", "2": "word pairs"}
+_METRICS = {
+    "faithfulness": "how well the document supports each sentence of the summary",
+    "entailment": "the probability that the document entails the summary",
+    "feqa": "how often the document answers questions as the summary does",
+    "pll": "how fluent the summary is",
+}
+_RANKED_BY = {
+    "pair": "how well a classifier takes the document and its summary for the target's",
+    "classifier": "how well a classifier takes the document for the target's",
+    "moore_lewis": "how much likelier its words are in the target than in the pool",
+    "dsir": "how much likelier its words and word pairs are in the target than in the pool",
+    "kl": "how near its word frequencies are to the target's (KL divergence)",
+    "random": "chance",
+}
+_MATCHED = {"ratio": "compression", "length": "summary lengths"}
+
+
+def metric_name(column: str) -> str:
+    if rouge := re.fullmatch(r"rouge(\w+)_([fpr])", column):
+        return f"ROUGE-{rouge[1]} {_ROUGE_PARTS[rouge[2]]}"
+    return column
+
+
+def metric_meaning(column: str) -> str | None:
+    if rouge := re.fullmatch(r"rouge(\w+)_[fpr]", column):
+        shared = _ROUGE_UNITS.get(rouge[1], "word order")
+        return f"how far a summary shares its {shared} with the reference summary, from 0 to 1"
+    return _METRICS.get(column)
+
+
+def about_system(name: str, experiment: Experiment) -> str:
+    if name in (LEAD, REFERENCES):
+        return "the document's first sentences" if name == LEAD else "the target's own summaries"
+    system = experiment.systems[name]
+    if system.predictions:
+        return "summaries from a file"
+    if system.origin:
+        return f"{system.origin}, then self-critical training"
+    if not system.train_on:
+        return f"{system.model}, not trained further"
+    lessons = ", then ".join(" + ".join(phase) for phase in system.train_on)
+    return f"{system.model}, trained on {lessons}{', supported pairs only' * bool(system.keep)}"
+
+
+def about_ranking(selection: Selection) -> str:
+    kind = selection.scorer.kind
+    said = f"Each pair of the pool is ranked by {_RANKED_BY.get(kind, f'the scorer {kind}')}."
+    if selection.take == "bottom":
+        said += " This selection takes the worst."
+    if selection.match:
+        said += f" It keeps to the target's spread of {_MATCHED[selection.match.by]}."
+    return said
+
+
+def figure(value: float | None, column: str = "", sign: str = "") -> str:
+    if value is None:
+        return "–"
+    decimals = 0 if column == "pairs" else 1 if column.endswith("words") else 3
+    return f"{value:{sign},.{decimals}f}".replace("-", "−")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
