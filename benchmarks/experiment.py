@@ -11,6 +11,7 @@ import polars as pl
 EXPERIMENTS = Path(__file__).parent / "experiments"
 TRAINING_PAIRS = 500
 NOT_ENGLISH = "wikinews_ja"
+JAPANESE_TARGET_PAIRS = 500
 
 
 def lay_out(target: str, data: Path, folder: Path) -> None:
@@ -26,6 +27,14 @@ def lay_out(target: str, data: Path, folder: Path) -> None:
             (folder / "pool" / file.name).symlink_to(file)
 
 
+def divide_japanese(data: Path, folder: Path) -> None:
+    """There is only one Japanese corpus, so a random part of it is the target and the rest pool."""
+    rows = pl.read_parquet(data / f"{NOT_ENGLISH}.parquet").sample(fraction=1, shuffle=True, seed=0)
+    folder.mkdir()
+    rows[:JAPANESE_TARGET_PAIRS].write_parquet(folder / "target.parquet")
+    rows[JAPANESE_TARGET_PAIRS:].write_parquet(folder / "pool.parquet")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("name", choices=sorted(file.stem for file in EXPERIMENTS.glob("*.yaml")))
@@ -39,6 +48,8 @@ def main() -> None:
         Path(folder, "data").symlink_to(data)
         if "TARGET" in text:
             lay_out(options.target, data, Path(folder))
+        if options.name == NOT_ENGLISH:
+            divide_japanese(data, Path(folder, "japanese"))
         sys.exit(subprocess.run([sys.executable, "-m", "sumsift", "run", experiment]).returncode)
 
 

@@ -11,6 +11,7 @@ from pydantic import SerializeAsAny
 from sumsift.corpus.frames import read_records
 from sumsift.corpus.split import sample
 from sumsift.evaluation import comparison, style
+from sumsift.evaluation.english import language_warning
 from sumsift.evaluation.measure import measure
 from sumsift.evaluation.metric import Metric
 from sumsift.evaluation.significance import Scores
@@ -38,6 +39,7 @@ class Evaluate(Action):
             "rows": rows.height,
             "means": figures.mean().row(0, named=True),
             "undefined": figures.null_count().row(0, named=True),
+            "language_warning": language_warning(self.metric, rows),
         }
 
 

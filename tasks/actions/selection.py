@@ -1,6 +1,7 @@
 """From the pool to a selection."""
 
 from pathlib import Path
+from typing import ClassVar
 
 import polars as pl
 from pydantic import SerializeAsAny
@@ -39,6 +40,8 @@ def explanation_in(selection: Path) -> Explanation:
 
 
 class Tokenise(Action):
+    version: ClassVar[int] = 2
+
     def run(self, job: Job) -> Facts:
         ratio = pl.col("summary_words") / pl.col("document_words").clip(1)
         figures = pl.col("document_words", "summary_words"), ratio.alias("ratio")

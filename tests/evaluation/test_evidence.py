@@ -30,4 +30,5 @@ def test_punctuation_alone_is_no_passage():
 
 
 def test_words_ignore_case_and_split_unspaced_scripts():
-    assert plain_words("Café, 2020: 東京!") == ["café", "2020", "東", "京"]
+    assert plain_words("Café, 2020: 東京!") == ["café", "2020", "東京"]
+    assert plain_words("मौसम अच्छा है।") == ["मौसम", "अच्छा", "है"]

@@ -29,7 +29,7 @@ def test_lsum_compares_sentences_in_any_order():
 
 def test_other_scripts_count():
     assert scores("東京で会議", "東京で会議")["rouge2_f"] == 1
-    assert scores("東京 2020", "大阪 2020")["rouge1_f"] == pytest.approx(1 / 3)
+    assert scores("東京 2020", "大阪 2020")["rouge1_f"] == pytest.approx(1 / 2)
 
 
 def test_the_best_reference_counts_and_none_is_undefined():

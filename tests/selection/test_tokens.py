@@ -3,6 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from shards import shard_of
 
+from sumsift.corpus.unspaced import spaced
 from sumsift.corpus.words import word_count, words
 from sumsift.selection import hashing, pieces, tokens
 
@@ -22,7 +23,7 @@ def spelt(shard, stored):
 @given(texts)
 def test_tokens_are_the_words_of_each_text(tmp_path_factory, texts):
     shard = shard_of(tmp_path_factory.getbasetemp(), texts, texts[::-1])
-    text = pl.lit(pl.Series(texts, dtype=pl.String))
+    text = pl.lit(pl.Series(map(spaced, texts), dtype=pl.String))
     expected = pl.select(words(text)).to_series().to_list()
     assert spelt(shard, shard.documents()) == spelt(shard, shard.summaries())[::-1] == expected
     assert (

@@ -1,15 +1,20 @@
-"""What counts as a word, for selection and for the Pointer-Generator."""
+"""What counts as a word, for selection and for the Pointer-Generator.
+
+The expressions see a run of Japanese, Chinese or Thai as one word, until `all_spaced` parts it.
+"""
 
 import re
 from collections.abc import Sequence
 
 import polars as pl
 
+from sumsift.corpus.unspaced import all_spaced, closed_up
+
 _WORD_OR_MARK = r"\w+|[^\w\s]"
 _SPACE_TO_CLOSE = re.compile(
     r"""
       (?<=\d[.,:])\ (?=\d)                              # 3,000
-    | \ (?=[.,;:!?%)\]”\n-]) | (?<=[(\[“$£€\n-])\       # marks that lean on a word
+    | \ (?=[.,;:!?%)\]”।॥\n-]) | (?<=[(\[“¿¡$£€\n-])\   # marks that lean on a word
     | \ (?=['’]\ (?:s|t|d|m|re|ve|ll)\b)                # don't
     | (?<=['’])\ (?=(?:s|t|d|m|re|ve|ll)\b)
     """,
@@ -36,8 +41,8 @@ class WordTokeniser:
 
     def split(self, texts: Sequence[str]) -> list[list[str]]:
         text = _normalised(pl.col("text")).str.strip_chars().str.replace_all(r"\n\s+", "\n")
-        frame = pl.DataFrame({"text": texts}, schema={"text": pl.String})
+        frame = all_spaced(pl.Series("text", texts, pl.String)).to_frame()
         return frame.select(text.str.extract_all(rf"{_WORD_OR_MARK}|\n")).to_series().to_list()
 
     def join(self, tokens: Sequence[str]) -> str:
-        return _SPACE_TO_CLOSE.sub("", " ".join(tokens)).strip()
+        return closed_up(_SPACE_TO_CLOSE.sub("", " ".join(tokens)).strip())

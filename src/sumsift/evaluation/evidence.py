@@ -1,27 +1,32 @@
 """Finding the parts of a document, however long, that bear on a claim."""
 
 import math
-import re
 from collections import Counter, defaultdict
 from itertools import pairwise
 
-from sumsift.corpus.sentences import sentences
+import regex
 
-_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # kana and Han, where each character counts as a word
-_WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
+from sumsift.corpus.sentences import sentences
+from sumsift.corpus.unspaced import UNSPACED, apart
+
+_LETTER = r"[\p{L}\p{N}[\p{M}--\p{Inherited}]]"  # with the vowel signs of Devanagari and its like
+_WORD = regex.compile(f"{_LETTER}+", regex.VERSION1)
+_PLACE_TO_CUT = regex.compile(
+    rf"[\p{{L}}&&[{UNSPACED}]]|[{_LETTER}--[{UNSPACED}]]+", regex.VERSION1
+)
 _STEM_LETTERS = 5
 
 
 def plain_words(text: str) -> list[str]:
     """Without case and punctuation, which say nothing about support."""
-    return _WORD.findall(text.casefold())
+    return _WORD.findall(apart(text).casefold())
 
 
 def passages(text: str, max_words: int) -> list[str]:
     """The sentences that have a word. A longer one is cut into pieces that overlap by half."""
     found = []
     for sentence in sentences(text):
-        starts = [word.start() for word in _WORD.finditer(sentence)]
+        starts = [word.start() for word in _PLACE_TO_CUT.finditer(sentence)]
         if not starts:
             continue
         edges = [0, *starts[1:], len(sentence)]

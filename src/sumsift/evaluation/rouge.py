@@ -9,6 +9,7 @@ import regex
 
 from sumsift import progress
 from sumsift.corpus.sentences import sentences
+from sumsift.corpus.unspaced import apart
 from sumsift.evaluation.metric import Metric
 
 if TYPE_CHECKING:
@@ -17,11 +18,7 @@ if TYPE_CHECKING:
 VARIANTS = ("rouge1", "rouge2", "rougeL", "rougeLsum")
 _PARTS = {"f": "fmeasure", "p": "precision", "r": "recall"}
 
-# Scripts that are written without spaces are compared character by character.
-_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
-_WORD = regex.compile(
-    rf"{_UNSPACED}\p{{M}}*|(?:[[\p{{L}}\p{{N}}]--{_UNSPACED}]\p{{M}}*)+", regex.VERSION1
-)
+_WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*")
 
 
 class AnyScriptTokeniser:
@@ -33,11 +30,12 @@ class AnyScriptTokeniser:
         self._stemmed = lru_cache(maxsize=100_000)(DefaultTokenizer(use_stemmer=True).tokenize)
 
     def tokenize(self, text: str) -> list[str]:
-        words = _WORD.findall(unicodedata.normalize("NFKC", text).lower())
+        words = _WORD.findall(unicodedata.normalize("NFKC", apart(text)).lower())
         return [self._stemmed(word)[0] if word.isascii() else word for word in words]
 
 
 class Rouge(Metric):
+    version: ClassVar[int] = 2
     needs_document: ClassVar[bool] = False
     needs_summary: ClassVar[bool] = True
 

@@ -1,6 +1,6 @@
 """Sentences about what a stage did, from the facts in its manifest."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 _SOURCES_NAMED = 3
@@ -18,6 +18,10 @@ def about_overlaps(facts: Mapping[str, Any]) -> Iterator[str]:
             "{rows:,} of the target's {split} documents have a copy in its {copy_in} split "
             "({exact:,} exact), such as '{id}' in '{copy_of}'. They flatter the scores."
         ).format(**overlap)
+
+
+def about_languages(facts_of_stages: Iterable[Mapping[str, Any]]) -> list[str]:
+    return sorted({facts.get("language_warning") or "" for facts in facts_of_stages} - {""})
 
 
 def about_selection(name: str, facts: Mapping[str, Any]) -> Iterator[str]:

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
+from sumsift.corpus.unspaced import all_spaced
 from sumsift.corpus.words import word_count, words
 from sumsift.selection import hashing
 from sumsift.selection.pieces import Pieces
@@ -26,7 +27,7 @@ def tokenise(shard: Shard) -> None:
     with pq.ParquetFile(shard.text, memory_map=True) as file:
         names = pl.DataFrame(file.read(["source", "id", "summary"], use_threads=False))
         batches = file.iter_batches(_ROWS_AT_A_TIME, columns=_TEXTS, use_threads=False)
-        cut = [{column: pieces.cut(batch[column]) for column in _TEXTS} for batch in batches]
+        cut = [{name: pieces.cut(_spaced(batch[name])) for name in _TEXTS} for batch in batches]
     lexicon = _Lexicon.of(pieces.texts())
     documents, document_words = lexicon.spell([batch["document"] for batch in cut])
     summaries, summary_words = lexicon.spell([batch["summary"] for batch in cut])
@@ -42,6 +43,12 @@ def tokenise(shard: Shard) -> None:
         lengths.append_column("document", documents).append_column("summary", summaries),
         lexicon.vocabulary.with_columns(count=counts).to_arrow(),
     )
+
+
+def _spaced(texts: pa.Array) -> pa.Array:
+    given = pl.Series(texts)
+    spaced = all_spaced(given)
+    return texts if spaced is given else spaced.rechunk().to_arrow()
 
 
 @dataclass(frozen=True)
