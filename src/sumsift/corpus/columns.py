@@ -1,6 +1,7 @@
 """Decide which of a file's columns is the document, which the summary, and so on."""
 
 from collections.abc import Sequence
+from string import digits
 
 import polars as pl
 
@@ -29,9 +30,14 @@ def choose_columns(
     for role in required:
         if role not in chosen:
             raise InputError(f"{place} has no {role} column. {_listed(start)} {_cure(role)}")
-    for role, column in chosen.items():
-        _check_type(start[column], role, place)
-    return {role: chosen[role] for role in roles if role in chosen}
+    ordered = {role: chosen[role] for role in roles if role in chosen}
+    if "summary" in chosen and "summary" not in given and chosen["summary"][-1:].isdigit():
+        free = [column for column in start.columns if column not in chosen.values()]
+        further = _numbered(free, {plain(chosen["summary"]).rstrip(digits)})
+        ordered |= {f"summary {number}": column for number, column in enumerate(further, 2)}
+    for role, column in ordered.items():
+        _check_type(start[column], role.split()[0], place)
+    return ordered
 
 
 def _named(start: pl.DataFrame, role: str, name: str, place: str) -> str:
@@ -47,6 +53,8 @@ def _recognised(start: pl.DataFrame, role: str, chosen: dict[str, str], place: s
     free = [column for column in start.columns if column not in chosen.values()]
     for names in USUAL_NAMES[role]:
         matches = [column for column in free if plain(column) in names]
+        if role == "summary" and not matches:
+            matches = [c for c in _numbered(free, names)[:1] if _holds_text(start[c], role)]
         if names is _DOUBTFUL:
             matches = [column for column in matches if _could_be_document(start, column)]
         elif role in ("summary", "source", "references") and names != {"summary"}:
@@ -60,6 +68,11 @@ def _recognised(start: pl.DataFrame, role: str, chosen: dict[str, str], place: s
         if matches:
             return matches[0]
     return None
+
+
+def _numbered(columns: Sequence[str], names: set[str]) -> list[str]:
+    """Such as `summary1` and `summary2`, which is how a table holds several references."""
+    return [column for column in columns if plain(column).rstrip(digits) in names]
 
 
 def _could_be_document(start: pl.DataFrame, name: str) -> bool:

@@ -16,9 +16,9 @@ def to_fields(
 ) -> pl.DataFrame:
     """A column for each role in `columns`, then the extra ones, which avoid `reserved` names."""
     fields = {
-        role: _label(frame[name]) if role in ("id", "source", "split") else _prose(frame[name])
+        role: label(frame[name]) if role in ("id", "source", "split") else _prose(frame[name])
         for role, name in columns.items()
-        if role not in ("summary", "references")
+        if not role.startswith(("summary", "references"))
     }
     if "summary" in columns:
         fields["summary"], fields["references"] = _summaries(frame, columns)
@@ -35,7 +35,7 @@ def has_text(text: pl.Expr) -> pl.Expr:
     return text.str.contains(r"\S").fill_null(False)
 
 
-def _label(column: pl.Series) -> pl.Series:
+def label(column: pl.Series) -> pl.Series:
     """Text, or null where it is blank."""
     text = as_text(column.fill_nan(None) if column.dtype.is_float() else column)
     if column.dtype.is_float():  # pandas turns whole numbers into floats once one is missing
@@ -68,8 +68,13 @@ def _summaries(frame: pl.DataFrame, columns: dict[str, str]) -> tuple[pl.Series,
         first, others = every.list.first(), every.list.slice(1)
     else:
         first, others = _prose(given), no_references(frame.height)
-    if "references" in columns:
-        others = others.list.concat(_alternatives(frame[columns["references"]]))
+    further = [name for role, name in columns.items() if role.startswith(("summary ", "refer"))]
+    for name in further:
+        others = others.list.concat(_alternatives(frame[name]))
+    if further:  # a row without the first may still have the others
+        is_given = pl.select(has_text(pl.lit(first))).to_series()
+        first = first.zip_with(is_given, others.list.first())
+        others = others.zip_with(is_given, others.list.slice(1))
     return first, others
 
 

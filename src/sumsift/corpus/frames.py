@@ -1,10 +1,13 @@
 """Stored records as Polars frames."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import polars as pl
+import pyarrow.parquet as pq
 
+from sumsift.corpus.readers.values import as_text
 from sumsift.corpus.record import SCHEMA
 
 
@@ -19,10 +22,28 @@ def read_records(*shards: Path) -> pl.DataFrame:
 
 def with_all_columns(shards: Sequence[Path]) -> Iterator[pl.DataFrame]:
     """Each file's rows, with the extra columns of all the files."""
-    empty = [pl.DataFrame(schema=pl.read_parquet_schema(shard)) for shard in shards]
-    every = pl.concat(empty, how="diagonal_relaxed")
+    every = stacked(pl.DataFrame(pq.read_schema(shard).empty_table()) for shard in shards)
     for shard in shards:
-        yield pl.concat([every, pl.read_parquet(shard, glob=False)], how="diagonal_relaxed")
+        yield stacked([every, pl.read_parquet(shard, glob=False)])
+
+
+def stacked(frames: Iterable[pl.DataFrame]) -> pl.DataFrame:
+    """With all their columns. Where types differ, and not just as numbers, a column is text."""
+    frames = list(frames)
+    types = defaultdict(set)
+    for frame in frames:
+        for name, dtype in frame.schema.items():
+            types[name].add(dtype)
+    mixed = {
+        name
+        for name, found in types.items()
+        if len(found) > 1 and not all(dtype.is_numeric() for dtype in found)
+    }
+    alike = (
+        frame.with_columns(**{c.name: as_text(c) for c in frame if c.name in mixed})
+        for frame in frames
+    )
+    return pl.concat(alike, how="diagonal_relaxed")
 
 
 def beside(rows: pl.DataFrame, added: pl.DataFrame) -> pl.DataFrame:

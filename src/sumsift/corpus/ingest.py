@@ -86,8 +86,9 @@ def _columns(start: pl.DataFrame, part: Part, reading: Reading) -> dict[str, str
 
 
 def _any_summary(frames: Iterable[pl.DataFrame], columns: dict[str, str]) -> bool:
-    name = columns["summary"]
-    summaries = (to_fields(pl.DataFrame(frame[name]), {"summary": name}, ()) for frame in frames)
+    own = {role: name for role, name in columns.items() if role.startswith("summary")}
+    only = (pl.DataFrame([frame[name] for name in own.values()]) for frame in frames)
+    summaries = (to_fields(frame, own, ()) for frame in only)
     return any(rows.select(has_text(pl.col("summary")).any()).item() for rows in summaries)
 
 
@@ -95,6 +96,8 @@ def _rows_listed(part: Part, reading: Reading) -> int | None:
     """The number of rows, in the formats that tell it without being read."""
     if part.format == "parquet":
         return parquet.count(source_of(part, reading))
+    if part.format == "texts":
+        return len(part.pairs())
     return len(part.files()) if part.format == "stories" else None
 
 

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from pathlib import PurePath
 
 SPLITS = ("train", "validation", "test")
 SPLIT_SPELLINGS = {
@@ -16,7 +17,8 @@ _USUAL = {
     "document": (
         "document",
         "article text body content dialogue dialog conversation transcript story doc documents "
-        "article_text document_text source_text input_text full_text main_text",
+        "article_text document_text source_text input_text full_text main_text "
+        "本文 記事 文書 原文 正文",
         "source src input",
         "abstract report",
     ),
@@ -28,15 +30,27 @@ _USUAL = {
     ),
     "summary": (
         "summary",
-        "summaries highlights tldr summary_text reference reference_summary gold gold_summary ref",
+        "summaries highlights tldr summary_text reference reference_summary gold gold_summary ref "
+        "要約 摘要",
         "target tgt target_text abstract section_text",
-        "headline output",
+        "headline output 見出し",
         "references",
     ),
     "id": ("id", "doc_id document_id article_id paper_id uid uuid guid"),
     "split": ("split", "data_split dataset_split"),
     "source": ("source",),
     "references": ("references",),
+}
+
+# In the names of text files and of their folders.
+DOCUMENT_WORDS = {
+    *("document", "documents", "doc", "docs", "article", "articles", "text", "texts"),
+    *("source", "sources", "src", "input", "inputs", "body", "本文", "記事"),
+}
+SUMMARY_WORDS = {
+    *("summary", "summaries", "summ", "target", "targets", "tgt", "reference", "references"),
+    *("ref", "refs", "highlights", "abstract", "abstracts", "headline", "headlines", "title"),
+    *("titles", "output", "outputs", "要約", "見出し"),
 }
 
 
@@ -56,3 +70,8 @@ def split_named_in(name: str) -> str | None:
     words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)
     found = {SPLIT_SPELLINGS.get(word.lower()) for word in words} - {None}
     return found.pop() if len(found) == 1 else None
+
+
+def split_in(path: PurePath) -> str | None:
+    """The innermost name that holds a split decides."""
+    return next(filter(None, map(split_named_in, reversed(path.parts))), None)

@@ -6,6 +6,7 @@ import polars as pl
 
 from sumsift.corpus.columns import choose_columns
 from sumsift.corpus.fields import to_fields
+from sumsift.corpus.frames import stacked
 from sumsift.corpus.parts import Part, Reading, list_parts
 from sumsift.corpus.readers import read_frames
 
@@ -20,7 +21,7 @@ def read_table(path: str, reading: Reading, *, required: Sequence[str]) -> pl.Da
     `references` is there whenever `summary` is. The file's other columns follow.
     """
     tables = [_read_part(part, reading, required) for part in list_parts(path)]
-    rows = pl.concat(tables, how="diagonal_relaxed")
+    rows = stacked(tables)
     numbers = pl.int_range(1, pl.len() + 1).cast(pl.String)
     rows = rows.with_columns(id=pl.coalesce("id", numbers) if "id" in rows.columns else numbers)
     return rows.select(*(role for role in _ORDER if role in rows.columns), pl.exclude(_ORDER))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from sumsift.corpus.parts import Reading
+from sumsift.corpus.part import Part, Reading
 
 BATCH_ROWS = 1_000
 BATCH_BYTES = 8 * 2**20
@@ -19,6 +19,7 @@ class IrregularError(Exception):
 
 @dataclass(frozen=True)
 class Source:
+    part: Part
     files: list[Path]
     reading: Reading
     limit: int | None = None  # of rows

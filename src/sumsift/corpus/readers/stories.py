@@ -9,6 +9,7 @@ import polars as pl
 from sumsift.corpus.formats import uncompressed
 from sumsift.corpus.readers.source import Source, batched
 from sumsift.corpus.readers.text import TextFile
+from sumsift.corpus.readers.values import name_as_text
 from sumsift.errors import InputError
 
 _COLUMNS = {"id": pl.String, "document": pl.String, "summary": pl.String}
@@ -24,9 +25,9 @@ def read(source: Source) -> Iterator[pl.DataFrame]:
 
 
 def _pair(file: Path, encoding: str | None) -> tuple[str, str, str]:
-    name, text = uncompressed(file), "".join(TextFile(file, encoding))
+    name, text = uncompressed(file), TextFile(file, encoding).whole()
     document, summary = _cnn(text) if name.suffix.lower() == ".story" else _xsum(text, file)
-    return name.stem, document.strip(), summary.strip()
+    return name_as_text(name.stem), document.strip(), summary.strip()
 
 
 def _cnn(text: str) -> tuple[str, str]:

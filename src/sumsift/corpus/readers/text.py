@@ -1,17 +1,18 @@
-"""From the bytes of a file, plain or gzip, to its lines."""
+"""From the bytes of a file to its text."""
 
 import codecs
-import gzip
 import io
 import logging
 import re
-import zlib
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
+from functools import partial
 from pathlib import Path
 
+from sumsift.corpus import limits
 from sumsift.corpus.readers.encoding import detect, is_mostly_utf8, telling_bytes
+from sumsift.corpus.readers.unpacking import check_start, opened
 from sumsift.errors import InputError
 
 _UNDECODED = re.compile("[\udc80-\udcff]")
@@ -19,26 +20,50 @@ _NAME_THE_ENCODING = (
     "Save it as UTF-8, or name its encoding with --encoding (`encoding:` beside `path:` in an "
     "experiment), such as utf-8, cp1252 or shift_jis."
 )
+_GUESSES_TOLD = 3  # for each folder and encoding
+_told: defaultdict[tuple[Path, str], set[Path]] = defaultdict(set)
 
 
 class TextFile:
-    """Lines that can be read more than once. Every kind of line end becomes a line feed."""
+    """Text that can be read more than once. Every kind of line end becomes a line feed."""
 
-    def __init__(self, path: Path, encoding: str | None) -> None:
+    def __init__(self, path: Path, encoding: str | None, *, quiet: bool = False) -> None:
+        check_start(path)
         self.path = path
         self.encoding = encoding or self._detected()
+        if not (encoding or quiet or self.encoding.lower().startswith("utf")):
+            _tell_guess(path, self.encoding)
 
     def __iter__(self) -> Iterator[str]:
-        try:
-            for line in self._lines(self.encoding, "strict"):
+        return self.lines()
+
+    def lines(self, ending: str | None = None) -> Iterator[str]:
+        """Given an `ending`, nothing else ends a line, and it is kept as it is."""
+        with self.stream(ending) as text:
+            for number, line in enumerate(iter(partial(text.readline, limits.ROW_BYTES), ""), 1):
+                if len(line) == limits.ROW_BYTES:
+                    raise limits.row_too_large(f"{self.path}, line {number}")
                 # Files joined end to end have a byte-order mark in the middle too.
                 yield line.removeprefix("\ufeff")
+
+    def whole(self) -> str:
+        with self.stream() as text:
+            content = text.read(limits.ROW_BYTES)
+        if len(content) == limits.ROW_BYTES:
+            raise limits.row_too_large(self.path)
+        return content.removeprefix("\ufeff")
+
+    def start(self, ending: str | None = None) -> str:
+        with self.stream(ending) as text:
+            return text.read(2**16).removeprefix("\ufeff")
+
+    @contextmanager
+    def stream(self, ending: str | None = None) -> Iterator[io.TextIOWrapper]:
+        try:
+            with opened(self.path) as file, self._decoding(file, self.encoding, ending) as text:
+                yield text
         except UnicodeError:
             raise self._undecodable(self.encoding) from None
-        except LookupError:
-            raise InputError(
-                f"{self.path}: '{self.encoding}' is not an encoding. {_NAME_THE_ENCODING}"
-            ) from None
 
     @property
     def is_utf8(self) -> bool:
@@ -46,55 +71,52 @@ class TextFile:
 
     def blocks(self, size: int) -> Iterator[bytes]:
         """Its bytes as they are, cut at line feeds."""
-        with _opened(self.path) as file:
+        with opened(self.path) as file:
             while block := file.read(size):
-                yield block + file.readline()
+                yield block + file.readline(limits.ROW_BYTES)
 
     def _detected(self) -> str:
-        with _opened(self.path) as file:
+        with opened(self.path) as file:
             sample = telling_bytes(file)
         if (encoding := detect(sample)) is None:
             raise InputError(f"{self.path} does not look like text. {_NAME_THE_ENCODING}")
-        if not encoding.lower().startswith("utf"):
-            # One stray byte makes UTF-8 pass for a code page, which would garble all the rest.
-            if is_mostly_utf8(sample):
-                raise self._undecodable("utf-8")
-            _tell_guess(self.path, encoding)
+        # One stray byte makes UTF-8 pass for a code page, which would garble all the rest.
+        if not encoding.lower().startswith("utf") and is_mostly_utf8(sample):
+            raise self._undecodable("utf-8")
         return encoding
 
-    def _lines(self, encoding: str, errors: str) -> Iterator[str]:
-        with _opened(self.path) as file, io.TextIOWrapper(file, encoding, errors) as text:
-            yield from text
+    def _decoding(
+        self, file: io.BufferedReader, encoding: str, ending: str | None, errors: str = "strict"
+    ) -> io.TextIOWrapper:
+        try:
+            return io.TextIOWrapper(file, encoding, errors, ending)
+        except LookupError:
+            raise InputError(
+                f"{self.path}: '{encoding}' is not an encoding. {_NAME_THE_ENCODING}"
+            ) from None
 
     def _undecodable(self, encoding: str) -> InputError:
         """Decoding runs ahead of the lines read, so finding the line takes another pass."""
-        number = 0
-        with suppress(UnicodeError):
-            for line in self._lines(encoding, "surrogateescape"):
-                if _UNDECODED.search(line):
-                    break
-                number += 1
+        number = 1
+        with suppress(UnicodeError), opened(self.path) as file:
+            text = self._decoding(file, encoding, None, "surrogateescape")
+            while (line := text.readline(2**20)) and not _UNDECODED.search(line):
+                number += line.endswith("\n")
         return InputError(
-            f"{self.path}, line {number + 1}: the text is not valid {encoding}. It may be cut off, "
+            f"{self.path}, line {number}: the text is not valid {encoding}. It may be cut off, "
             f"or mix two encodings. {_NAME_THE_ENCODING}"
         )
 
 
-@cache  # once, although a file is opened several times
 def _tell_guess(path: Path, encoding: str) -> None:
-    message = "%s is not UTF-8 and was read as %s. If that is wrong, set --encoding or `encoding:`."
-    logging.getLogger(__name__).warning(message, path, encoding)
-
-
-@contextmanager
-def _opened(path: Path) -> Iterator[io.BufferedReader | gzip.GzipFile]:
-    try:
-        with path.open("rb") as file:
-            # By content, because browsers unpack a download and leave its name as it was.
-            yield gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
-    except (EOFError, zlib.error, gzip.BadGzipFile):
-        raise InputError(
-            f"{path}: the archive is cut off or damaged. Download or compress it again."
-        ) from None
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+    """Once, although a file is opened several times, and not for each of a thousand texts."""
+    told = _told[path.parent, encoding]
+    if path in told or len(told) == _GUESSES_TOLD:
+        return
+    told.add(path)
+    logging.getLogger(__name__).warning(
+        "%s is not UTF-8 and was read as %s%s. If that is wrong, set --encoding or `encoding:`.",
+        path,
+        encoding,
+        ", as further files there may be" if len(told) == _GUESSES_TOLD else "",
+    )

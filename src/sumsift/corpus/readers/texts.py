@@ -1,0 +1,32 @@
+"""A folder with a plain text file for each document, and perhaps others for their summaries."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import polars as pl
+
+from sumsift.corpus.formats import uncompressed
+from sumsift.corpus.readers.source import Source, batched
+from sumsift.corpus.readers.text import TextFile
+from sumsift.corpus.readers.values import TEXTS, name_as_text
+
+_COLUMNS = pl.Schema({"id": pl.String, "document": pl.String, "summary": TEXTS})
+
+
+def read(source: Source) -> Iterator[pl.DataFrame]:
+    def content(file: Path | None) -> str:
+        return TextFile(file, source.reading.encoding).whole().strip() if file else ""
+
+    pairs = source.part.pairs()
+    has_summaries = any(pair.summaries for pair in pairs)
+    rows = (
+        (
+            name_as_text(source.part.id_prefix + uncompressed(pair.first).stem),
+            content(pair.document),
+            list(map(content, pair.summaries)),
+        )
+        for pair in pairs[: source.limit]
+    )
+    for batch in batched(rows, lambda row: len(row[1]) + sum(map(len, row[2]))):
+        frame = pl.DataFrame(batch, _COLUMNS, orient="row")
+        yield frame if has_summaries else frame.drop("summary")
