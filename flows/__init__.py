@@ -1,1 +1,1 @@
-"""The Prefect flow, and the server that it reports to."""
+"""The Prefect flows, and the servers and workers that run them."""

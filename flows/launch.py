@@ -1,73 +1,132 @@
-"""Running the flow from a command, against a Prefect server of its own or the user's."""
+"""Running the flow in a command's own process."""
 
 import logging
 import os
+import signal
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from threading import Event
+from typing import TYPE_CHECKING, Any, cast
 from uuid import UUID
 
 import httpx
 
-from sumsift.errors import InputError
+from sumsift.background import repeated
+from sumsift.errors import UnavailableError
+from sumsift.flows import api
 from sumsift.flows.servers import prefect_server
+from sumsift.flows.settings import GPU
 from sumsift.tasks.outcome import Outcome, RunFailedError
 
-_RECORDING_SECONDS = 20
+if TYPE_CHECKING:  # see sumsift.flows.api
+    from prefect import State
+    from prefect.client.schemas import FlowRun
+
+_RECORDING_SECONDS, _DRAINING_SECONDS, _WATCH_SECONDS = 20, 2, 2
 
 log = logging.getLogger(__name__)
 
 
-def launch(experiment: Path, name: str, home: Path, rerun: str | None) -> Outcome:
-    # Prefect reads its settings once, when it is first imported, so nothing imports it earlier.
-    os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
-    with _server(home) as is_own:
-        from sumsift.flows.experiment import run_experiment
-
-        named = run_experiment.with_options(flow_run_name=lambda: name)
-        state = named(str(experiment.absolute()), str(home), rerun, return_state=True)
-        result = state.result(raise_on_failure=False)
-        outcome = result.outcome if isinstance(result, RunFailedError) else result
-        if not isinstance(outcome, Outcome):
-            raise outcome
-        if is_own:
-            _wait_until_recorded(state.state_details.flow_run_id, outcome.tasks)
+def launch(experiment: Path, home: Path, rerun: str | None, gpu_pool: bool) -> Outcome:
+    os.environ["SUMSIFT_HOME"] = str(home)  # or the flow would take the one beside the file
+    parameters = {"experiment": str(experiment.absolute()), "rerun": rerun}
+    try:
+        with _server(home, gpu_pool) as is_own:
+            run = _create_run(home, parameters)
+            result = _run_here(run, parameters | {"gpu_pool": gpu_pool})
+            outcome = result.outcome if isinstance(result, RunFailedError) else result
+            if not isinstance(outcome, Outcome):
+                raise outcome
+            if is_own:
+                _wait_until_recorded(run.id, outcome.tasks)
+    except httpx.TransportError:
+        raise UnavailableError(
+            "Prefect's server stopped answering. What was built is kept: run the command again."
+        ) from None
     return outcome
 
 
 @contextmanager
-def _server(home: Path) -> Iterator[bool]:
+def _server(home: Path, gpu_pool: bool) -> Iterator[bool]:
     """Whether the server is this command's own."""
-    if os.environ.get("PREFECT_API_URL"):
-        from prefect import get_client
+    if gpu_pool:
+        api.require_server(home)
+    if gpu_pool or api.connect(home):
+        from sumsift.flows.crashes import watch_heartbeats
+        from sumsift.flows.deployments import require_workers
 
-        with get_client(sync_client=True) as client:
-            if error := client.api_healthcheck():
-                raise InputError(
-                    f"Prefect at PREFECT_API_URL gave no usable answer ({type(error).__name__}). "
-                    "Check the address and its server, or unset it, and sumsift starts its own."
-                )
+        if gpu_pool:
+            require_workers(GPU)
+        watch_heartbeats()
         yield False
         return
     log.info("Starting a Prefect server.")
-    with prefect_server(home) as address:
-        os.environ.update(PREFECT_HOME=str(home / "prefect"), PREFECT_API_URL=f"{address}/api")
+    with prefect_server(home) as server:
+        api.use_local_server(home, server.address)
         try:
             yield True
         finally:
             _send_what_is_queued()
 
 
+def _create_run(home: Path, parameters: dict[str, Any]) -> "FlowRun":
+    """Of the deployment if there is one: only such a run has Retry, which a worker carries out."""
+    from prefect import get_client
+    from prefect.states import Pending
+
+    from sumsift.flows.crashes import mark_killed_runs
+    from sumsift.flows.deployments import EXPERIMENT, id_of
+    from sumsift.flows.experiment import run_experiment
+
+    mark_killed_runs(home)
+    with get_client(sync_client=True) as client:
+        if deployment := id_of(EXPERIMENT):
+            return client.create_flow_run_from_deployment(
+                deployment, parameters=parameters, state=Pending()
+            )
+        return client.create_flow_run(run_experiment, parameters=parameters, state=Pending())
+
+
+def _run_here(run: "FlowRun", parameters: dict[str, Any]) -> Any:
+    """The flow's result or exception. Cancelling it in Prefect acts as Ctrl-C does."""
+    from prefect import get_client
+    from prefect.flow_engine import run_flow
+    from prefect.states import Cancelled
+
+    from sumsift.flows.experiment import run_experiment
+
+    stopping = Event()
+    with get_client(sync_client=True) as client:
+
+        def stop_if_cancelled() -> None:
+            state = client.read_flow_run(run.id).state
+            if state and (state.is_cancelling() or state.is_cancelled()) and not stopping.is_set():
+                stopping.set()
+                log.warning("The run was cancelled in Prefect.")
+                os.kill(os.getpid(), signal.SIGINT)
+
+        try:
+            with repeated(stop_if_cancelled, _WATCH_SECONDS, despite=httpx.HTTPError):
+                ended = run_flow(run_experiment, run, parameters, return_type="state")
+        except KeyboardInterrupt:
+            stopping.set()
+            with suppress(httpx.HTTPError):
+                client.set_flow_run_state(run.id, Cancelled(message="Interrupted."), force=True)
+            raise
+    return cast("State[Any]", ended).result(raise_on_failure=False)
+
+
 def _send_what_is_queued() -> None:
     from prefect.events.worker import EventsWorker
     from prefect.logging.handlers import APILogWorker
 
-    EventsWorker.drain_all(timeout=5)
-    APILogWorker.drain_all(timeout=5)
+    EventsWorker.drain_all(timeout=_DRAINING_SECONDS)
+    APILogWorker.drain_all(timeout=_DRAINING_SECONDS)
 
 
-def _wait_until_recorded(flow_run: UUID | None, tasks: int) -> None:
+def _wait_until_recorded(flow_run: UUID, tasks: int) -> None:
     """The server learns of task runs from events, and loses those it holds when it stops."""
     ended = {
         "flow_runs": {"id": {"any_": [str(flow_run)]}},
@@ -75,7 +134,7 @@ def _wait_until_recorded(flow_run: UUID | None, tasks: int) -> None:
     }
     deadline = time.monotonic() + _RECORDING_SECONDS
     address = f"{os.environ['PREFECT_API_URL']}/task_runs/count"
-    while httpx.post(address, json=ended, timeout=30).json() != tasks:
+    while httpx.post(address, json=ended, timeout=30).json() < tasks:
         if time.monotonic() > deadline:
             log.warning("Prefect has not recorded every task. The results are not affected.")
             return

@@ -1,12 +1,14 @@
-"""Prefect's and MLflow's servers, on loopback, for as long as a command needs them."""
+"""Prefect's and MLflow's servers, on loopback, for as long as they are needed."""
 
 import os
 import socket
 import sys
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
+from subprocess import Popen
+from typing import NamedTuple
 
 import httpx
 from filelock import FileLock
@@ -15,12 +17,18 @@ from sumsift.errors import InputError
 from sumsift.flows.tether import tethered
 from sumsift.storage.locations import ARTIFACTS, follow_move, tracking_uri
 
-HOST = "127.0.0.1"
+HOST, PREFECT_PORT, MLFLOW_PORT = "127.0.0.1", 4200, 5000
 _START_SECONDS = 300
 
 
-@contextmanager
-def prefect_server(home: Path, port: int = 0, *, ui: bool = False) -> Iterator[str]:
+class Service(NamedTuple):
+    address: str  # or a worker's name
+    process: "Popen[bytes]"
+
+
+def prefect_server(
+    home: Path, port: int = 0, *, ui: bool = False
+) -> AbstractContextManager[Service]:
     """A real server: Prefect's temporary one loses task runs and leaves an orphan."""
     port = _free_port(port)
     environment = {
@@ -30,53 +38,61 @@ def prefect_server(home: Path, port: int = 0, *, ui: bool = False) -> Iterator[s
         "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
     }
     command = ["prefect", "server", "start", "--ui" if ui else "--no-ui"]
-    with _server(command, environment, port, "/api/health", home) as address:
-        yield address
+    return _server(command, environment, port, "/api/health", home)
 
 
-def prefect_pages(home: Path, port: int) -> AbstractContextManager[str]:
-    if os.environ.get("PREFECT_API_URL"):
-        return nullcontext("on your own server, at PREFECT_API_URL")
-    return prefect_server(home, port, ui=True)
+def mlflow_server(home: Path, port: int = 0) -> AbstractContextManager[Service]:
+    follow_move(home)
+    command = ["mlflow", "server", "--workers", "1"]  # with jobs off too, 450 MB instead of 3 GB
+    command += ["--default-artifact-root", (home / ARTIFACTS).as_uri(), "--no-serve-artifacts"]
+    environment = {
+        "MLFLOW_BACKEND_STORE_URI": tracking_uri(home),  # as an argument, `ps` would show it
+        "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+    }
+    return _server(command, environment, _free_port(port), "/health", home)
 
 
-def mlflow_pages(home: Path, port: int) -> AbstractContextManager[str]:
-    if tracking_uri(home).startswith("http"):
-        return nullcontext("on your own server, at MLFLOW_TRACKING_URI")
-    return mlflow_server(home, port)
+def choose_port(given: int | None, usual: int) -> int:
+    """Unless one is given, the usual port if it is free, and any other if not."""
+    if given is None:
+        with suppress(InputError):
+            return _free_port(usual)
+    return _free_port(given or 0)
+
+
+def bypass_proxy() -> None:
+    """A proxy cannot reach this machine's loopback."""
+    others = os.environ.get("no_proxy") or os.environ.get("NO_PROXY") or HOST
+    hosts = dict.fromkeys([*others.split(","), HOST])
+    os.environ["no_proxy"] = os.environ["NO_PROXY"] = ",".join(hosts)
 
 
 @contextmanager
-def mlflow_server(home: Path, port: int = 0) -> Iterator[str]:
-    follow_move(home)
-    command = ["mlflow", "server", "--backend-store-uri", tracking_uri(home)]
-    command += ["--default-artifact-root", (home / ARTIFACTS).as_uri(), "--no-serve-artifacts"]
-    command += ["--workers", "1"]  # with jobs off too, 450 MB instead of 3 GB
-    environment = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
-    with _server(command, environment, _free_port(port), "/health", home) as address:
-        yield address
+def started(
+    module: Sequence[str], environment: Mapping[str, str], log: Path, is_healthy: Callable[[], bool]
+) -> Iterator["Popen[bytes]"]:
+    log.parent.mkdir(parents=True, exist_ok=True)
+    with tethered([sys.executable, "-P", "-m", *module], environment, log) as process:
+        deadline = time.monotonic() + _START_SECONDS
+        while not is_healthy():
+            if process.poll() is not None or time.monotonic() > deadline:
+                raise InputError(f"the {' '.join(module[:2])} did not start. {log} says why.")
+            time.sleep(0.2)
+        yield process
 
 
 @contextmanager
 def _server(
     command: Sequence[str], environment: Mapping[str, str], port: int, health: str, home: Path
-) -> Iterator[str]:
+) -> Iterator[Service]:
     name, address = command[0], f"http://{HOST}:{port}"
-    log = home / "logs" / f"{name}.log"
-    log.parent.mkdir(parents=True, exist_ok=True)
-    # A proxy cannot reach this machine's loopback.
-    others = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
-    os.environ["no_proxy"] = os.environ["NO_PROXY"] = f"{others},{HOST}" if others else HOST
-    full = [sys.executable, "-P", "-m", *command, "--host", HOST, "--port", str(port)]
+    full, log = [*command, "--host", HOST, "--port", str(port)], home / "logs" / f"{name}.log"
+    bypass_proxy()
     with ExitStack() as stack:
         with FileLock(home / f"{name}.lock"):  # two servers that migrate one database both fail
-            process = stack.enter_context(tethered(full, environment, log))
-            deadline = time.monotonic() + _START_SECONDS
-            while not _answers(address + health):
-                if process.poll() is not None or time.monotonic() > deadline:
-                    raise InputError(f"the {name} server did not start. See {log} for the reason.")
-                time.sleep(0.2)
-        yield address
+            server = started(full, environment, log, lambda: _answers(address + health))
+            process = stack.enter_context(server)
+        yield Service(address, process)
 
 
 def _answers(address: str) -> bool:

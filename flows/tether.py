@@ -13,7 +13,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-_GRACE_SECONDS = 5
+_GRACE_SECONDS = 3
 
 
 @contextmanager
@@ -22,7 +22,7 @@ def tethered(
 ) -> Iterator["subprocess.Popen[bytes]"]:
     """What it yields ends when the command does."""
     with (
-        log.open("wb") as output,
+        log.open("ab") as output,
         subprocess.Popen(
             [sys.executable, "-P", __file__, *command],
             env={**os.environ, **environment},

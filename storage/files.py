@@ -5,6 +5,7 @@ import json
 import os
 import time
 import uuid
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -42,3 +43,12 @@ def remembered_digest(path: Path, memory: Path) -> str:
     if not note.exists():
         write_atomically(note, digest_of_file(path))
     return note.read_text(encoding="utf-8")
+
+
+def sizes_in(folder: Path) -> dict[str, int]:
+    """Of the files in the folder or deeper, by their path from there."""
+    sizes = {}
+    for file in sorted(Path(place, name) for place, _, names in os.walk(folder) for name in names):
+        with suppress(FileNotFoundError):  # another run has just cleared it away
+            sizes[file.relative_to(folder).as_posix()] = file.stat().st_size
+    return sizes

@@ -5,15 +5,34 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-DATABASE, ARTIFACTS = "mlflow.db", "mlflow-artifacts"
+from sumsift import s3
+from sumsift.errors import InputError
+
+DATABASE, ARTIFACTS, REPORT = "mlflow.db", "mlflow-artifacts", "report.html"
 
 
-def home() -> Path:
-    return Path(os.environ.get("SUMSIFT_HOME") or ".sumsift").expanduser().absolute()
+def home(beside: Path = Path()) -> Path:
+    given = os.environ.get("SUMSIFT_HOME") or ".sumsift"
+    if "://" in given:
+        raise InputError("SUMSIFT_HOME is a local folder. For a store on S3, set SUMSIFT_STORE.")
+    return (beside / Path(given).expanduser()).absolute()
+
+
+def bucket() -> str | None:
+    """The address of the store, if it is not in the home."""
+    given = os.environ.get("SUMSIFT_STORE")
+    if given and not s3.is_address(given):
+        raise InputError("SUMSIFT_STORE has the form s3://BUCKET/FOLDER. Correct it, or unset it.")
+    return str(s3.Address.parse(given)) if given else None
 
 
 def tracking_uri(home: Path) -> str:
     return os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{(home / DATABASE).as_posix()}"
+
+
+def is_served(home: Path) -> bool:
+    """Whether MLflow is the user's own server, and not a database."""
+    return tracking_uri(home).startswith(("http://", "https://", "databricks"))
 
 
 def results_folder(home: Path, experiment: str) -> Path:

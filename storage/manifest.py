@@ -30,6 +30,7 @@ class Manifest(BaseModel, frozen=True):
     format_version: int = FORMAT_VERSION
     recipe: Recipe
     build: str
+    rerun: str | None = None  # the id of the run that forced this build
     digest: str
     files: dict[str, int]  # name → bytes
     facts: Facts

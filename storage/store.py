@@ -3,39 +3,40 @@
 KEY/BUILD/        an artifact's files, never changed once committed
 KEY/current.json  its manifest: writing this one file commits the build
 KEY/checkpoint/   work in progress, which survives a crash
+KEY/rerun         the id of the last rerun, whose further attempts keep its checkpoint
 """
 
 import json
-import logging
 import shutil
 import time
 import uuid
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
-from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
+from sumsift import s3
 from sumsift.errors import InputError
 from sumsift.parallel import in_parallel
-from sumsift.storage.files import digest_of_file, digest_of_value, write_atomically
+from sumsift.storage import locations
+from sumsift.storage.files import digest_of_file, digest_of_value, sizes_in
 from sumsift.storage.manifest import FORMAT_VERSION, Facts, Manifest, Recipe, package_versions
+from sumsift.storage.s3_shelf import S3Shelf
+from sumsift.storage.shelf import Confirm, LocalShelf, Shelf
 
 # A folder of an artifact that no later stage reads. It is left out of the content digest.
 ABOUT = "about"
 
-_MANIFEST, _CHECKPOINT = "current.json", "checkpoint"
-_SILENT_SECONDS = 2  # of waiting for a lock
+MANIFEST, CHECKPOINT, _RERUN = "current.json", "checkpoint", "rerun"
 
-log = logging.getLogger(__name__)
+Make = Callable[[Path, Path], Facts]  # is given the folders for its files and its checkpoints
 
 
 @dataclass(frozen=True)
 class Artifact:
-    folder: Path
+    shelf: Shelf
     manifest: Manifest
     built_now: bool = False
 
@@ -47,56 +48,84 @@ class Artifact:
     def facts(self) -> Facts:
         return self.manifest.facts
 
+    @property
+    def folder(self) -> Path:
+        """On this machine. From S3 it is fetched when it is first asked for."""
+        return self.shelf.fetch(f"{self.key}/{self.manifest.build}")
+
 
 @dataclass(frozen=True)
 class Store:
     home: Path
+    bucket: str | None = field(default_factory=locations.bucket)
 
-    def find(self, key: str) -> Artifact | None:
-        """The artifact, unless it was never committed or has lost a file since."""
-        path = self._folder(key) / _MANIFEST
+    @property
+    def place(self) -> str:
+        """All that another process needs to open it."""
+        return self.bucket or str(self.home)
+
+    @classmethod
+    def at(cls, place: str) -> "Store":
+        return cls(locations.home(), place) if s3.is_address(place) else cls(Path(place), None)
+
+    @property
+    def shelf(self) -> Shelf:
+        if self.bucket:
+            return S3Shelf(s3.Address.parse(self.bucket), self.home / "cache")
+        return LocalShelf(self.home / "store")
+
+    def find(self, key: str, *, rerun: str | None = None) -> Artifact | None:
+        """The artifact, unless it was never committed or has lost a file since.
+
+        With the id of a rerun, only what that rerun built counts.
+        """
+        shelf = self.shelf
         try:
-            fields = json.loads(path.read_bytes())
+            fields = json.loads(shelf.read(f"{key}/{MANIFEST}") or b"")
             if fields["format_version"] > FORMAT_VERSION:
-                raise InputError(f"{path} was written by a newer sumsift. Upgrade sumsift.")
+                raise InputError(f"{self.place} was written by a newer sumsift. Upgrade sumsift.")
             manifest = Manifest.model_validate(fields)
-        except (FileNotFoundError, json.JSONDecodeError, ValidationError):
+        except (json.JSONDecodeError, ValidationError):
             return None
-        folder = path.with_name(manifest.build)
-        is_whole = folder.is_dir() and manifest.files.items() <= _sizes(folder).items()
-        return Artifact(folder, manifest) if is_whole else None
+        is_whole = manifest.files.items() <= shelf.sizes(f"{key}/{manifest.build}").items()
+        return Artifact(shelf, manifest) if is_whole and rerun in (None, manifest.rerun) else None
 
-    def obtain(
-        self, recipe: Recipe, make: Callable[[Path, Path], Facts], *, again: bool = False
-    ) -> Artifact:
-        """The stored artifact, or the one that `make(out, checkpoints)` writes now."""
-        if not again and (found := self.find(recipe.key)):
+    def obtain(self, recipe: Recipe, make: Make, *, rerun: str | None = None) -> Artifact:
+        """The stored artifact, or the one that `make` writes now."""
+        key, shelf = recipe.key, self.shelf
+        if found := self.find(key, rerun=rerun):
             return found
-        folder = self._folder(recipe.key)
-        with _locked(folder):
-            found = self.find(recipe.key)
-            if found and not again:  # another run held the lock, and built it
+        with shelf.locked(key) as confirm:
+            if found := self.find(key, rerun=rerun):  # another run held the lock, and built it
                 return found
-            # The current build stays, because another run may be reading it.
-            kept = {found.manifest.build} if found else set()
-            _remove_folders(folder, but=kept if again else kept | {_CHECKPOINT})
-            return _build(folder, recipe, make)
+            stale = {name.split("/")[0] for name in shelf.sizes(key) if "/" in name} - {CHECKPOINT}
+            if current := self.find(key):  # it stays, because another run may be reading it
+                stale.discard(current.manifest.build)
+            if rerun and shelf.read(f"{key}/{_RERUN}") != rerun.encode():  # its first attempt
+                stale.add(CHECKPOINT)
+            for folder in stale:
+                shelf.remove(f"{key}/{folder}")
+            if rerun:
+                shelf.write(f"{key}/{_RERUN}", rerun)
+            return _build(shelf, recipe, make, confirm, rerun)
 
-    def _folder(self, key: str) -> Path:
-        return self.home / "store" / key
 
-
-def _build(folder: Path, recipe: Recipe, make: Callable[[Path, Path], Facts]) -> Artifact:
-    out, started = folder / uuid.uuid4().hex[:12], time.monotonic()
+def _build(
+    shelf: Shelf, recipe: Recipe, make: Make, confirm: Confirm, rerun: str | None
+) -> Artifact:
+    key, build, started = recipe.key, uuid.uuid4().hex[:12], time.monotonic()
+    out = shelf.root / key / build
     out.mkdir()
     try:
-        facts = make(out, folder / _CHECKPOINT)
-        files = _sizes(out)
+        with shelf.mirrored(f"{key}/{CHECKPOINT}", confirm) as checkpoints:
+            facts = make(out, checkpoints)
+        files = sizes_in(out)
         content = [name for name in files if not name.startswith(f"{ABOUT}/")]
         digests = in_parallel(digest_of_file, [out / name for name in content])
         manifest = Manifest(
             recipe=recipe,
-            build=out.name,
+            build=build,
+            rerun=rerun,
             digest=digest_of_value(dict(zip(content, digests, strict=True))),
             files=files,
             facts=facts,
@@ -104,36 +133,11 @@ def _build(folder: Path, recipe: Recipe, make: Callable[[Path, Path], Facts]) ->
             created=datetime.now(UTC).isoformat(timespec="seconds"),
             seconds=round(time.monotonic() - started, 3),
         )
-        write_atomically(folder / _MANIFEST, manifest.model_dump_json(indent=2))
+        shelf.publish(f"{key}/{build}")
+        confirm()
+        shelf.write(f"{key}/{MANIFEST}", manifest.model_dump_json(indent=2))
     except BaseException:
         shutil.rmtree(out, ignore_errors=True)
         raise
-    shutil.rmtree(folder / _CHECKPOINT, ignore_errors=True)
-    return Artifact(out, manifest, built_now=True)
-
-
-@contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    """The operating system frees this lock when its holder dies."""
-    folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / "lock")
-    try:
-        lock.acquire(timeout=_SILENT_SECONDS)
-    except Timeout:
-        log.info("Waiting for another run that is building the same stage.")
-        lock.acquire()
-    try:
-        yield
-    finally:
-        lock.release()
-
-
-def _remove_folders(folder: Path, but: set[str]) -> None:
-    for path in folder.iterdir():
-        if path.is_dir() and path.name not in but:
-            shutil.rmtree(path)
-
-
-def _sizes(folder: Path) -> dict[str, int]:
-    files = sorted(path for path in folder.rglob("*") if path.is_file())
-    return {path.relative_to(folder).as_posix(): path.stat().st_size for path in files}
+    shelf.remove(f"{key}/{CHECKPOINT}")
+    return Artifact(shelf, manifest, built_now=True)

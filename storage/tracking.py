@@ -1,23 +1,21 @@
 """MLflow: one flat run for each system and seed. Logging a run again adds only what is new."""
 
-import logging
-import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, Run, RunTag
-from mlflow.exceptions import MlflowException
+from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
-from sumsift.errors import InputError
-from sumsift.storage.locations import ARTIFACTS, follow_move, tracking_uri
+from sumsift.storage import view
+from sumsift.storage.mlflow_client import connected, experiment_id
+from sumsift.storage.store import Store
 
-_IDENTITY = "sumsift.identity"
+_IDENTITY, _SAMPLES = "sumsift.identity", "predictions.json"
+_LONGEST_LOGGING_MS = 600_000
 
 
 @dataclass(frozen=True)
@@ -27,99 +25,90 @@ class Record:
     parameters: Mapping[str, Any]
     curve: Sequence[Mapping[str, Any]]  # each point has `step`, and figures by name
     metrics: Mapping[str, float]
-    samples: Mapping[str, list[Any]]  # columns of a table
+    samples: Mapping[str, list[Any]] | None  # columns of a table; None keeps text out of MLflow
 
 
+@dataclass(frozen=True)
 class Tracker:
-    def __init__(self, home: Path, experiment: str) -> None:
-        # A server that is down is reported in seconds, not after MLflow's minutes of retries.
-        os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
-        os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
-        logging.getLogger("mlflow").setLevel(logging.ERROR)
-        home.mkdir(parents=True, exist_ok=True)
-        self._home = home
-        self._embedded = not os.environ.get("MLFLOW_TRACKING_URI")
-        with self._alone():
-            self._client = MlflowClient(tracking_uri(home))
-            self._experiment = self._open(experiment)
-            follow_move(home)
+    store: Store
+    experiment: str
+
+    def open(self) -> str:
+        """The experiment's id."""
+        with self._alone() as (_, experiment):
+            return experiment
 
     def log(self, record: Record) -> str:
         """The id of the run that holds the record."""
-        with self._alone():
-            run = self._finished(record.identity) or self._create(record)
+        with self._alone() as (client, experiment):
+            same = client.search_runs([experiment], f"tags.`{_IDENTITY}` = '{record.identity}'")
+            whole = [run for run in same if run.info.status == "FINISHED"]
+            _discard(client, [run for run in same if run not in whole])
+            run = whole[0] if whole else _create(client, experiment, record)
             new = {
-                name: value
-                for name, value in record.metrics.items()
-                if run.data.metrics.get(name) != value
+                n: value for n, value in record.metrics.items() if run.data.metrics.get(n) != value
             }
-            self._client.log_batch(run.info.run_id, metrics=_points([{"step": 0, **new}]))
+            client.log_batch(run.info.run_id, metrics=_points([{"step": 0, **new}]))
+            _set_samples(client, run, record.samples)
+            if not whole:
+                client.set_terminated(run.info.run_id)
             return str(run.info.run_id)
 
-    def mark_current(self, tags: Mapping[str, Mapping[str, str]]) -> None:
-        """Tag these runs, by id, as the latest comparison. Earlier ones keep their figures."""
-        with self._alone():
-            for run in self._search("tags.current = 'true'"):
+    def mark_current(self, tags: Mapping[str, Mapping[str, str]], metrics: Sequence[str]) -> str:
+        """Tag these runs, by id, as the latest comparison. Returns the experiment's id."""
+        with self._alone() as (client, experiment):
+            for run in client.search_runs([experiment], view.CURRENT):
                 if run.info.run_id not in tags:
-                    self._client.set_tag(run.info.run_id, "current", "false")
+                    client.set_tag(run.info.run_id, "current", "false")
             for run_id, given in tags.items():
                 all_tags = [RunTag(*tag) for tag in {**given, "current": "true"}.items()]
-                self._client.log_batch(run_id, tags=all_tags)
+                client.log_batch(run_id, tags=all_tags)
+            client.set_experiment_tag(experiment, view.TAG, view.comparison(metrics))
 
-    def _open(self, name: str) -> str:
-        found = self._client.get_experiment_by_name(name)
-        if found is None:
-            location = (self._home / ARTIFACTS).as_uri() if self._embedded else None
-            return self._client.create_experiment(name, location)
-        if found.lifecycle_stage != "active":
-            raise InputError(
-                f"the MLflow experiment '{name}' was deleted, and MLflow keeps its name taken. "
-                "Restore it there, or give this experiment another name."
-            )
-        return str(found.experiment_id)
-
-    def _finished(self, identity: str) -> Run | None:
-        runs = self._search(f"tags.`{_IDENTITY}` = '{identity}'")
-        for run in runs:
-            if run.info.status != "FINISHED":  # its logging was cut off
-                self._client.delete_run(run.info.run_id)
-        return next((run for run in runs if run.info.status == "FINISHED"), None)
-
-    def _create(self, record: Record) -> Run:
-        run = self._client.create_run(
-            self._experiment, tags={_IDENTITY: record.identity}, run_name=record.name
-        )
-        run_id = run.info.run_id
-        parameters = [Param(name, str(value)) for name, value in record.parameters.items()]
-        self._client.log_batch(run_id, metrics=_points(record.curve), params=parameters)
-        self._client.log_table(run_id, dict(record.samples), "predictions.json")
-        self._client.set_terminated(run_id)
-        return run
-
-    def _search(self, condition: str) -> list[Run]:
-        return list(self._client.search_runs([self._experiment], condition))
+            # Younger ones may be in the hands of a run with another store.
+            old = f"start_time < {_now() - _LONGEST_LOGGING_MS}"
+            cut_off = f"tags.`{_IDENTITY}` != '' and status = 'RUNNING' and {old}"
+            _discard(client, client.search_runs([experiment], cut_off))
+            return experiment
 
     @contextmanager
-    def _alone(self) -> Iterator[None]:
-        """Two runs at once would both migrate a new database, and both log the same record."""
-        try:
-            with FileLock(self._home / "mlflow.lock"):
-                yield
-        except MlflowException as error:
-            if self._embedded:
-                raise
-            # MLflow's own message may quote the address, with a password in it.
-            raise InputError(
-                f"MLflow at MLFLOW_TRACKING_URI gave no usable answer ({error.error_code}). "
-                "Check the address and its server, or unset it to track in SUMSIFT_HOME."
-            ) from None
+    def _alone(self) -> Iterator[tuple[MlflowClient, str]]:
+        """Two runs at once, on any machines that share the store, would log the same record."""
+        with self.store.shelf.locked("tracking"), connected(self.store.home) as client:
+            yield client, experiment_id(client, self.experiment, self.store.home)
+
+
+def _create(client: MlflowClient, experiment: str, record: Record) -> Run:
+    run = client.create_run(experiment, tags={_IDENTITY: record.identity}, run_name=record.name)
+    parameters = [Param(name, str(value)) for name, value in record.parameters.items()]
+    client.log_batch(run.info.run_id, metrics=_points(record.curve), params=parameters)
+    return run
+
+
+def _discard(client: MlflowClient, cut_off: Sequence[Run]) -> None:
+    for run in cut_off:
+        client.set_terminated(run.info.run_id, "KILLED")
+        client.delete_run(run.info.run_id)
+
+
+def _set_samples(client: MlflowClient, run: Run, samples: Mapping[str, list[Any]] | None) -> None:
+    is_there = any(file.path == _SAMPLES for file in client.list_artifacts(run.info.run_id))
+    if samples and not is_there:
+        client.log_table(run.info.run_id, dict(samples), _SAMPLES)
+    if is_there and not samples:
+        files = get_artifact_repository(run.info.artifact_uri, tracking_uri=client.tracking_uri)
+        files.delete_artifacts(_SAMPLES)
 
 
 def _points(curve: Sequence[Mapping[str, Any]]) -> list[Metric]:
-    now = int(time.time() * 1000)
+    now = _now()
     return [
         Metric(name, value, now, point["step"])
         for point in curve
         for name, value in point.items()
         if name != "step" and value is not None
     ]
+
+
+def _now() -> int:
+    return int(time.time() * 1000)

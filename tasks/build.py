@@ -34,23 +34,22 @@ def recipe_of(stage: Stage, artifacts: Artifacts, store: Store) -> Recipe:
     return Recipe(settings=stage.action.identity(), inputs=inputs)
 
 
-def build(stage: Stage, artifacts: Artifacts, store: Store, *, again: bool = False) -> Artifact:
+def build(stage: Stage, artifacts: Artifacts, store: Store, rerun: str | None = None) -> Artifact:
+    """With the id of a rerun, the stage is built unless that same rerun has built it."""
     recipe = recipe_of(stage, artifacts, store)
-    folders = {
-        role: [artifact.folder for artifact in built]
-        for role, built in _inputs(stage, artifacts).items()
-    }
 
     def make(out: Path, checkpoints: Path) -> Facts:
+        folders = {
+            role: [artifact.folder for artifact in built]
+            for role, built in _inputs(stage, artifacts).items()
+        }
         with progress.labelled(stage.name):
             facts = stage.action.run(Job(folders, out, checkpoints))
         if recipe_of(stage, artifacts, store) != recipe:
             raise InputError(f"a file changed while {stage.name} read it. Run the command again.")
         return facts
 
-    # Two stages may have one key, and the second must not undo what the first has just built.
-    is_fresh = again and any(a.built_now and a.key == recipe.key for a in artifacts.values())
-    artifact = store.obtain(recipe, make, again=again and not is_fresh)
+    artifact = store.obtain(recipe, make, rerun=rerun)
     if artifact.built_now:
         log.debug("built %s in %.1f s", stage.name, artifact.manifest.seconds)
     return artifact

@@ -3,48 +3,49 @@
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from sumsift.errors import InputError, suggest
-from sumsift.storage.files import write_atomically
 from sumsift.storage.manifest import Recipe
 from sumsift.storage.store import Artifact, Store
 from sumsift.tasks.build import Artifacts, recipe_of
 from sumsift.tasks.graph import Graph
 from sumsift.tasks.stage import Stages
 
+LAST_KEYS = "last-keys"
+
 
 @dataclass(frozen=True)
 class Planned:
     stage: str
+    key: str | None  # unknown until its inputs are built
     artifact: Artifact | None
     reason: str
 
 
 def plan(graph: Graph, store: Store) -> list[Planned]:
-    last_keys = _last_keys(graph, store)
+    earlier = last_keys(graph, store)
     artifacts: dict[str, Artifact] = {}
     planned = []
     for name, stage in graph.stages.items():
         if waiting := [need for need in stage.needs if need not in artifacts]:
-            planned.append(Planned(name, None, f"waits for {waiting[0]}"))
+            planned.append(Planned(name, None, None, f"waits for {waiting[0]}"))
             continue
         recipe = recipe_of(stage, artifacts, store)
         if found := store.find(recipe.key):
             artifacts[name] = found
-            planned.append(Planned(name, found, "up to date"))
-        elif last := name in last_keys and store.find(last_keys[name]):
-            planned.append(Planned(name, None, _changes(last.manifest.recipe, recipe)))
+            planned.append(Planned(name, recipe.key, found, "up to date"))
+        elif last := name in earlier and store.find(earlier[name]):
+            planned.append(Planned(name, recipe.key, None, _changes(last.manifest.recipe, recipe)))
         else:
-            planned.append(Planned(name, None, "not built yet"))
+            planned.append(Planned(name, recipe.key, None, "not built yet"))
     return planned
 
 
 def remember(graph: Graph, artifacts: Artifacts, store: Store) -> None:
-    """Note each stage's key. It only lets a later plan say what has changed."""
-    keys = _last_keys(graph, store) | {name: found.key for name, found in artifacts.items()}
-    write_atomically(_notes(graph, store), json.dumps(keys, indent=2))
+    """Note each stage's key. It lets `plan` say what has changed, and `gc` what may serve again."""
+    keys = last_keys(graph, store) | {name: found.key for name, found in artifacts.items()}
+    store.shelf.write(_notes(graph), json.dumps(keys, indent=2))
 
 
 def with_dependants(stages: Stages, wanted: str) -> set[str]:
@@ -77,10 +78,9 @@ def _changes(old: Recipe, new: Recipe) -> str:
     return f"changed: {', '.join(changed)}"
 
 
-def _last_keys(graph: Graph, store: Store) -> dict[str, str]:
-    path = _notes(graph, store)
-    return json.loads(path.read_bytes()) if path.exists() else {}
+def last_keys(graph: Graph, store: Store) -> dict[str, str]:
+    return dict(json.loads(store.shelf.read(_notes(graph)) or b"{}"))
 
 
-def _notes(graph: Graph, store: Store) -> Path:
-    return store.home / "last-keys" / f"{graph.experiment.name}.json"
+def _notes(graph: Graph) -> str:
+    return f"{LAST_KEYS}/{graph.experiment.name}.json"

@@ -1,30 +1,62 @@
 """The Prefect tasks. The store is the only cache: Prefect's would hit on deleted outputs."""
 
+from typing import Any
+
 from prefect import State, task
 from prefect.cache_policies import NO_CACHE
 from prefect.states import Completed
 
+from sumsift.report.results import Results
 from sumsift.storage.store import Artifact, Store
 from sumsift.storage.tracking import Tracker
 from sumsift.tasks.build import Artifacts, build
 from sumsift.tasks.graph import Graph, Run
-from sumsift.tasks.records import record_of, verdict_tags
+from sumsift.tasks.order import Order
+from sumsift.tasks.publish import publish
+from sumsift.tasks.records import compared_metrics, record_of, verdict_tags
+from sumsift.tasks.retries import DELAYS, may_pass
 from sumsift.tasks.stage import Stage
 
 
-@task(cache_policy=NO_CACHE, persist_result=False)
-def build_stage(stage: Stage, inputs: Artifacts, store: Store, again: bool) -> State[Artifact]:
-    artifact = build(stage, inputs, store, again=again)
+def _worth_retrying(task: object, task_run: object, state: State[Any]) -> bool:
+    return may_pass(state.data)
+
+
+patient_task = task(
+    cache_policy=NO_CACHE,
+    persist_result=False,
+    retries=len(DELAYS),
+    retry_delay_seconds=list(DELAYS),
+    retry_condition_fn=_worth_retrying,
+)
+
+
+@patient_task
+def build_stage(
+    stage: Stage, inputs: Artifacts, store: Store, rerun: str | None
+) -> State[Artifact]:
+    artifact = build(stage, inputs, store, rerun)
     return Completed(name="Completed" if artifact.built_now else "Cached", data=artifact)
 
 
-@task(cache_policy=NO_CACHE, persist_result=False)
+@patient_task
+def fulfil_order(order: Order) -> None:
+    order.fulfil()
+
+
+@patient_task
 def track_run(run: Run, graph: Graph, artifacts: Artifacts, tracker: Tracker) -> str:
     return tracker.log(record_of(run, graph, artifacts))
 
 
-@task(cache_policy=NO_CACHE, persist_result=False)
+@patient_task
 def track_verdicts(
     runs: list[tuple[Run, str]], graph: Graph, artifacts: Artifacts, tracker: Tracker
-) -> None:
-    tracker.mark_current({run_id: verdict_tags(run, graph, artifacts) for run, run_id in runs})
+) -> str:
+    tags = {run_id: verdict_tags(run, graph, artifacts) for run, run_id in runs}
+    return tracker.mark_current(tags, compared_metrics(graph))
+
+
+@patient_task
+def publish_results(graph: Graph, artifacts: Artifacts, store: Store) -> Results:
+    return publish(graph, artifacts, store)

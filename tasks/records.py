@@ -56,7 +56,7 @@ def record_of(run: Run, graph: Graph, artifacts: Artifacts) -> Record:
         parameters=dict(_parameters(run, graph, artifacts)),
         curve=curve,
         metrics={key: value for key, value in metrics.items() if value is not None},
-        samples=samples.to_dict(as_series=False),
+        samples=samples.to_dict(as_series=False) if graph.experiment.log_text else None,
     )
 
 
@@ -75,6 +75,13 @@ def verdict_tags(run: Run, graph: Graph, artifacts: Artifacts) -> dict[str, str]
         tags["verdict"] = row["verdict"]
         tags["difference"] = "{metric} {difference:+.4f} ({low:+.4f} to {high:+.4f})".format(**row)
     return tags
+
+
+def compared_metrics(graph: Graph) -> list[str]:
+    """The primary one, and then the first of each other metric."""
+    evaluation = graph.experiment.evaluation
+    firsts = (metric.columns()[0] for metric in evaluation.metrics)
+    return list(dict.fromkeys([evaluation.primary_column, *firsts]))
 
 
 def _parameters(run: Run, graph: Graph, artifacts: Artifacts) -> Iterator[tuple[str, Any]]:

@@ -12,7 +12,6 @@ from sumsift.corpus.frames import shards_in
 from sumsift.errors import InputError
 from sumsift.report.curves import PanelGroup, Training, panel_groups
 from sumsift.report.examples import Examples, examples
-from sumsift.report.notes import about_overlaps
 from sumsift.report.page import Page, ranked_systems, render
 from sumsift.report.recommendation import Recommendation
 from sumsift.report.selections import Selected, without_text
@@ -33,7 +32,7 @@ _SELECTIONS, _PANELS, _SEEDS_A_PANEL = 12, 12, 3
 def write_report(graph: Graph, store: Store, out: Path) -> Page:
     if out.is_dir() or out.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{out}: the report is one HTML file. Name one, such as report.html.")
-    page = _page(graph, _compared(graph, store))
+    page = page_of(graph, _compared(graph, store))
     write_atomically(out, render(page))
     return page
 
@@ -51,7 +50,7 @@ def _compared(graph: Graph, store: Store) -> Artifacts:
     return artifacts | {COMPARE: comparison}
 
 
-def _page(graph: Graph, artifacts: Artifacts) -> Page:
+def page_of(graph: Graph, artifacts: Artifacts) -> Page:
     experiment = graph.experiment
     means, differences, documents = comparison_in(artifacts)
     ranked = ranked_systems(means, experiment.evaluation.primary_column)
@@ -71,7 +70,7 @@ def _page(graph: Graph, artifacts: Artifacts) -> Page:
         failed=dict(_failed(graph, artifacts)),
         data=data_statistics(graph, artifacts),
         notes=list(notes(graph, artifacts, means)),
-        warnings=[*warnings(graph, means), *_overlaps(artifacts, experiment.log_text)],
+        warnings=[*warnings(graph, artifacts, means), *_overlaps(artifacts)],
         recommendations=recommendations,
         selections=selections if experiment.log_text else without_text(selections, _files(graph)),
         curves=_curves(graph, artifacts, trained),
@@ -90,11 +89,11 @@ def _failed(graph: Graph, artifacts: Artifacts) -> Iterator[tuple[str, str]]:
             yield system, cause(missing[0])
 
 
-def _overlaps(artifacts: Artifacts, with_ids: bool) -> Iterator[str]:
-    hidden = {} if with_ids else {"id": "…", "copy_of": "…"}
-    for artifact in artifacts.values():
-        overlaps = [overlap | hidden for overlap in artifact.facts.get("overlaps", [])]
-        yield from about_overlaps({"overlaps": overlaps})
+def _overlaps(artifacts: Artifacts) -> Iterator[str]:
+    """Unlike the terminal's warning, it names no id."""
+    overlaps = [each for found in artifacts.values() for each in found.facts.get("overlaps", [])]
+    if counts := ", ".join("{rows:,} of {split} in {copy_in}".format(**each) for each in overlaps):
+        yield f"Target documents have copies in another split, which flatters the scores: {counts}."
 
 
 def _selections(

@@ -7,7 +7,7 @@ import polars as pl
 
 from sumsift.corpus import generated
 from sumsift.evaluation.style import shortcuts
-from sumsift.report.notes import about_drops, about_overlaps, about_selection
+from sumsift.report.notes import about_drops, about_languages, about_overlaps, about_selection
 from sumsift.report.results import Results
 from sumsift.storage.store import Artifact
 from sumsift.tasks.actions.evaluation import DIFFERENCES, DOCUMENTS, MEANS
@@ -34,7 +34,7 @@ def gather(graph: Graph, artifacts: Artifacts) -> Results:
         documents,
         data_statistics(graph, artifacts),
         [*reaches, *notes(graph, artifacts, means)],
-        [*warnings(graph, means), *overlaps],
+        [*warnings(graph, artifacts, means), *overlaps],
         list(recommendations(graph, artifacts)),
         {name: explanation_in(found.folder) for name, found in selections.items()},
         {
@@ -99,13 +99,14 @@ def notes(graph: Graph, artifacts: Artifacts, means: pl.DataFrame) -> Iterator[s
         yield f"Undefined, and left out of the means of {', '.join(metrics)}: {counts}."
 
 
-def warnings(graph: Graph, means: pl.DataFrame) -> Iterator[str]:
+def warnings(graph: Graph, artifacts: Artifacts, means: pl.DataFrame) -> Iterator[str]:
     experiment = graph.experiment
     corpora = [*(corpus for corpus, _ in experiment.data.target.corpora()), *experiment.data.pool]
     if any(corpus.path.startswith(generated.PREFIX) for corpus in corpora):
         yield "The corpus is generated from templates: these figures say nothing about real text."
     if len(experiment.seeds) == 1 and any(runs[0].seed is not None for runs in graph.runs.values()):
         yield "With one seed, the noise of training is not in the intervals. Add seeds."
+    yield from about_languages(each.facts for each in artifacts.values())
     of_system = {
         name: dict(rows["metric", "mean"].rows()) for (name,), rows in means.group_by("system")
     }

@@ -4,11 +4,19 @@ from hypothesis import settings
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+SETTINGS = (
+    "PREFECT_API_URL",
+    "MLFLOW_TRACKING_URI",
+    "SUMSIFT_DASK",
+    "SUMSIFT_PROCESSES",
+    "SUMSIFT_STORE",
+)
+
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     """No test reads the developer's own home, or reports to their servers."""
     monkeypatch.setenv("SUMSIFT_HOME", str(tmp_path / "home"))
-    for name in ("PREFECT_API_URL", "MLFLOW_TRACKING_URI", "SUMSIFT_PROCESSES"):
+    for name in SETTINGS:
         monkeypatch.delenv(name, raising=False)
     return tmp_path / "home"

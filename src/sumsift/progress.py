@@ -1,11 +1,14 @@
 """Progress of long work. The library reports it; whoever calls the library may display it."""
 
+import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 
 Advance = Callable[[int], None]
 Display = Callable[[str, int | None], AbstractContextManager[Advance]]
+
+_LINE_SECONDS = 30
 
 _display: ContextVar[Display | None] = ContextVar("display", default=None)
 _label: ContextVar[str] = ContextVar("label", default="")
@@ -35,3 +38,22 @@ def shown_by(display: Display) -> Iterator[None]:
         yield
     finally:
         _display.reset(token)
+
+
+def as_lines(write: Callable[[str], object]) -> Display:
+    """A display for logs, which writes a line now and then."""
+
+    @contextmanager
+    def display(label: str, total: int | None) -> Iterator[Advance]:
+        count, due = 0, time.monotonic() + _LINE_SECONDS
+
+        def advance(done: int) -> None:
+            nonlocal count, due
+            count += done
+            if time.monotonic() >= due:
+                due = time.monotonic() + _LINE_SECONDS
+                write(f"{label}: {count:,}" + (f" of {total:,}" if total else ""))
+
+        yield advance
+
+    return display

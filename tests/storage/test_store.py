@@ -40,12 +40,19 @@ def test_a_failed_build_leaves_only_its_checkpoint_which_the_next_one_uses(store
 def test_rebuilding_clears_the_checkpoint_and_keeps_the_old_build_until_it_succeeds(store):
     first = store.obtain(RECIPE, write)
     with pytest.raises(KeyboardInterrupt):
-        store.obtain(RECIPE, crash, again=True)
+        store.obtain(RECIPE, crash, rerun="a")
     assert store.find(RECIPE.key).folder == first.folder
-    second = store.obtain(RECIPE, write, again=True)
+    second = store.obtain(RECIPE, write, rerun="b")
+    assert not store.obtain(RECIPE, write, rerun="b").built_now
     assert second.facts == {"resumed": False}
     assert second.folder != first.folder
     assert second.manifest.digest == first.manifest.digest
+
+
+def test_a_rerun_that_is_tried_again_keeps_its_own_checkpoint(store):
+    with pytest.raises(KeyboardInterrupt):
+        store.obtain(RECIPE, crash, rerun="a")
+    assert store.obtain(RECIPE, write, rerun="a").facts == {"resumed": True}
 
 
 def test_an_artifact_that_lost_a_file_is_built_again(store):

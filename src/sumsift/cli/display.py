@@ -1,7 +1,6 @@
 """Results go to standard output; progress, notes and errors to standard error."""
 
 import logging
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import Lock
@@ -18,8 +17,6 @@ from rich.table import Column
 
 from sumsift import progress
 
-_LINE_SECONDS = 30  # between lines of progress in a log file
-
 # Users' text is never markup, and a message is never broken in the middle of a path.
 out = Console(markup=False, highlight=False, emoji=False)
 err = Console(markup=False, highlight=False, emoji=False, stderr=True, soft_wrap=True)
@@ -31,6 +28,10 @@ def say(text: str) -> None:
 
 def show(block: RenderableType, width: int) -> None:
     out.print(block, width=width)
+
+
+def warn(message: str) -> None:
+    err.print(message, style="yellow")
 
 
 def complain(message: str) -> None:
@@ -47,7 +48,7 @@ def displayed() -> Iterator[None]:
     log = logging.getLogger("sumsift")
     log.handlers, log.propagate = [_ToStandardError()], False
     log.setLevel(logging.INFO)
-    with progress.shown_by(_Bars() if err.is_terminal else _lines):
+    with progress.shown_by(_Bars() if err.is_terminal else progress.as_lines(err.print)):
         yield
 
 
@@ -80,17 +81,3 @@ class _Bars:
                 self._bars.remove_task(task)
                 if not self._bars.tasks:
                     self._bars.stop()
-
-
-@contextmanager
-def _lines(label: str, total: int | None) -> Iterator[progress.Advance]:
-    count, due = 0, time.monotonic() + _LINE_SECONDS
-
-    def advance(done: int) -> None:
-        nonlocal count, due
-        count += done
-        if time.monotonic() >= due:
-            due = time.monotonic() + _LINE_SECONDS
-            err.print(f"{label}: {count:,}" + (f" of {total:,}" if total else ""))
-
-    yield advance

@@ -1,10 +1,8 @@
 """The commands that work on experiments."""
 
 import json
-from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
-from threading import Event
 from typing import Annotated
 
 import typer
@@ -15,6 +13,9 @@ from sumsift.storage.locations import home
 app = typer.Typer()
 
 File = Annotated[Path, typer.Argument(metavar="EXPERIMENT.yaml", show_default=False)]
+GpuPool = Annotated[
+    bool, typer.Option("--gpu-pool", help="Hand model stages to the workers of the gpu pool.")
+]
 
 
 @app.command()
@@ -24,11 +25,11 @@ def demo() -> None:
 
 
 @app.command()
-def run(experiment: File) -> None:
+def run(experiment: File, gpu_pool: GpuPool = False) -> None:
     """Build what is missing, and print the comparison."""
     from sumsift.cli.running import run_and_report
 
-    raise typer.Exit(run_and_report(experiment, None))
+    raise typer.Exit(run_and_report(experiment, None, gpu_pool))
 
 
 @app.command()
@@ -57,25 +58,9 @@ def plan(
 def rerun(
     experiment: File,
     stage: Annotated[str, typer.Option(help="A name from `plan`, or its start up to a slash.")],
+    gpu_pool: GpuPool = False,
 ) -> None:
     """Rebuild one stage, and all that depends on it."""
     from sumsift.cli.running import run_and_report
 
-    raise typer.Exit(run_and_report(experiment, stage))
-
-
-@app.command()
-def ui(
-    mlflow_port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 5000,
-    prefect_port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 4200,
-) -> None:
-    """Serve MLflow's and Prefect's pages on this machine, until Ctrl-C."""
-    from sumsift.flows.servers import mlflow_pages, prefect_pages
-
-    with (
-        suppress(KeyboardInterrupt),
-        mlflow_pages(home(), mlflow_port) as mlflow,
-        prefect_pages(home(), prefect_port) as prefect,
-    ):
-        say(f"MLflow:  {mlflow}\nPrefect: {prefect}\nPress Ctrl-C to stop.")
-        Event().wait()
+    raise typer.Exit(run_and_report(experiment, stage, gpu_pool))

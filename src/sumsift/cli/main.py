@@ -5,8 +5,8 @@ import sys
 
 import typer
 
-from sumsift.cli import experiments, files, results
-from sumsift.cli.allocator import keep_freed_memory
+from sumsift.allocator import keep_freed_memory
+from sumsift.cli import experiments, files, operations, results
 from sumsift.cli.display import complain, displayed
 from sumsift.errors import InputError
 
@@ -23,6 +23,7 @@ app = typer.Typer(
 app.add_typer(experiments.app)
 app.add_typer(results.app)
 app.add_typer(files.app)
+app.add_typer(operations.app)
 
 
 def main() -> None:

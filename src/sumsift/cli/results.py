@@ -7,7 +7,7 @@ import typer
 
 from sumsift.cli.display import say
 from sumsift.cli.experiments import File
-from sumsift.storage.locations import home, results_folder
+from sumsift.storage.locations import REPORT, home, results_folder
 
 app = typer.Typer()
 
@@ -27,7 +27,7 @@ def report(
     from sumsift.tasks.report import write_report
 
     graph = Graph(load_experiment(experiment))
-    out = output or results_folder(home(), graph.experiment.name) / "report.html"
+    out = output or results_folder(home(), graph.experiment.name) / REPORT
     page = write_report(graph, Store(home()), out.expanduser())
     say(f"Wrote {out}.")
     if page.failed:

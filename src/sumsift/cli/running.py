@@ -4,37 +4,43 @@ import traceback
 from pathlib import Path
 
 from sumsift.cli.display import complain, say, show
+from sumsift.cli.links import comparison_link
 from sumsift.errors import InputError
 from sumsift.experiment.load import load_experiment
+from sumsift.flows import services
 from sumsift.flows.launch import launch
 from sumsift.report import terminal
 from sumsift.storage.files import write_atomically
-from sumsift.storage.locations import home, results_folder
+from sumsift.storage.locations import REPORT, home, results_folder
 from sumsift.storage.store import Store
-from sumsift.tasks.graph import COMPARE, Graph
+from sumsift.storage.tracking import Tracker
+from sumsift.tasks.graph import Graph
 from sumsift.tasks.outcome import Outcome
 from sumsift.tasks.plan import with_dependants
 from sumsift.tasks.preflight import check_experiment
-from sumsift.tasks.results import gather
 
 
-def run_and_report(experiment: Path, rerun: str | None) -> int:
+def run_and_report(experiment: Path, rerun: str | None, gpu_pool: bool) -> int:
     """The exit status: 2 if only the user's mistakes failed, 1 if anything else did."""
-    graph = Graph(load_experiment(experiment))
+    graph, store = Graph(load_experiment(experiment)), Store(home())
+    name = graph.experiment.name
     if rerun is not None:
         with_dependants(graph.stages, rerun)
-    check_experiment(graph, Store(home()))
-    outcome = launch(experiment, graph.experiment.name, home(), rerun)
+    check_experiment(graph, store)
+    Tracker(store, name).open()
+    outcome = launch(experiment, store.home, rerun, gpu_pool)
 
-    folder = results_folder(home(), graph.experiment.name)
-    if COMPARE in outcome.artifacts:
-        results = gather(graph, outcome.artifacts)
-        results.write(folder)
-        for block in terminal.render(results):
+    folder = results_folder(store.home, name)
+    if outcome.results:
+        for block in terminal.render(outcome.results):
             show(block, terminal.WIDTH)
             say("")
         say(f"Built {len(outcome.built)} of {len(graph.stages)} stages. Results: {folder}")
-        say("`sumsift ui` shows the runs in MLflow and Prefect.")
+        say(f"Report: {folder / REPORT}")
+    if outcome.mlflow_experiment:
+        up = services.running(store.home)
+        link = comparison_link(outcome.mlflow_experiment, store.home, up.mlflow if up else None)
+        say(f"Compare in MLflow: {link or f'sumsift ui {name}'}")
     return _report_failures(outcome, folder / "failures.log")
 
 

@@ -1,0 +1,84 @@
+"""Handing model stages to the gpu work pool, each as a child run."""
+
+from threading import Event
+from typing import Any, Self, cast
+
+from prefect import State, get_client
+from prefect.client.schemas import FlowRun
+from prefect.deployments import run_deployment
+from prefect.futures import PrefectFuture
+from prefect.states import Cancelling
+from prefect.utilities.annotations import quote
+
+from sumsift.errors import InputError, UnavailableError
+from sumsift.flows.deployments import STAGE, require_deployment, require_workers
+from sumsift.flows.settings import GPU
+from sumsift.flows.walk import named
+from sumsift.tasks.order import Order
+from sumsift.tasks.placement import runs_a_model
+from sumsift.tasks.prefect_tasks import patient_task
+from sumsift.tasks.retries import patiently
+from sumsift.tasks.stage import Stage
+
+REFUSED = "Refused"  # the state of a child that failed by a user's mistake
+_POLL_SECONDS = 2
+
+
+class ChildFailedError(Exception):
+    """The child has had its own retries."""
+
+
+class GpuCrew:
+    """Leaving the block cancels every child that has not ended."""
+
+    def __enter__(self) -> Self:
+        self._left = Event()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._left.set()
+
+    def takes(self, stage: Stage) -> bool:
+        return runs_a_model(stage)
+
+    def submit(self, order: Order, after: list[State[Any]]) -> PrefectFuture[None]:
+        future: PrefectFuture[None] = named(hand_over, order.name).submit(
+            quote(order), quote(self._left), wait_for=after
+        )
+        return future
+
+
+@patient_task
+def hand_over(order: Order, left: Event) -> None:
+    if left.is_set():
+        raise ChildFailedError("the run has ended.")
+    require_deployment(STAGE)
+    require_workers(GPU)
+    parameters = {"order": order.model_dump(mode="json")}
+    started = run_deployment(STAGE.path, parameters=parameters, flow_run_name=order.name, timeout=0)
+    state = _wait(cast(FlowRun, started), left)
+    if state.is_crashed():
+        raise UnavailableError(f"its process in the '{GPU}' pool died. {state.message}")
+    if state.name == REFUSED:
+        raise InputError(state.message)
+    if not state.is_completed():
+        raise ChildFailedError(
+            f"its run in the '{GPU}' pool is {state.name}. {state.message or ''}"
+        )
+
+
+def _wait(child: FlowRun, left: Event) -> State[Any]:
+    with get_client(sync_client=True) as client:
+        try:
+            while not left.wait(_POLL_SECONDS):
+                state = patiently(lambda: client.read_flow_run(child.id)).state
+                if state and state.is_final():
+                    return state
+                if state and state.is_scheduled():
+                    require_workers(GPU)  # the last one may have gone since
+            raise ChildFailedError("the run has ended.")
+        except Exception:
+            client.set_flow_run_state(
+                child.id, Cancelling(message="Its parent no longer needs it.")
+            )
+            raise

@@ -1,0 +1,43 @@
+"""The flow of one model stage, which a worker of the gpu pool runs for its parent."""
+
+from typing import Any
+from uuid import UUID
+
+from prefect import State, flow, get_client
+from prefect.runtime import flow_run
+from prefect.states import Cancelled, Completed, Failed
+from prefect.utilities.annotations import quote
+
+from sumsift.errors import InputError
+from sumsift.flows.attendance import attended
+from sumsift.flows.deployments import STAGE
+from sumsift.flows.gpu_pool import REFUSED
+from sumsift.flows.walk import named
+from sumsift.storage.locations import home
+from sumsift.storage.store import Store
+from sumsift.tasks.order import Order
+from sumsift.tasks.prefect_tasks import fulfil_order
+
+
+@flow(name=STAGE.flow, persist_result=False)
+def run_stage(order: Order) -> State[Any]:
+    """Build one model stage. The flow `sumsift` starts these, so there is no need to."""
+    if _is_unwanted():
+        return Cancelled(message="The run that asked for this stage has ended.")
+    store = Store.at(order.store)
+    try:
+        with attended(store.home if store.home.is_dir() else home()):
+            named(fulfil_order, order.name)(quote(order))
+    except InputError as error:
+        return Failed(name=REFUSED, message=str(error))
+    return Completed()
+
+
+def _is_unwanted() -> bool:
+    """Prefect starts a queued child even if its parent was cancelled or killed meanwhile."""
+    if not (parent := flow_run.parent_flow_run_id):
+        return False
+    with get_client(sync_client=True) as client:
+        state = client.read_flow_run(UUID(parent)).state
+    is_retry = (flow_run.run_count or 0) > 1  # which someone has asked for
+    return not (is_retry or (state and state.is_running()))

@@ -1,0 +1,161 @@
+"""The commands of whoever operates sumsift: servers, schedules and the store."""
+
+import os
+from collections import Counter
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from threading import Event
+from typing import Annotated
+
+import typer
+
+from sumsift.cli.display import say, warn
+from sumsift.errors import InputError, suggest
+from sumsift.flows.settings import RUNS_AT_ONCE
+from sumsift.storage.locations import home, is_served
+
+app = typer.Typer()
+
+_PORT = "Default: {} if it is free. 0 takes a free one."
+MlflowPort = Annotated[int | None, typer.Option(min=0, max=65535, help=_PORT.format(5000))]
+PrefectPort = Annotated[int | None, typer.Option(min=0, max=65535, help=_PORT.format(4200))]
+
+
+@app.command()
+def ui(
+    name: Annotated[
+        str | None, typer.Argument(metavar="[NAME]", help="An experiment to link to.")
+    ] = None,
+    mlflow_port: MlflowPort = None,
+    prefect_port: PrefectPort = None,
+) -> None:
+    """Serve MLflow's and Prefect's pages on this machine, until Ctrl-C."""
+    from sumsift.cli.links import comparison_link, experiment_id_of
+    from sumsift.flows import servers, services
+
+    experiment = name and experiment_id_of(name, home())
+    up = services.running(home())
+    mlflow, prefect = (up.mlflow, up.prefect) if up else (None, None)
+    with suppress(KeyboardInterrupt), ExitStack() as stack:
+        serves_mlflow = not (mlflow or is_served(home()))
+        serves_prefect = not (prefect or os.environ.get("PREFECT_API_URL"))
+        if serves_mlflow:
+            port = servers.choose_port(mlflow_port, servers.MLFLOW_PORT)
+            mlflow = stack.enter_context(servers.mlflow_server(home(), port)).address
+        if serves_prefect:
+            port = servers.choose_port(prefect_port, servers.PREFECT_PORT)
+            prefect = stack.enter_context(servers.prefect_server(home(), port, ui=True)).address
+        _say_where(comparison_link(experiment, home(), mlflow) if experiment else mlflow, prefect)
+        if serves_mlflow or serves_prefect:
+            say("Press Ctrl-C to stop.")
+            Event().wait()
+
+
+@app.command()
+def up(
+    pool: Annotated[
+        list[str] | None, typer.Option(help="Start only this pool's worker: cpu or gpu.")
+    ] = None,
+    mlflow_port: MlflowPort = None,
+    prefect_port: PrefectPort = None,
+) -> None:
+    """Start Prefect, MLflow and the workers in the background."""
+    from sumsift.flows import services
+
+    pools = list(dict.fromkeys(pool or RUNS_AT_ONCE))
+    for unknown in set(pools) - set(RUNS_AT_ONCE):
+        raise InputError(f"unknown pool '{unknown}'. {suggest(unknown, RUNS_AT_ONCE)}")
+    wanted = services.Wanted(pools=pools, prefect_port=prefect_port, mlflow_port=mlflow_port)
+    found, is_new = services.start(home(), wanted)
+    if missing := set(pools) - set(found.pools):
+        raise InputError(
+            f"sumsift is already up, without a {missing.pop()} worker. Use `sumsift down`, and "
+            "then `sumsift up` with every pool that this machine should serve."
+        )
+    say("Started." if is_new else "It was already up.")
+    _say_where(found.mlflow, found.prefect)
+    say(f"Workers: {', '.join(found.pools)}\nLogs:    {home() / 'logs'}")
+
+
+@app.command()
+def down() -> None:
+    """Stop what `up` started. A run that it cuts off goes on from there next time."""
+    from sumsift.flows import services
+
+    say("Stopped." if services.stop(home()) else f"Nothing is up in {home()}.")
+
+
+@app.command()
+def schedule(
+    experiment: Annotated[Path | None, typer.Argument(metavar="[EXPERIMENT.yaml]")] = None,
+    cron: Annotated[str | None, typer.Option(help="When, such as '0 2 * * mon'.")] = None,
+    timezone: Annotated[str | None, typer.Option(help="Default: this machine's.")] = None,
+    listing: Annotated[bool, typer.Option("--list", help="List every schedule.")] = False,
+    remove: Annotated[bool, typer.Option("--remove", help="Of this file, or name.")] = False,
+) -> None:
+    """Run an experiment on the workers, at set times."""
+    from sumsift.experiment.load import load_experiment
+    from sumsift.flows.api import require_server
+    from sumsift.storage.store import Store
+    from sumsift.tasks.graph import Graph
+    from sumsift.tasks.preflight import check_experiment
+
+    if sum([cron is not None, listing, remove]) != 1 or not (experiment or listing):
+        raise InputError("give a file with --cron '0 2 * * mon' or with --remove, or give --list.")
+    require_server(home())
+    from sumsift.flows import schedules
+    from sumsift.flows.deployments import lack_of_workers
+
+    if experiment and remove:
+        say(f"Removed the schedule of {schedules.remove(experiment)}.")
+        return
+    if experiment and cron is not None:
+        graph = Graph(load_experiment(experiment))
+        check_experiment(graph, Store(home()))
+        found = [schedules.add(graph.experiment.name, experiment.resolve(), cron, timezone)]
+    elif not (found := schedules.listed()):
+        say("Nothing is scheduled.")
+        return
+    for each in found:
+        due = f", next on {each.next_run:%a %d %b %Y at %H:%M}" if each.next_run else ""
+        say(f"{each.name}: '{each.cron}' in {each.timezone}{due}\n  {each.file}")
+    for lack in filter(None, map(lack_of_workers, RUNS_AT_ONCE)):
+        warn(f"Warning: {lack}")
+
+
+@app.command()
+def gc(
+    experiments: Annotated[
+        list[Path], typer.Argument(metavar="EXPERIMENT.yaml...", help="All that you still need.")
+    ],
+    delete: Annotated[bool, typer.Option("--delete", help="Remove what is listed.")] = False,
+) -> None:
+    """List what the store holds that none of these experiments needs."""
+    from rich.filesize import decimal
+
+    from sumsift.experiment.load import load_experiment
+    from sumsift.storage.store import Store
+    from sumsift.tasks.garbage import find_garbage, remove
+    from sumsift.tasks.graph import Graph
+
+    store = Store(home())
+    garbage = find_garbage((Graph(load_experiment(file)) for file in experiments), store)
+    if delete:
+        garbage = remove(garbage, store)
+    counts, sizes = Counter[tuple[str, str]](), Counter[tuple[str, str]]()
+    for each in garbage:
+        group = each.kind, f"last used by {each.experiment}" if each.experiment else ""
+        counts[group] += 1
+        sizes[group] += each.size
+    for (kind, user), size in sizes.most_common():
+        say(f"{decimal(size):>10}  {counts[kind, user]:>5} × {kind:12} {user}".rstrip())
+    total = f"{len(garbage):,} artifacts, {decimal(sizes.total())}"
+    if not garbage:
+        say("There is nothing to remove.")
+    else:
+        say(f"Removed {total}." if delete else f"--delete would remove these {total}.")
+
+
+def _say_where(mlflow: str | None, prefect: str | None) -> None:
+    say(f"MLflow:  {mlflow or ('at MLFLOW_TRACKING_URI' if is_served(home()) else 'not here')}")
+    say(f"Prefect: {prefect or 'at PREFECT_API_URL'}")

@@ -1,0 +1,84 @@
+"""What the store holds that none of the given experiments needs."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from sumsift.errors import InputError
+from sumsift.storage.presence import is_alive, notes_of_runs
+from sumsift.storage.shelf import BusyError
+from sumsift.storage.store import CHECKPOINT, MANIFEST, Store
+from sumsift.tasks.graph import Graph
+from sumsift.tasks.plan import LAST_KEYS, last_keys, plan
+
+_KEY = re.compile(r"[0-9a-f]{32}")
+
+
+@dataclass(frozen=True)
+class Garbage:
+    folder: str  # a key, or a build below one
+    kind: str
+    experiment: str | None  # whose latest run used it
+    size: int
+
+    @property
+    def key(self) -> str:
+        return self.folder.partition("/")[0]
+
+
+def find_garbage(graphs: Iterable[Graph], store: Store) -> list[Garbage]:
+    # Listed before planning, so that what a run adds meanwhile is not taken for garbage.
+    sizes: dict[str, Counter[str]] = {}
+    for name, size in store.shelf.sizes("").items():
+        key, _, rest = name.partition("/")
+        if _KEY.fullmatch(key) and ("/" in rest or rest == MANIFEST):
+            sizes.setdefault(key, Counter())[rest.split("/")[0]] += size
+    needed = {key for graph in graphs for key in _needed(graph, store)}
+    users = {
+        key: notes.removesuffix(".json")
+        for notes in store.shelf.sizes(LAST_KEYS)
+        if notes.endswith(".json")
+        for key in json.loads(store.shelf.read(f"{LAST_KEYS}/{notes}") or b"{}").values()
+    }
+
+    garbage = []
+    for key, folders in sizes.items():
+        found = store.find(key)
+        kind = found.manifest.recipe.settings["kind"] if found else "unfinished"
+        if key not in needed:
+            garbage.append(Garbage(key, kind, users.get(key), folders.total()))
+        elif found:
+            replaced = folders.keys() - {MANIFEST, CHECKPOINT, found.manifest.build}
+            garbage += [
+                Garbage(f"{key}/{old}", kind, None, folders[old]) for old in sorted(replaced)
+            ]
+    return garbage
+
+
+def remove(garbage: Iterable[Garbage], store: Store) -> list[Garbage]:
+    """What was removed: all but that which another machine is building."""
+    if any(map(is_alive, notes_of_runs(store.home))):
+        raise InputError(
+            "a run is going on, and may be reading these. Try again when it has ended."
+        )
+    removed = []
+    for each in garbage:
+        try:
+            with store.shelf.locked(each.key, wait=False):
+                found = store.find(each.key)
+                if not (found and each.folder == f"{each.key}/{found.manifest.build}"):
+                    store.shelf.remove(each.folder)
+                    removed.append(each)
+        except BusyError:
+            continue
+    return removed
+
+
+def _needed(graph: Graph, store: Store) -> Iterator[str]:
+    last = last_keys(graph, store)
+    for step in plan(graph, store):
+        # A stage that waits has no key yet. It keeps its last, in case its input comes out the same.
+        if key := step.key or last.get(step.stage):
+            yield key

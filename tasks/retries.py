@@ -1,0 +1,35 @@
+"""Which faults may pass, and how long to wait for that."""
+
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+import httpx
+
+from sumsift.errors import InputError, UnavailableError
+
+DELAYS = (2, 8, 32)  # seconds before each further attempt
+
+# PyTorch reports a GPU that is full or lost as a RuntimeError.
+_PASSING = (UnavailableError, OSError, RuntimeError, MemoryError, httpx.TransportError)
+_LASTING = (FileNotFoundError, PermissionError, NotImplementedError, RecursionError)
+
+Result = TypeVar("Result")
+
+
+def may_pass(error: object) -> bool:
+    if isinstance(error, InputError):
+        return isinstance(error, UnavailableError)
+    return isinstance(error, _PASSING) and not isinstance(error, _LASTING)
+
+
+def patiently(call: Callable[[], Result]) -> Result:
+    """For the flow's own look-ups. Prefect retries its tasks by the same rule."""
+    for delay in DELAYS:
+        try:
+            return call()
+        except Exception as error:
+            if not may_pass(error):
+                raise
+        time.sleep(delay)
+    return call()
