@@ -12,7 +12,8 @@ from sumsift.report.marking import Span, by_faithfulness, by_word_pairs
 
 _SYSTEMS = 8
 _DOCUMENT_CHARACTERS, _SUMMARY_CHARACTERS, _EVIDENCE_WORDS = 2000, 900, 60
-_PLACES = {0.5: "median", 1: "best", 0.75: "upper quartile", 0.25: "lower quartile", 0: "worst"}
+# Where there are too few documents for all, the earlier win.
+_PLACES = {0.5: "median", 1: "best", 0: "worst", 0.75: "upper quartile", 0.25: "lower quartile"}
 
 
 @dataclass(frozen=True)
@@ -89,8 +90,8 @@ def _places(margins: pl.Series, is_judged: pl.Series | bool) -> dict[int, str]:
     order = (scored if scored.height else rows).sort("margin", "row")["row"]
     places: dict[int, str] = {}
     for quantile, name in _PLACES.items():
-        places.setdefault(order[round(quantile * (len(order) - 1))], name)
-    return places
+        places.setdefault(round(quantile * (len(order) - 1)), name)
+    return {order[place]: places[place] for place in sorted(places, reverse=True)}
 
 
 def _summaries(

@@ -1,5 +1,6 @@
 """The report as one HTML page, which needs no other file and no script."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -73,6 +74,11 @@ def render(page: Page) -> str:
         ranked=ranked_systems(page.means, primary),
         means=_by_metric_and_system(page.means),
         differences=_by_metric_and_system(page.differences),
+        main_metrics=[
+            column
+            for column in page.means["metric"].unique(maintain_order=True)
+            if column == primary or not re.fullmatch(r"rouge\w+_[pr]", column)
+        ],
         sources=main_sources(page.selections),
         supported=SUPPORTED,
         version=version("sumsift"),

@@ -46,9 +46,9 @@ def about_system(name: str, experiment: Experiment) -> str:
     if system.origin:
         return f"{system.origin}, then self-critical training"
     if not system.train_on:
-        return f"{system.model}, not trained further"
+        return f"model {system.model}, not trained further"
     lessons = ", then ".join(" + ".join(phase) for phase in system.train_on)
-    return f"{system.model}, trained on {lessons}{', supported pairs only' * bool(system.keep)}"
+    return f"model {system.model}, on {lessons}{', supported pairs only' * bool(system.keep)}"
 
 
 def about_ranking(selection: Selection) -> str:
