@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Mapping
 
-from sumsift.corpus.ingest import count_rows, peek
+from sumsift.corpus.groups import group_column
+from sumsift.corpus.ingest import column_names, count_rows, peek
+from sumsift.corpus.record import SCHEMA
 from sumsift.errors import InputError
 from sumsift.selection.take import Selection
 from sumsift.storage.store import Store
@@ -24,6 +26,8 @@ def check_experiment(graph: Graph, store: Store) -> None:
                 "are in a column of an unusual name, give {path: …, summary: COLUMN}."
             )
         action.identity()  # finds the pretrained models that it names
+    if group_by := graph.experiment.data.split.group_by:
+        _check_groups([graph.stages[name] for name in graph.data.target], group_by, store)
     check_pool([graph.stages[name] for name in graph.data.pool], graph.experiment.selections, store)
 
 
@@ -45,6 +49,15 @@ def check_pool(pool: Iterable[Stage], selections: Mapping[str, Selection], store
         f"'{name}' asks for {largest:,} rows, but the pool has only {rows:,}. "
         "Lower n, or add to the pool."
     )
+
+
+def _check_groups(target: Iterable[Stage], group_by: str, store: Store) -> None:
+    """A file that is already read is not fetched again for this: its split fails soon enough."""
+    for stage in target:
+        action = stage.action
+        if isinstance(action, Ingest) and not store.find(recipe_of(stage, {}, store).key):
+            names = {*SCHEMA.names, *column_names(action.part, action.reading)}
+            group_column(sorted(names), group_by)
 
 
 def _has_summaries(stage: Stage, action: Ingest, store: Store) -> bool:

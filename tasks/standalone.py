@@ -16,13 +16,15 @@ import polars as pl
 from sumsift import progress
 from sumsift.corpus.frames import beside, shards_in, with_all_columns
 from sumsift.corpus.ingest import ingest_part
+from sumsift.corpus.listing import at_home
 from sumsift.corpus.output import check_output, write_rows
 from sumsift.corpus.parts import list_parts
+from sumsift.corpus.profile import profile
 from sumsift.corpus.table import read_table
 from sumsift.errors import InputError
 from sumsift.evaluation.measure import figure_names, measure, metric_of
 from sumsift.evaluation.metric import Metric
-from sumsift.experiment.data import Corpus, Data
+from sumsift.experiment.data import Corpus, Data, PredictionFile
 from sumsift.report.explanation import as_text
 from sumsift.report.notes import about_drops, about_overlaps, about_selection
 from sumsift.selection.guards import Guards
@@ -41,16 +43,20 @@ from sumsift.tasks.stage import Stages
 Place = str | os.PathLike[str]
 Given = Place | Mapping[str, Any]
 Choice = str | Mapping[str, Any]  # a name, or settings with a `kind`
+Explain = Callable[[str], object]
 
 log = logging.getLogger(__name__)
 
 
-def ingest(corpus: Given, output: Place) -> int:
-    """Stream any supported corpus into one file of records. Returns the number of rows."""
-    source, out = checked(Corpus, corpus), Path(output).expanduser()
+def ingest(corpus: Given, output: Place, *, explain: Explain | None = None) -> int:
+    """Stream any supported corpus into one file of records. Returns the number of rows.
+
+    `explain`, such as `print`, is called with the columns that were taken and a short profile.
+    """
+    source, out = checked(Corpus, corpus), at_home(output)
     check_output(out)
     parts = list_parts(source.path)
-    rows, dropped = 0, Counter[str]()
+    rows, dropped, columns = 0, Counter[str](), {}
     # Beside the output, whose disk has room for it. The system's own folder may be in memory.
     nearest = next(folder for folder in out.absolute().parents if folder.exists())
     with TemporaryDirectory(dir=nearest, prefix=".sumsift-") as scratch:
@@ -58,8 +64,7 @@ def ingest(corpus: Given, output: Place) -> int:
         for part, folder in zip(parts, folders, strict=True):
             with progress.labelled(part.name):
                 read = ingest_part(part, source.reading, folder)
-            taken = ", ".join(f"{role} from '{name}'" for role, name in read.columns.items())
-            log.info("%s: %s rows; %s.", part.name, f"{read.rows:,}", taken)
+            columns[part.name] = read.columns
             rows += read.rows
             dropped.update(read.dropped)
         if not rows:
@@ -67,7 +72,10 @@ def ingest(corpus: Given, output: Place) -> int:
             raise InputError(f"{source.path} has no usable row.{reasons} Check its columns.")
         for note in about_drops(source.path, dropped):
             log.warning(note)
-        return write_rows(with_all_columns(shards_in(folders)), out)
+        shards = shards_in(folders)
+        if explain:
+            explain(profile(columns, shards))
+        return write_rows(with_all_columns(shards), out)
 
 
 def select(
@@ -81,7 +89,7 @@ def select(
     seed: int = 1,
     guards: Mapping[str, bool] | None = None,
     output: Place | None = None,
-    explain: Callable[[str], object] | None = None,
+    explain: Explain | None = None,
 ) -> pl.DataFrame:
     """The `n` chosen rows of the pool, best first, with `score` and `rank`.
 
@@ -119,7 +127,7 @@ def score(
 ) -> pl.DataFrame:
     """Every row of the file, with each metric's columns. An undefined score is null."""
     _check(output)
-    source = checked(Corpus, predictions)
+    source = checked(PredictionFile, predictions)
     given = metrics if isinstance(metrics, list | tuple) else [metrics]
     chosen = [metric_of(metric) for metric in given]
     required = ["prediction"]
@@ -137,7 +145,7 @@ def score(
 def summarize(model: Place, documents: Given, *, output: Place | None = None) -> pl.DataFrame:
     """Every row of the file, with an exported model's `prediction`: null without a document."""
     _check(output)
-    folder = Path(model).expanduser()
+    folder = at_home(model)
     decode = exported_decode(folder)
     rows = _read(checked(Corpus, documents), ["document"])
     has_text = rows["document"].str.contains(r"\S").fill_null(False)
@@ -158,10 +166,10 @@ def _read(source: Corpus, required: Sequence[str]) -> pl.DataFrame:
 
 def _check(output: Place | None) -> None:
     if output is not None:
-        check_output(Path(output).expanduser())
+        check_output(at_home(output))
 
 
 def _written(rows: pl.DataFrame, output: Place | None) -> pl.DataFrame:
     if output is not None:
-        write_rows([rows], Path(output).expanduser())
+        write_rows([rows], at_home(output))
     return rows

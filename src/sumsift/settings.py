@@ -1,10 +1,14 @@
 """The base of every group of settings."""
 
+import reprlib
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
 from sumsift.errors import InputError, suggest
+
+_SHORT = reprlib.Repr()
+_SHORT.maxlevel, _SHORT.maxstring = 2, 80
 
 
 class MisfitError(ValueError):
@@ -32,6 +36,14 @@ class Settings(BaseModel):
         return given
 
 
+def _as_list(given: Any) -> Any:
+    if given is None:  # a key whose entries are all commented out
+        return []
+    return given if isinstance(given, list | tuple) else [given]
+
+
+OneOrMore = BeforeValidator(_as_list)
+
 Group = TypeVar("Group", bound=Settings)
 
 
@@ -47,7 +59,8 @@ def checked(group: type[Group], given: Any) -> Group:
 def first_problem(error: ValidationError) -> tuple[tuple[str | int, ...], str]:
     """The path of keys to the first mistake, and a sentence about it."""
     problem = error.errors()[0]
-    place, context, given = problem["loc"], problem.get("ctx", {}), problem["input"]
+    place, context = problem["loc"], problem.get("ctx", {})
+    given = _SHORT.repr(problem["input"])
     match problem["type"]:
         case "value_error":
             cause = context["error"]
@@ -55,10 +68,10 @@ def first_problem(error: ValidationError) -> tuple[tuple[str | int, ...], str]:
         case "missing":
             return place, f"the key '{place[-1]}' is missing. Add it."
         case "model_type" | "dict_type" | "model_attributes_type":
-            return place, f"expected keys with values, not {given!r}."
+            return place, f"expected keys with values, not {given}."
         case "tuple_type":
-            return place, f"expected a list, not {given!r}."
+            return place, f"expected a list, not {given}."
         case "too_short":
             return place, f"expected a list of at least {context['min_length']}."
         case _:
-            return place, f"{problem['msg'].replace('Input should be', 'expected')}, not {given!r}."
+            return place, f"{problem['msg'].replace('Input should be', 'expected')}, not {given}."

@@ -7,12 +7,14 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 import polars as pl
+import pyarrow.parquet as pq
 
-from sumsift.corpus.frames import read_records, shards_in
+from sumsift.corpus.frames import read_column, read_records, shards_in
 from sumsift.corpus.generated import generate
+from sumsift.corpus.groups import WholeGroups, group_column, groups_of
 from sumsift.corpus.ingest import ingest_part
 from sumsift.corpus.names import SPLITS
-from sumsift.corpus.parts import Part, Reading
+from sumsift.corpus.part import Part, Reading
 from sumsift.corpus.shards import write_shards
 from sumsift.corpus.split import Shares, assign_splits, sample
 from sumsift.errors import InputError
@@ -21,6 +23,7 @@ from sumsift.tasks.stage import Action, Job
 
 
 class Ingest(Action):
+    version: ClassVar[int] = 2
     essential: ClassVar[bool] = True
 
     part: Part
@@ -66,6 +69,8 @@ class Split(Action):
         # One label on every row, such as that of a file called test.csv, splits nothing.
         given = {label for label in labels if label} if len(labels) > 1 else set()
         dropped: Counter[str] = Counter()
+        group_by = self.shares.group_by if self.shares else None
+        whole_groups = WholeGroups(group_by or "")
 
         def wanted() -> Iterator[pl.DataFrame]:
             for shard, given_as in self._shards(job):
@@ -73,8 +78,11 @@ class Split(Action):
                 if given_as or not given:
                     rows = rows.with_columns(split=pl.lit(given_as if given else None, pl.String))
                 splits = rows["split"].fill_null("train")
+                groups = _groups(shard, group_by) if group_by else None
                 if self.shares:
-                    splits = assign_splits(rows, given, self.shares)
+                    splits = assign_splits(rows, given, self.shares, groups)
+                if groups is not None:
+                    whole_groups.check(groups, splits)
                 if self.split == "train" and splits.has_nulls():
                     dropped["in no split's share"] += splits.null_count()
                 yield rows.with_columns(split=splits).filter(split=self.split).rechunk()
@@ -82,8 +90,9 @@ class Split(Action):
         rows = write_shards(wanted(), job.out)
         if not rows and (self.shares or self.split == "train"):
             raise InputError(
-                f"the target has no usable row for its {self.split} split. Give it more pairs, "
-                "label some of them so, or raise that share under data.split."
+                f"the target has no usable row for its {self.split} split. Give it more "
+                f"{'groups' if group_by else 'pairs'}, label some of them so, or raise that share "
+                "under data.split."
             )
         return {"rows": rows, "dropped": dict(dropped)}
 
@@ -93,7 +102,11 @@ class Split(Action):
 
 
 def _labels(shard: Path) -> list[str | None]:
-    return pl.read_parquet(shard, columns=["split"]).to_series().unique().to_list()
+    return read_column(shard, "split").unique().to_list()
+
+
+def _groups(shard: Path, wanted: str) -> pl.Series:
+    return groups_of(read_column(shard, group_column(pq.read_schema(shard).names, wanted)))
 
 
 class Sample(Action):

@@ -10,7 +10,7 @@ from sumsift.corpus.parts import list_parts
 from sumsift.corpus.table import read_table
 from sumsift.errors import InputError
 from sumsift.evaluation.style import style
-from sumsift.experiment.data import Corpus
+from sumsift.experiment.data import PredictionFile
 from sumsift.models.decoding import Decode
 from sumsift.storage.manifest import Facts
 from sumsift.summarising import summarise
@@ -37,7 +37,7 @@ class References(Action):
 class Predictions(Action):
     """Summaries that another tool wrote, matched to the split by id."""
 
-    file: Corpus
+    file: PredictionFile
 
     def files(self) -> list[Path]:
         return [file for part in list_parts(self.file.path) for file in part.files()]

@@ -40,7 +40,8 @@ def test_a_column_name_applies_to_the_corpora_that_have_it():
 
 def test_ingest_and_score():
     pl.read_csv("target.csv").with_columns(prediction="summary").write_csv("given.csv")
-    assert "document from 'document'" in command("ingest", "given.csv", "-o", "a.jsonl").stderr
+    said = command("ingest", "given.csv", "-o", "a.jsonl").stdout
+    assert "document from 'document'" in " ".join(said.split())
     assert command("score", "a.jsonl", "-o", "b.csv").stdout.split()[:2] == ["rouge1", "1.0000"]
 
 

@@ -5,7 +5,8 @@ import polars as pl
 import pytest
 
 from sumsift.corpus.ingest import ingest_part
-from sumsift.corpus.parts import Reading, list_parts
+from sumsift.corpus.part import Reading
+from sumsift.corpus.parts import list_parts
 
 
 @pytest.fixture

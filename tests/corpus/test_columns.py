@@ -1,7 +1,8 @@
 import pytest
 
 from sumsift.corpus.ingest import peek
-from sumsift.corpus.parts import Reading, list_parts
+from sumsift.corpus.part import Reading
+from sumsift.corpus.parts import list_parts
 from sumsift.errors import InputError
 
 LONG = "A text that is longer than the others."

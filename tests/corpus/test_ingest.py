@@ -8,7 +8,8 @@ import pytest
 from sumsift.corpus import shards
 from sumsift.corpus.clean import NO_DOCUMENT, NO_SUMMARY, REPEAT
 from sumsift.corpus.ingest import count_rows, ingest_part, peek
-from sumsift.corpus.parts import Reading, list_parts
+from sumsift.corpus.part import Reading
+from sumsift.corpus.parts import list_parts
 from sumsift.corpus.record import SCHEMA
 from sumsift.errors import InputError
 

@@ -55,11 +55,18 @@ def test_same_as_the_clean_file(save, ingest, name):
         ("utf-8", "One café\u2028and no more"),
     ],
 )
-@pytest.mark.parametrize("plain_rows", [0, 300])
-def test_encodings_even_after_a_long_plain_start(save, pairs_in, encoding, document, plain_rows):
-    start = "".join(f"{'Plain words. ' * 80},{n}\n" for n in range(plain_rows))
-    path = save("a.csv", f"document,summary\n{start}{document},x\n".encode(encoding))
-    assert pairs_in(path)[-1] == (document, "x")
+def test_encodings(save, pairs_in, encoding, document):
+    path = save("a.csv", f"document,summary\n{document},x\n".encode(encoding))
+    assert pairs_in(path) == [(document, "x")]
+
+
+def test_after_a_long_plain_start_only_utf8_needs_no_flag(save, pairs_in):
+    text = "document,summary\n" + "".join(f"{'Plain words. ' * 90},{n}\n" for n in range(1000))
+    assert pairs_in(save("a.csv", text + "Café,x\n"))[-1] == ("Café", "x")
+    path = save("b.csv", (text + "Café,x\n").encode("cp1252"))
+    with pytest.raises(InputError, match=r"line 1002: .*--encoding"):
+        pairs_in(path)
+    assert pairs_in(path, encoding="cp1252")[-1] == ("Café", "x")
 
 
 def test_text_that_opens_like_a_binary_file(save, pairs_in):
@@ -69,7 +76,7 @@ def test_text_that_opens_like_a_binary_file(save, pairs_in):
 def test_a_guessed_code_page_is_told_once(save, pairs_in, caplog):
     path = save("a.csv", "document\nIt costs £5.\n".encode("cp1252"))
     assert pairs_in(path) == pairs_in(path) == [("It costs £5.", None)]
-    assert caplog.text.count("was read as Windows-1252") == 1
+    assert caplog.text.count("was read as Windows-1252, which gives '£5.'") == 1
 
 
 def test_a_named_encoding_overrides(save, pairs_in):
@@ -113,10 +120,6 @@ BROKEN = {
     "prose.txt": ("A title\n\nOne, two.\nOne, two, three.\n", "does not look like a table"),
     "empty.csv": ("", "is empty"),
     "empty.jsonl": ("\n", "is empty"),
-    "mixed.csv": (
-        "document,summary\nCafé,Thé\nZoë,x\n".encode() + "£5,x\n".encode("cp1252"),
-        "line 4: .*--encoding",
-    ),
     "cut.jsonl": (LINES + '{"document": "Cu', "line 3: the row is cut off"),
     "array.json": ('[{"document": "a"},', "line 1: the array is never closed"),
     "cut.jsonl.gz": (gzip.compress(LINES.encode())[:-12], "the archive is cut off"),

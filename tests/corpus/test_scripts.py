@@ -66,7 +66,7 @@ def test_selection_finds_the_same_subject(save, texts, scorer):
 
 
 def test_english_that_quotes_a_name_is_left_alone():
-    text = "The University of Tokyo, which students call 東京大学, opened a new library for them in May of last year."
+    text = "The University of Tokyo, which its students call 東大, opened a library in May."
     assert spaced(text) == text
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from sumsift.corpus.parts import Reading
+from sumsift.corpus.part import Reading
 from sumsift.corpus.table import read_table
 from sumsift.errors import InputError
 
@@ -32,5 +32,5 @@ def test_the_files_of_a_folder_follow_each_other(save, tmp_path):
 
 def test_a_missing_role_is_refused(save):
     path = save("a.csv", "summary,mine\nA,B\n")
-    with pytest.raises(InputError, match=r"no prediction column.*'mine'.*Rename"):
+    with pytest.raises(InputError, match=r"no prediction column.*'mine'.*--prediction-column"):
         read_table(str(path), Reading(), required=["prediction"])

@@ -37,9 +37,9 @@ def ingest(
     split: Split = None,
     encoding: Encoding = None,
 ) -> None:
-    """Turn any supported corpus into one file of records."""
+    """Turn a file, a folder or a quoted pattern into one file of records, and describe it."""
     columns = {"document": document, "summary": summary, "id": id, "split": split}
-    rows = sumsift.ingest({"path": path, "encoding": encoding, **columns}, output)
+    rows = sumsift.ingest({"path": path, "encoding": encoding, **columns}, output, explain=say)
     say(f"Wrote {rows:,} rows to {output}.")
 
 
@@ -114,16 +114,17 @@ def score(
             f"{_SETTINGS} '{{kind: pll, model: my-bert}}'. May be repeated.",
         ),
     ] = None,
+    prediction: Annotated[str | None, _column("prediction")] = None,
     document: Document = None,
     summary: Summary = None,
     id: Id = None,
     encoding: Encoding = None,
 ) -> None:
-    """Add each metric's scores to a file that has the column `prediction`."""
+    """Add each metric's scores to a file of predictions."""
     from sumsift.evaluation.measure import figure_names, metric_of
 
     metrics = [metric_of(_component(given)) for given in metric or ["rouge"]]
-    columns = {"document": document, "summary": summary, "id": id}
+    columns = {"prediction": prediction, "document": document, "summary": summary, "id": id}
     rows = sumsift.score({"path": file, "encoding": encoding, **columns}, metrics, output=output)
     for name in (name for each in metrics for name in figure_names(each).values()):
         mean, undefined = rows[name].mean(), rows[name].null_count()

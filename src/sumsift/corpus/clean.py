@@ -7,7 +7,7 @@ import polars as pl
 
 from sumsift.corpus.fields import has_text, no_references, to_fields
 from sumsift.corpus.names import SPLIT_SPELLINGS
-from sumsift.corpus.parts import Part
+from sumsift.corpus.part import Part
 from sumsift.corpus.record import SCHEMA
 from sumsift.corpus.repeats import SeenRows
 from sumsift.errors import InputError

@@ -6,7 +6,7 @@ from string import digits
 import polars as pl
 
 from sumsift.corpus.names import USUAL_NAMES, plain
-from sumsift.corpus.parts import Reading
+from sumsift.corpus.part import PredictionReading, Reading
 from sumsift.corpus.readers.values import as_text
 from sumsift.errors import InputError
 
@@ -102,6 +102,6 @@ def _listed(start: pl.DataFrame) -> str:
 
 
 def _cure(role: str) -> str:
-    if role not in Reading.model_fields:
+    if role not in PredictionReading.model_fields:
         return f"Rename the right one to '{role}'."
     return f"Name the right one with --{role}-column (`{role}:` beside `path:` in an experiment)."

@@ -20,6 +20,12 @@ def read_records(*shards: Path) -> pl.DataFrame:
     return pl.concat(pl.read_parquet(shard, columns=SCHEMA.names, glob=False) for shard in shards)
 
 
+def read_column(shard: Path, name: str) -> pl.Series:
+    """Not through Polars' reader, which takes a name such as "*" for a pattern."""
+    with pq.ParquetFile(shard) as file:
+        return pl.Series(file.read([name]).column(0))
+
+
 def with_all_columns(shards: Sequence[Path]) -> Iterator[pl.DataFrame]:
     """Each file's rows, with the extra columns of all the files."""
     every = stacked(pl.DataFrame(pq.read_schema(shard).empty_table()) for shard in shards)

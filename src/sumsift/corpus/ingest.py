@@ -12,7 +12,8 @@ from sumsift.corpus.clean import Cleaner
 from sumsift.corpus.columns import choose_columns
 from sumsift.corpus.fields import has_text, to_fields
 from sumsift.corpus.names import plain
-from sumsift.corpus.parts import Part, Reading, list_parts
+from sumsift.corpus.part import Part, Reading
+from sumsift.corpus.parts import list_parts
 from sumsift.corpus.readers import parquet, read_frames, source_of
 from sumsift.corpus.readers.source import BATCH_ROWS, IrregularError
 from sumsift.corpus.shards import write_shards
@@ -33,6 +34,10 @@ def peek(part: Part, reading: Reading) -> dict[str, str]:
     return _columns(next(read_frames(part, reading, BATCH_ROWS)), part, reading)
 
 
+def column_names(part: Part, reading: Reading) -> list[str]:
+    return next(read_frames(part, reading, BATCH_ROWS)).columns
+
+
 def names_that_apply(
     paths: Sequence[str], names: Mapping[str, str | None], encoding: str | None
 ) -> list[dict[str, str | None]]:
@@ -41,12 +46,14 @@ def names_that_apply(
     A name that none has goes to the first, whose reading then reports it.
     """
     corpora: list[dict[str, str | None]] = [{"path": path, "encoding": encoding} for path in paths]
-    reading = Reading(encoding=encoding)
+    # The names help to find a header that has no usual one.
+    reading = Reading.model_validate({**names, "encoding": encoding})
+    wanted = paths if any(names.values()) else []
+    headers = [set(map(plain, column_names(list_parts(path)[0], reading))) for path in wanted]
     for role, name in names.items():
         having = corpora
         if name:
-            starts = [next(read_frames(list_parts(path)[0], reading, BATCH_ROWS)) for path in paths]
-            has_it = [plain(name) in map(plain, start.columns) for start in starts]
+            has_it = [plain(name) in header for header in headers]
             having = list(compress(corpora, has_it)) or corpora[:1]
         for corpus in having:
             corpus[role] = name

@@ -26,6 +26,10 @@ class Reading(Settings):
     encoding: str | None = None
 
 
+class PredictionReading(Reading):
+    prediction: str | None = None
+
+
 class Part(Settings):
     """A file of many documents, or a folder with a file for each."""
 

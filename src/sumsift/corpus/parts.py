@@ -6,10 +6,8 @@ from pathlib import Path, PurePath, PurePosixPath
 from sumsift import s3
 from sumsift.corpus import bucket, formats, hub, listing
 from sumsift.corpus.layout import file_part, part_of_file, parts_below
-from sumsift.corpus.part import Part, Reading
+from sumsift.corpus.part import Part
 from sumsift.errors import InputError
-
-__all__ = ["Part", "Reading", "list_parts"]
 
 
 def list_parts(path: str) -> list[Part]:

@@ -18,6 +18,7 @@ class Shares(Settings):
     validation: float = Field(default=0.1, gt=0, lt=1)
     test: float = Field(default=0.1, gt=0, lt=1)
     seed: int = 0
+    group_by: str | None = Field(default=None, min_length=1, coerce_numbers_to_str=True)
 
     @model_validator(mode="after")
     def _fit_in_one(self) -> Self:
@@ -37,14 +38,17 @@ def identities(rows: pl.DataFrame) -> pl.Series:
     return rows.select(pl.concat_str("source", "id", separator="\0")).to_series()
 
 
-def assign_splits(rows: pl.DataFrame, given: Collection[str], shares: Shares) -> pl.Series:
+def assign_splits(
+    rows: pl.DataFrame, given: Collection[str], shares: Shares, groups: pl.Series | None = None
+) -> pl.Series:
     """Each row's split, or null. `given` names the splits that the whole corpus labels.
 
     A labelled row keeps its label, except that training rows supply a split the corpus lacks.
     """
     # Hashing the words, not the id, keeps the copies of one document in one split.
-    documents = rows.select(words(pl.col("document")).list.join(" ")).to_series()
-    draw = pl.lit(uniform(documents, f"split {shares.seed}"))
+    key = words(pl.col("document")).list.join(" ")
+    keys = rows.select(key if groups is None else pl.coalesce(groups, key)).to_series()
+    draw = pl.lit(uniform(keys, f"split {shares.seed}"))
     held_out = shares.test + shares.validation
     drawn = (
         pl.when(draw < shares.test)

@@ -7,7 +7,8 @@ import polars as pl
 from sumsift.corpus.columns import choose_columns
 from sumsift.corpus.fields import to_fields
 from sumsift.corpus.frames import stacked
-from sumsift.corpus.parts import Part, Reading, list_parts
+from sumsift.corpus.part import Part, Reading
+from sumsift.corpus.parts import list_parts
 from sumsift.corpus.readers import read_frames
 
 _ROLES = ("prediction", "document", "summary", "id", "references")

@@ -36,6 +36,12 @@ def word_count(text: pl.Expr) -> pl.Expr:
     return text.str.count_matches(r"\w+")
 
 
+def one_line(text: str, width: int) -> str:
+    """Its start, without the control characters that a terminal would obey."""
+    text = re.sub(r"[\x00-\x1f\x7f-\x9f\s]+", " ", text).strip()
+    return text if len(text) <= width else text[: width - 1] + "…"
+
+
 class WordTokeniser:
     """Words, and line breaks too: in many summaries nothing else parts the sentences."""
 

@@ -1,12 +1,10 @@
 """The `data` section of an experiment."""
 
 from os import PathLike, fspath
-from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import (
     AfterValidator,
-    BeforeValidator,
     Field,
     ValidationInfo,
     field_validator,
@@ -14,19 +12,17 @@ from pydantic import (
 )
 
 from sumsift.corpus import generated
+from sumsift.corpus.listing import at_home
 from sumsift.corpus.names import SPLITS
-from sumsift.corpus.parts import Reading
+from sumsift.corpus.part import PredictionReading, Reading
 from sumsift.corpus.split import Shares
-from sumsift.settings import Settings
+from sumsift.settings import OneOrMore, Settings
 
 
 def _beside_the_file(path: str, info: ValidationInfo) -> str:
     if "://" in path or path.startswith(generated.PREFIX) or not info.context:
         return path
-    return str(info.context["folder"] / Path(path).expanduser())
-
-
-OneOrMore = BeforeValidator(lambda given: given if isinstance(given, list | tuple) else [given])
+    return str(info.context["folder"] / at_home(path))
 
 
 class Corpus(Reading):
@@ -45,6 +41,12 @@ class Corpus(Reading):
     @property
     def reading(self) -> Reading:
         return Reading(**self.model_dump(exclude={"path"}))
+
+
+class PredictionFile(Corpus, PredictionReading):
+    @property
+    def reading(self) -> Reading:
+        return PredictionReading(**self.model_dump(exclude={"path"}))
 
 
 Corpora = Annotated[tuple[Corpus, ...], OneOrMore]

@@ -9,8 +9,7 @@ from sumsift.errors import suggest
 from sumsift.evaluation import style
 from sumsift.evaluation.metric import Metric
 from sumsift.evaluation.rouge import Rouge
-from sumsift.experiment.data import OneOrMore
-from sumsift.settings import Settings
+from sumsift.settings import OneOrMore, Settings
 
 _TAKEN = ("id", "source", "system", "seed", "prediction", *style.COLUMNS)
 

@@ -7,14 +7,14 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from sumsift.errors import suggest
-from sumsift.experiment.data import Data, OneOrMore
+from sumsift.experiment.data import Data
 from sumsift.experiment.evaluation import Evaluation, Published
 from sumsift.experiment.system import POOL, TARGET, System
 from sumsift.models.pointer_generator.settings import PointerGeneratorSettings
 from sumsift.models.seq2seq.settings import Seq2SeqSettings
 from sumsift.selection.guards import Guards
 from sumsift.selection.take import Selection
-from sumsift.settings import MisfitError, Settings
+from sumsift.settings import MisfitError, OneOrMore, Settings
 
 LEAD, REFERENCES = "lead", "references"
 
@@ -54,6 +54,11 @@ class Experiment(Settings):
     evaluation: Evaluation = Evaluation()
     published: Published | None = None
     log_text: bool = True  # false keeps the corpora's words out of MLflow and the report
+
+    @field_validator("guards", "selections", "models", "systems", "evaluation", mode="before")
+    @classmethod
+    def _may_be_empty(cls, given: Any) -> Any:
+        return {} if given is None else given
 
     @field_validator("seeds")
     @classmethod

@@ -6,7 +6,7 @@ from pydantic import Field, SerializeAsAny, field_validator, model_validator
 
 from sumsift.errors import suggest
 from sumsift.evaluation.metric import Metric
-from sumsift.experiment.data import Corpus
+from sumsift.experiment.data import PredictionFile
 from sumsift.rewards.reward import Reward
 from sumsift.settings import Settings
 from sumsift.training.scst_settings import ScstSettings
@@ -52,7 +52,7 @@ class System(Settings):
     from_seed: int | None = None
     scst: Scst | None = None
 
-    predictions: Corpus | None = None
+    predictions: PredictionFile | None = None
 
     @field_validator("train_on", mode="before")
     @classmethod

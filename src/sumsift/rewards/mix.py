@@ -1,9 +1,11 @@
 """A weighted sum of rewards."""
 
+from typing import Annotated
+
 from pydantic import Field, SerializeAsAny
 
 from sumsift.rewards.reward import Reward, Text
-from sumsift.settings import Settings
+from sumsift.settings import OneOrMore, Settings
 
 
 class Part(Settings):
@@ -12,7 +14,7 @@ class Part(Settings):
 
 
 class Mix(Reward):
-    parts: tuple[Part, ...] = Field(min_length=1)
+    parts: Annotated[tuple[Part, ...], OneOrMore] = Field(min_length=1)
 
     def score(self, summary: Text, document: Text, reference: Text) -> float:
         return sum(

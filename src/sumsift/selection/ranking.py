@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 import pyarrow.parquet as pq
 
-from sumsift.corpus.frames import beside
+from sumsift.corpus.frames import beside, stacked
 from sumsift.errors import InputError
 from sumsift.parallel import in_parallel, over_shards
 from sumsift.selection.scorer import Corpora, Scorer
@@ -79,5 +79,5 @@ def rank(scorer: Scorer, corpora: Corpora, barred: pl.DataFrame | None, path: Pa
 
 def fetch(chosen: pl.DataFrame, pool: Sequence[Shard]) -> pl.DataFrame:
     """The records of these rows of a ranking, with `score` and `rank`, best first."""
-    records = pl.concat(in_parallel(Shard.rows, at(pool, chosen)), how="diagonal_relaxed")
+    records = stacked(in_parallel(Shard.rows, at(pool, chosen)))
     return beside(records, chosen.sort("shard", "row").select("score", "rank")).sort("rank")

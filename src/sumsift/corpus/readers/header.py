@@ -84,7 +84,7 @@ def _parsed(lines: list[str], separator: str) -> Iterator[Numbered]:
 
 
 def _candidates(rows: Iterable[Numbered], separator: str, reading: Reading) -> Iterator[Header]:
-    named = (reading.document, reading.summary, reading.id, reading.split)
+    named = reading.model_dump(exclude={"encoding"}).values()
     given = {plain(name) for name in named if name} - {""}
     widest_above = 0
     for line, cells in rows:

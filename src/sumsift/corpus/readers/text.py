@@ -10,16 +10,21 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
+import chardet
+
 from sumsift.corpus import limits
-from sumsift.corpus.readers.encoding import detect, is_mostly_utf8, telling_bytes
 from sumsift.corpus.readers.unpacking import check_start, opened
 from sumsift.errors import InputError
 
+_SAMPLE_BYTES = 2**20
+_BEYOND_ASCII = re.compile(r"\S{0,12}[^\x00-\x7f]\S{0,12}")
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _NAME_THE_ENCODING = (
     "Save it as UTF-8, or name its encoding with --encoding (`encoding:` beside `path:` in an "
     "experiment), such as utf-8, cp1252 or shift_jis."
 )
+# The rest of a file may use more characters than its start does.
+_SUPERSETS = {"ascii": "utf-8", "iso-8859-1": "Windows-1252", "shift_jis": "CP932"}
 _GUESSES_TOLD = 3  # for each folder and encoding
 _told: defaultdict[tuple[Path, str], set[Path]] = defaultdict(set)
 
@@ -32,7 +37,7 @@ class TextFile:
         self.path = path
         self.encoding = encoding or self._detected()
         if not (encoding or quiet or self.encoding.lower().startswith("utf")):
-            _tell_guess(path, self.encoding)
+            self._tell_guess()
 
     def __iter__(self) -> Iterator[str]:
         return self.lines()
@@ -77,13 +82,12 @@ class TextFile:
 
     def _detected(self) -> str:
         with opened(self.path) as file:
-            sample = telling_bytes(file)
-        if (encoding := detect(sample)) is None:
+            sample = file.read(_SAMPLE_BYTES + 1)  # the extra byte tells chardet that more follows
+        era = chardet.EncodingEra.MODERN_WEB  # older encodings only add wrong guesses
+        encoding = chardet.detect(sample, encoding_era=era, max_bytes=_SAMPLE_BYTES)["encoding"]
+        if encoding is None:
             raise InputError(f"{self.path} does not look like text. {_NAME_THE_ENCODING}")
-        # One stray byte makes UTF-8 pass for a code page, which would garble all the rest.
-        if not encoding.lower().startswith("utf") and is_mostly_utf8(sample):
-            raise self._undecodable("utf-8")
-        return encoding
+        return _SUPERSETS.get(encoding.lower(), encoding)
 
     def _decoding(
         self, file: io.BufferedReader, encoding: str, ending: str | None, errors: str = "strict"
@@ -107,16 +111,19 @@ class TextFile:
             f"or mix two encodings. {_NAME_THE_ENCODING}"
         )
 
-
-def _tell_guess(path: Path, encoding: str) -> None:
-    """Once, although a file is opened several times, and not for each of a thousand texts."""
-    told = _told[path.parent, encoding]
-    if path in told or len(told) == _GUESSES_TOLD:
-        return
-    told.add(path)
-    logging.getLogger(__name__).warning(
-        "%s is not UTF-8 and was read as %s%s. If that is wrong, set --encoding or `encoding:`.",
-        path,
-        encoding,
-        ", as further files there may be" if len(told) == _GUESSES_TOLD else "",
-    )
+    def _tell_guess(self) -> None:
+        """Once, although a file is opened several times, and not for each of a thousand texts."""
+        told = _told[self.path.parent, self.encoding]
+        if self.path in told or len(told) == _GUESSES_TOLD:
+            return
+        told.add(self.path)
+        with self.stream() as text:
+            example = _BEYOND_ASCII.search(text.read(_SAMPLE_BYTES))
+        logging.getLogger(__name__).warning(
+            "%s is not UTF-8 and was read as %s%s%s. If that is wrong, set --encoding or "
+            "`encoding:`.",
+            self.path,
+            self.encoding,
+            f", which gives {example[0]!r}" if example else "",
+            ", as further files there may be" if len(told) == _GUESSES_TOLD else "",
+        )
