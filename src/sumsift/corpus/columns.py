@@ -11,8 +11,9 @@ from sumsift.corpus.readers.values import as_text
 from sumsift.errors import InputError
 
 SAMPLE_ROWS = 100
-# These name a label or a number as often as a document.
-_DOUBTFUL = USUAL_NAMES["document"][2]
+# These name a label, a number or a summary as often as a document.
+_DOUBTFUL = USUAL_NAMES["document"][2:]
+_LONGEST_NAME = 40
 
 
 def choose_columns(
@@ -29,7 +30,9 @@ def choose_columns(
             chosen[role] = column
     for role in required:
         if role not in chosen:
-            raise InputError(f"{place} has no {role} column. {_listed(start)} {_cure(role)}")
+            raise InputError(
+                f"{place} has no {role} column. {_listed(start)} {_cure(role)}{_hint(start)}"
+            )
     ordered = {role: chosen[role] for role in roles if role in chosen}
     if "summary" in chosen and "summary" not in given and chosen["summary"][-1:].isdigit():
         free = [column for column in start.columns if column not in chosen.values()]
@@ -55,7 +58,7 @@ def _recognised(start: pl.DataFrame, role: str, chosen: dict[str, str], place: s
         matches = [column for column in free if plain(column) in names]
         if role == "summary" and not matches:
             matches = [c for c in _numbered(free, names)[:1] if _holds_text(start[c], role)]
-        if names is _DOUBTFUL:
+        if names in _DOUBTFUL:
             matches = [column for column in matches if _could_be_document(start, column)]
         elif role in ("summary", "source", "references") and names != {"summary"}:
             # A numeric `target` is a class, and a structured `references` is a bibliography.
@@ -97,8 +100,16 @@ def _check_type(column: pl.Series, role: str, place: str) -> None:
 
 
 def _listed(start: pl.DataFrame) -> str:
-    shown = [f"'{name[:40]}'" for name in start.columns[:30]]
+    shown = [f"'{name[:_LONGEST_NAME]}'" for name in start.columns[:30]]
     return f"Its columns are {', '.join(shown)}{', …' if start.width > len(shown) else ''}."
+
+
+def _hint(start: pl.DataFrame) -> str:
+    if any(len(name) > _LONGEST_NAME or len(name.split()) > 4 for name in start.columns):
+        return " If these are the first row's values, add a header such as document,summary."
+    if any(isinstance(dtype, pl.Struct) for dtype in start.dtypes):
+        return " A text within a nested value must first be given a column of its own."
+    return ""
 
 
 def _cure(role: str) -> str:

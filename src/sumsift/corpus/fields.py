@@ -10,6 +10,9 @@ from sumsift.corpus.names import plain
 from sumsift.corpus.readers.values import TEXTS, as_flat, as_text
 from sumsift.errors import InputError
 
+# A list of such a name holds the sentences of one summary, not alternatives to each other.
+_IN_SENTENCES = ("highlights", "abstract", "abstracttext")
+
 
 def to_fields(
     frame: pl.DataFrame, columns: dict[str, str], reserved: Collection[str]
@@ -60,10 +63,9 @@ def _prose(column: pl.Series) -> pl.Series:
 def _summaries(frame: pl.DataFrame, columns: dict[str, str]) -> tuple[pl.Series, pl.Series]:
     """The first summary of each row, and its others."""
     given = frame[columns["summary"]]
-    if plain(given.name) == "highlights" and given.dtype.is_nested():
-        # Highlights are the sentences of one summary, not alternatives to each other.
+    if plain(given.name) in _IN_SENTENCES and given.dtype.is_nested():
         given = given.cast(TEXTS).list.join("\n")
-    if given.dtype.is_nested() or plain(given.name) == "references":
+    if given.dtype.is_nested() or plain(given.name) in ("references", "summaries"):
         every = _alternatives(given)
         first, others = every.list.first(), every.list.slice(1)
     else:

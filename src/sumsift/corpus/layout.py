@@ -8,7 +8,14 @@ from pathlib import Path, PurePath
 from sumsift.corpus import formats
 from sumsift.corpus.listing import data_files_in
 from sumsift.corpus.names import SPLIT_SPELLINGS, split_in, split_named_in
-from sumsift.corpus.pairing import Pair, is_plain_text, names_documents, names_summaries, paired
+from sumsift.corpus.pairing import (
+    Pair,
+    is_plain_text,
+    names_documents,
+    names_one_summary,
+    names_summaries,
+    paired,
+)
 from sumsift.corpus.part import Part
 from sumsift.errors import InputError
 
@@ -48,7 +55,7 @@ def parts_below(root: Path, files: Sequence[Path], pattern: str = "*") -> list[P
 def _parts_in(folder: Path, listed: list[Path], root: Path, pattern: str) -> Iterator[Part]:
     below, left = folder.relative_to(root), dict.fromkeys(listed)
     texts = _plain_texts_in(folder) if any(map(is_plain_text, listed)) else []
-    for pair in _aligned(texts):
+    for pair in [] if _is_one_pair(below, texts) else _aligned(texts):
         if pair.document in left:
             yield _lines_part(pair, below / pair.first.name, root.name)
             left = {file: None for file in left if file not in (pair.document, *pair.summaries)}
@@ -82,6 +89,13 @@ def _plain_texts_in(folder: Path) -> list[Path]:
 
 def _may_be_table(file: Path) -> bool:
     return formats.known_format(file) == "csv"
+
+
+def _is_one_pair(below: PurePath, texts: Sequence[Path]) -> bool:
+    """As in `case_7/note.txt` and `case_7/summary.txt`, whose lines do not go with each other."""
+    names = [below.name, *(file.name for file in texts)]
+    is_own_folder = bool(below.name) and not any(map(split_named_in, names))
+    return is_own_folder and any(names_one_summary(file.stem) for file in texts)
 
 
 def _aligned(texts: Sequence[Path]) -> list[Pair]:
@@ -125,15 +139,20 @@ def _joined_trees(texts: Sequence[Part], root: Path) -> list[Part]:
     """`Articles/sport` takes `Summaries/sport` for its summaries."""
     parts = {Path(part.location).relative_to(root): part for part in texts}
     joined, alone = set(), {}
+    alike = defaultdict(list)  # the folders whose paths differ only at one level
+    for below in parts:
+        for depth, name in enumerate(below.parts):
+            if not names_summaries(name):
+                alike[depth, _without(below, depth)].append(below)
     for below in list(parts):
         level = next((n for n, name in enumerate(below.parts) if names_summaries(name)), None)
         if level is None:
             continue
         top, location = root.joinpath(*below.parts[: level + 1]), parts[below].location
-        if (partner := _partner(below, level, parts)) is None:
+        shared = _without(below, level)
+        if (partner := _partner(below, level, alike[level, shared], parts)) is None:
             alone[location] = top
             continue
-        shared = _without(below, level)
         update = {
             "name": (root.name / shared).as_posix(),
             "summaries": (*parts[partner].summaries, location),
@@ -150,15 +169,9 @@ def _joined_trees(texts: Sequence[Part], root: Path) -> list[Part]:
     return list(parts.values())
 
 
-def _partner(below: Path, level: int, parts: dict[Path, Part]) -> Path | None:
-    """The folder whose path differs from that of the summaries in this one name."""
-    alike = [
-        other
-        for other in parts
-        if len(other.parts) == len(below.parts)
-        and _without(other, level) == _without(below, level)
-        and not names_summaries(other.parts[level])
-    ]
+def _partner(below: Path, level: int, others: list[Path], parts: dict[Path, Part]) -> Path | None:
+    """Of the folders whose path differs from that of the summaries only at `level`."""
+    alike = [other for other in others if other in parts]
 
     def shares_names(other: Path) -> bool:
         trial = parts[other].model_copy(update={"summaries": (parts[below].location,)})

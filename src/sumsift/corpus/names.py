@@ -19,8 +19,8 @@ _USUAL = {
         "article text body content dialogue dialog conversation transcript story doc documents "
         "article_text document_text source_text input_text full_text main_text "
         "本文 記事 文書 原文 正文",
-        "source src input",
-        "abstract report",
+        "source src input prompt report description",
+        "abstract",
     ),
     "prediction": (
         "prediction",
@@ -32,8 +32,8 @@ _USUAL = {
         "summary",
         "summaries highlights tldr summary_text reference reference_summary gold gold_summary ref "
         "要約 摘要",
-        "target tgt target_text abstract section_text",
-        "headline output 見出し",
+        "target tgt target_text abstract abstract_text section_text",
+        "headline output completion 見出し",
         "references",
     ),
     "id": ("id", "doc_id document_id article_id paper_id uid uuid guid"),
@@ -47,10 +47,13 @@ DOCUMENT_WORDS = {
     *("document", "documents", "doc", "docs", "article", "articles", "text", "texts"),
     *("source", "sources", "src", "input", "inputs", "body", "本文", "記事"),
 }
-SUMMARY_WORDS = {
-    *("summary", "summaries", "summ", "target", "targets", "tgt", "reference", "references"),
-    *("ref", "refs", "highlights", "abstract", "abstracts", "headline", "headlines", "title"),
-    *("titles", "output", "outputs", "要約", "見出し"),
+ONE_SUMMARY_WORDS = {
+    *("summary", "summ", "reference", "highlights", "abstract", "headline", "title"),
+    *("要約", "見出し"),
+}
+SUMMARY_WORDS = ONE_SUMMARY_WORDS | {
+    *("summaries", "target", "targets", "tgt", "references", "ref", "refs", "abstracts"),
+    *("headlines", "titles", "output", "outputs"),
 }
 
 

@@ -7,7 +7,7 @@ from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from sumsift.corpus.formats import uncompressed
-from sumsift.corpus.names import DOCUMENT_WORDS, SUMMARY_WORDS
+from sumsift.corpus.names import DOCUMENT_WORDS, ONE_SUMMARY_WORDS, SUMMARY_WORDS
 
 _WORD_OR_NUMBER = re.compile(r"[^\W\d_]+|\d+")
 _ENDINGS = {"txt"} | DOCUMENT_WORDS | SUMMARY_WORDS
@@ -29,6 +29,10 @@ def names_documents(name: str) -> bool:
 
 def names_summaries(name: str) -> bool:
     return not SUMMARY_WORDS.isdisjoint(_words(name))
+
+
+def names_one_summary(name: str) -> bool:
+    return not ONE_SUMMARY_WORDS.isdisjoint(_words(name))
 
 
 def is_plain_text(file: PurePath) -> bool:

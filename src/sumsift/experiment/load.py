@@ -1,5 +1,6 @@
 """Reading an experiment file. A mistake is reported with its line."""
 
+import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,6 +14,8 @@ from sumsift.errors import InputError
 from sumsift.experiment.schema import Experiment
 from sumsift.settings import first_problem
 
+_FALSE_SPACE = re.compile("^ *[\t\xa0\u3000]|:[\xa0\u3000]")
+
 
 def load_experiment(path: Path) -> Experiment:
     yaml = YAML(typ="safe", pure=True)  # YAML 1.2: 5e-5 is a number, and a repeated key is refused
@@ -24,10 +27,11 @@ def load_experiment(path: Path) -> Experiment:
     except MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         problem = str(error.problem).split(" with value")[0]
-        raise InputError(f"{path}{line}: this is not valid YAML: {problem}.") from None
+        hint = _about_spaces(content)
+        raise InputError(f"{path}{line}: this is not valid YAML: {problem}.{hint}") from None
     except (YAMLError, ValueError, RecursionError) as error:
         problem = str(error).splitlines()[0]
-        raise InputError(f"{path} is not YAML in UTF-8: {problem}.") from None
+        raise InputError(f"{path} is not YAML in UTF-8: {problem}. Save it so.") from None
     if not isinstance(given, dict):
         raise InputError(f"{path} is not an experiment. It needs the keys 'name' and 'data'.")
 
@@ -46,6 +50,14 @@ def find_plugins_in(folder: Path) -> None:
     """Last on the path, so that a user's file cannot stand in for a library."""
     if str(folder) not in sys.path:
         sys.path.append(str(folder))
+
+
+def _about_spaces(content: bytes) -> str:
+    """They look like spaces, so the parser's own words are a riddle."""
+    for number, line in enumerate(content.decode(errors="replace").split("\n"), 1):
+        if _FALSE_SPACE.search(line):
+            return f" Line {number} has a tab or a special space where a plain space must be."
+    return ""
 
 
 def _locate(node: Node, place: Sequence[str | int]) -> tuple[list[str], int]:

@@ -1,9 +1,9 @@
 """A whole experiment, and the checks that its sections agree."""
 
-import re
 from collections.abc import Collection
 from typing import Annotated, Any, Self
 
+import regex
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from sumsift.errors import suggest
@@ -22,7 +22,7 @@ _MODEL_KINDS = ("pointer_generator", "seq2seq")
 
 
 def _usable_name(name: str) -> str:
-    if not re.fullmatch(r"\w[\w .+-]{0,79}", name):
+    if not regex.fullmatch(r"\w[\w .+-]{0,79}", name):  # unlike re's, its \w has vowel signs
         raise ValueError("a name has at most 80 letters, digits, spaces and the marks _ . + -")
     return name
 

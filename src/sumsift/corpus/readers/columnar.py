@@ -27,7 +27,8 @@ def refusing_faults(path: Path, format_name: str) -> Iterator[None]:
     except _FAULTS as error:
         reason = str(error).partition("\n")[0].rstrip(".")
         raise InputError(
-            f"{path} cannot be read as {format_name} ({reason}). Download or write it again."
+            f"{path} cannot be read as {format_name} ({reason}). Download or write it again, or "
+            "unpack it if it is an archive."
         ) from None
 
 

@@ -57,7 +57,7 @@ def is_table(file: Path) -> bool:
         widths = [len(cells) for _, cells in islice(_rows(text, header, 20), 20)]
     except InputError:
         return False
-    return set(widths) == {len(header.cells)}
+    return len(widths) > 1 and set(widths) == {len(header.cells)}
 
 
 def _rows(text: TextFile, header: Header, limit: int | None) -> Iterator[Numbered]:

@@ -22,6 +22,9 @@ def rows_within(whole: Row) -> list[Row]:
     if len(lists) == 1:  # {"version": 1, "data": [{…}, {…}]}
         return list(*lists.values())
 
+    if {"columns", "data"} <= whole.keys() and _is_grid(whole["columns"], whole["data"]):
+        return [dict(zip(map(str, whole["columns"]), row, strict=True)) for row in whole["data"]]
+
     values = list(whole.values())
     if all(isinstance(value, dict) for value in values):
         if not named and not all(map(str.isdigit, values[0])):  # {"id-1": {…}, "id-2": {…}}
@@ -32,6 +35,12 @@ def rows_within(whole: Row) -> list[Row]:
     if all(isinstance(value, list) and len(value) == len(values[0]) for value in values):
         return [dict(zip(whole, row, strict=True)) for row in zip(*values, strict=True)]
     return [whole]
+
+
+def _is_grid(names: Any, rows: Any) -> bool:
+    """As pandas writes with orient="split"."""
+    are_lists = isinstance(names, list) and isinstance(rows, list)
+    return are_lists and all(isinstance(row, list) and len(row) == len(names) for row in rows)
 
 
 def _is_list_of_rows(value: Any) -> bool:

@@ -86,7 +86,10 @@ class TextFile:
         era = chardet.EncodingEra.MODERN_WEB  # older encodings only add wrong guesses
         encoding = chardet.detect(sample, encoding_era=era, max_bytes=_SAMPLE_BYTES)["encoding"]
         if encoding is None:
-            raise InputError(f"{self.path} does not look like text. {_NAME_THE_ENCODING}")
+            raise InputError(
+                f"{self.path} does not look like text. If it is a workbook or an archive, give it "
+                f"its own extension or unpack it. If it is text: {_NAME_THE_ENCODING}"
+            )
         return _SUPERSETS.get(encoding.lower(), encoding)
 
     def _decoding(
