@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: install demo test test-install lint typecheck format
+.PHONY: install demo test test-cluster test-install lint typecheck format
 
 install: $(INSTALLED)
 
@@ -16,6 +16,12 @@ demo: install
 
 test: install
 	$(BIN)/pytest
+
+test-cluster: install $(if $(and $(shell command -v weed),$(shell command -v docker-compose)),,.servers)
+	$(BIN)/pytest tests/cluster
+
+.servers:
+	micromamba create --yes --quiet --prefix $(CURDIR)/$@ --channel conda-forge seaweedfs docker-compose
 
 test-install: install
 	tests/install.sh

@@ -35,7 +35,7 @@ class DaskCrew:
 
     def __init__(self, setting: int | str) -> None:
         with needs_extra("dask", "SUMSIFT_DASK"):
-            from prefect_dask import DaskTaskRunner
+            from prefect_dask.task_runners import DaskTaskRunner
 
         self._is_local = isinstance(setting, int)
         self._runner: Any = (

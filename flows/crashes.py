@@ -29,8 +29,8 @@ def mark_killed_runs(home: Path) -> None:
         with get_client(sync_client=True) as client, suppress(ObjectNotFound):
             state = client.read_flow_run(UUID(note.stem)).state
             if state and (state.is_running() or state.is_cancelling()):
-                crashed = Crashed(message="Its process was killed.")
-                client.set_flow_run_state(UUID(note.stem), crashed, force=True)
+                message = "Its process was killed."
+                client.set_flow_run_state(UUID(note.stem), Crashed(message=message), force=True)
         forget(note)
 
 

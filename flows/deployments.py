@@ -4,7 +4,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 from uuid import UUID
 
-from prefect import get_client
+from prefect import Flow, get_client
 from prefect.client.schemas.actions import WorkPoolCreate
 from prefect.client.schemas.objects import WorkerStatus
 from prefect.exceptions import ObjectAlreadyExists, ObjectNotFound
@@ -39,7 +39,7 @@ def deploy_missing() -> None:
 def deploy(deployment: Deployment, **more: Any) -> UUID:
     from prefect.workers.process import ProcessWorker
 
-    flow = load_flow_from_entrypoint(deployment.entrypoint)
+    flow: Flow[..., Any] = load_flow_from_entrypoint(deployment.entrypoint)
     template = ProcessWorker.get_default_base_job_template()
     pool = WorkPoolCreate(name=deployment.pool, type="process", base_job_template=template)
     with get_client(sync_client=True) as client:

@@ -70,8 +70,9 @@ def keep(home: Path, wanted: Wanted) -> None:
         services = Services(keeper=os.getpid(), pools=wanted.pools, prefect=prefect, mlflow=mlflow)
         with announced(note_in(home), services.model_dump_json()):
             while True:
-                for chore in [*(each.revive for each in kept), partial(mark_killed_runs, home)]:
-                    _despite_faults(chore)
+                for each in kept:
+                    _despite_faults(each.revive)
+                _despite_faults(partial(mark_killed_runs, home))
                 time.sleep(_ROUND_SECONDS)
 
 

@@ -79,6 +79,6 @@ def remove(garbage: Iterable[Garbage], store: Store) -> list[Garbage]:
 def _needed(graph: Graph, store: Store) -> Iterator[str]:
     last = last_keys(graph, store)
     for step in plan(graph, store):
-        # A stage that waits has no key yet. It keeps its last, in case its input comes out the same.
+        # A stage that waits has no key yet. Its last one serves if its input comes out the same.
         if key := step.key or last.get(step.stage):
             yield key

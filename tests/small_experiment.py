@@ -71,8 +71,16 @@ def build_all(file):
 
 
 def command(*words, **options):
-    line = [sys.executable, "-m", "sumsift", *map(str, words)]
-    return subprocess.run(line, capture_output=True, encoding="utf-8", **options)
+    return subprocess.run(_line(words), capture_output=True, encoding="utf-8", **options)
+
+
+def started(*words):
+    pipe = subprocess.PIPE
+    return subprocess.Popen(_line(words), stdout=pipe, stderr=pipe, encoding="utf-8")
+
+
+def _line(words):
+    return [sys.executable, "-m", "sumsift", *map(str, words)]
 
 
 def examples(page, language):

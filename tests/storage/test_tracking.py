@@ -1,9 +1,14 @@
 import shutil
+import socket
 from dataclasses import replace
 
+import pytest
 from mlflow import MlflowClient
 
+from sumsift.errors import UnavailableError
+from sumsift.storage import view
 from sumsift.storage.locations import tracking_uri
+from sumsift.storage.store import Store
 from sumsift.storage.tracking import Record, Tracker
 
 RECORD = Record(
@@ -17,10 +22,10 @@ RECORD = Record(
 
 
 def test_nothing_is_logged_twice_and_files_follow_a_moved_home(home, tmp_path):
-    run_id = Tracker(home, "study").log(RECORD)
+    run_id = Tracker(Store(home), "study").log(RECORD)
     moved = shutil.copytree(home, tmp_path / "moved")
     shutil.rmtree(home / "mlflow-artifacts")
-    tracker, client = Tracker(moved, "study"), MlflowClient(tracking_uri(moved))
+    tracker, client = Tracker(Store(moved), "study"), MlflowClient(tracking_uri(moved))
     assert tracker.log(replace(RECORD, metrics={"rouge1_f": 0.3, "pll": -2.0})) == run_id
     points = {name: client.get_metric_history(run_id, name) for name in ("loss", "rouge1_f", "pll")}
     assert {name: len(found) for name, found in points.items()} == {
@@ -34,3 +39,37 @@ def test_nothing_is_logged_twice_and_files_follow_a_moved_home(home, tmp_path):
     again = tracker.log(RECORD)
     [run] = client.search_runs([client.get_experiment_by_name("study").experiment_id])
     assert (run.info.run_id, run.info.status) == (again, "FINISHED")
+    assert client.get_run(run_id).info.status == "KILLED"
+
+
+def test_only_our_own_old_runs_are_taken_for_cut_off(home):
+    tracker = Tracker(Store(home), "study")
+    experiment, client = tracker.open(), MlflowClient(tracking_uri(home))
+    ours = {"sumsift.identity": "of settings that have since changed"}
+    client.create_run(experiment, start_time=1, tags=ours, run_name="cut off")
+    client.create_run(experiment, tags=ours, run_name="being logged")
+    client.create_run(experiment, start_time=1, run_name="the user's own")
+    tracker.mark_current({}, ["rouge1_f"])
+    left = {run.info.run_name for run in client.search_runs([experiment])}
+    assert left == {"being logged", "the user's own"}
+
+
+def test_text_is_taken_out_and_put_back(home):
+    tracker = Tracker(Store(home), "study")
+    for samples, files in [(RECORD.samples, 1), (None, 0), (RECORD.samples, 1)]:
+        tracker.log(replace(RECORD, samples=samples))
+        assert len(list(home.glob("mlflow-artifacts/**/*.json"))) == files
+
+
+@pytest.mark.parametrize("scheme", ["http", "postgresql+psycopg2"])
+def test_a_password_is_never_shown(home, monkeypatch, scheme):
+    monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        address = f"{scheme}://me:hunter2@127.0.0.1:{deaf.getsockname()[1]}/mlflow"
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", address)
+        with pytest.raises(UnavailableError) as raised:
+            Tracker(Store(home), "study").open()
+    assert "hunter2" not in str(raised.value) + view.link(address, "1")
+    assert raised.value.__suppress_context__

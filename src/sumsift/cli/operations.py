@@ -149,11 +149,11 @@ def gc(
         sizes[group] += each.size
     for (kind, user), size in sizes.most_common():
         say(f"{decimal(size):>10}  {counts[kind, user]:>5} × {kind:12} {user}".rstrip())
-    total = f"{len(garbage):,} artifacts, {decimal(sizes.total())}"
+    total = f"{len(garbage):,} artifact{'s' * (len(garbage) != 1)}, {decimal(sizes.total())}"
     if not garbage:
         say("There is nothing to remove.")
     else:
-        say(f"Removed {total}." if delete else f"--delete would remove these {total}.")
+        say(f"Removed {total}." if delete else f"--delete would remove {total}.")
 
 
 def _say_where(mlflow: str | None, prefect: str | None) -> None:

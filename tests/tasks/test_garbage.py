@@ -1,0 +1,53 @@
+import pytest
+from small_experiment import build_all, command, write_experiment
+
+from sumsift.experiment.load import load_experiment
+from sumsift.storage.store import Store
+from sumsift.tasks.build import build
+from sumsift.tasks.garbage import find_garbage, remove
+from sumsift.tasks.graph import Graph
+from sumsift.tasks.plan import plan, remember
+
+FEWER = {"systems": {"alone": {"model": "tiny", "train_on": ["target"]}}, "selections": {}}
+
+
+@pytest.fixture
+def store(built, home):
+    remember(*build_all(write_experiment(built)), Store(home))
+    return Store(home)
+
+
+def graph_of(folder, changes=None):
+    return Graph(load_experiment(write_experiment(folder, changes)))
+
+
+def test_it_lists_and_only_on_request_removes_what_no_experiment_needs(built, store):
+    assert not find_garbage([graph_of(built, FEWER), graph_of(built)], store)
+    file = write_experiment(built, FEWER)
+    build_all(file)
+    before = store.shelf.sizes("")
+    assert "2 × train        last used by small" in command("gc", file).stdout
+    assert store.shelf.sizes("") == before
+
+    assert "Removed" in command("gc", file, "--delete").stdout
+    assert all(step.artifact for step in plan(graph_of(built, FEWER), store))
+    assert not find_garbage([graph_of(built, FEWER)], store)
+    gone = {step.stage for step in plan(graph_of(built), store) if not step.artifact}
+    assert "train/with+top/seed-1" in gone
+
+
+def test_a_grown_pool_does_not_cost_the_models_that_may_serve_again(built, store):
+    (built / "pool" / "new.jsonl").write_text('{"document": "A new text.", "summary": "New."}')
+    assert not find_garbage([graph_of(built)], store)
+
+
+def test_a_replaced_build_goes_unless_its_key_is_locked(built, store):
+    graph, artifacts = build_all(write_experiment(built))
+    old = artifacts["select/top"]
+    new = build(graph.stages["select/top"], artifacts, store, "a rerun")
+    garbage = find_garbage([graph], store)
+    with store.shelf.locked(old.key):
+        assert remove(garbage, store) == []
+    assert len(remove(garbage, store)) == 1
+    assert not old.folder.exists()
+    assert store.find(old.key).folder == new.folder
