@@ -101,7 +101,7 @@ def test_an_address_that_fails_keeps_its_password(built, register, monkeypatch, 
         address = f"{scheme}://me:hunter2@127.0.0.1:{deaf.getsockname()[1]}"
         monkeypatch.setenv("MLFLOW_TRACKING_URI", address)
         monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
-        with pytest.raises(InputError, match="did not take the model") as caught:
+        with pytest.raises(InputError, match="gave no usable answer") as caught:
             register("alone", "model")
     assert "hunter2" not in f"{caught.value} {capfd.readouterr()}"
     assert caught.value.__suppress_context__
