@@ -27,7 +27,7 @@ def to_fields(
         fields["summary"], fields["references"] = _summaries(frame, columns)
     extras = [name for name in frame.columns if name not in columns.values()]
     for name in extras:
-        free = name or "unnamed"
+        free = name.replace("\0", "") or "unnamed"  # Arrow cannot hold a NUL in a name
         while free in reserved or free in fields or (free != name and free in extras):
             free = f"original_{free}"
         fields[free] = as_flat(frame[name])

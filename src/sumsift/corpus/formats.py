@@ -1,5 +1,6 @@
 """Which files are data, and in which format, judged by their names alone."""
 
+import os
 import re
 from pathlib import PurePath
 
@@ -47,6 +48,11 @@ def is_clutter(name: str) -> bool:
 def is_data(path: PurePath) -> bool:
     """Whatever is not known to be something else is data, so that none is skipped unnoticed."""
     return not any(map(is_clutter, path.parts)) and not _ABOUT_THE_DATA.fullmatch(path.name)
+
+
+def name_as_text(name: str) -> str:
+    """A file's name, in which bytes that are not UTF-8 are spelt out."""
+    return os.fsencode(name).decode(errors="backslashreplace")
 
 
 def uncompressed(path: PurePath) -> PurePath:

@@ -25,7 +25,7 @@ _FILES_LOOKED_INTO = 20
 def file_part(location: str, below: PurePath, folder: str = "") -> Part:
     """A file that is whole by itself. `below` is its path within the corpus called `folder`."""
     bare = formats.uncompressed(below).with_suffix("")
-    name, format_name = (folder / bare).as_posix(), formats.format_of(location)
+    name, format_name = _name(folder / bare), formats.format_of(location)
     return Part(name=name, location=location, format=format_name, split=split_in(bare))
 
 
@@ -61,7 +61,7 @@ def _parts_in(folder: Path, listed: list[Path], root: Path, pattern: str) -> Ite
             left = {file: None for file in left if file not in (pair.document, *pair.summaries)}
 
     whole = Part(
-        name=(root.name / below).as_posix(),
+        name=_name(root.name / below),
         location=str(folder),
         format="stories",
         split=split_in(below),
@@ -119,7 +119,7 @@ def _aligned(texts: Sequence[Path]) -> list[Pair]:
 def _lines_part(pair: Pair, below: PurePath, folder: str) -> Part:
     bare = formats.uncompressed(below).with_suffix("")
     return Part(
-        name=(folder / bare).as_posix(),
+        name=_name(folder / bare),
         location=str(pair.document),
         format="lines",
         split=split_in(bare),
@@ -154,7 +154,7 @@ def _joined_trees(texts: Sequence[Part], root: Path) -> list[Part]:
             alone[location] = top
             continue
         update = {
-            "name": (root.name / shared).as_posix(),
+            "name": _name(root.name / shared),
             "summaries": (*parts[partner].summaries, location),
             "id_prefix": _prefix(shared),
         }
@@ -191,5 +191,9 @@ def _without(path: PurePath, level: int) -> PurePath:
     return PurePath(*path.parts[:level], *path.parts[level + 1 :])
 
 
+def _name(path: PurePath) -> str:
+    return formats.name_as_text(path.as_posix())
+
+
 def _prefix(folder: PurePath) -> str:
-    return "".join(f"{name}/" for name in folder.parts)
+    return f"{_name(folder)}/" if folder.parts else ""

@@ -39,6 +39,8 @@ def load_experiment(path: Path) -> Experiment:
     find_plugins_in(folder)
     try:
         return Experiment.model_validate(given, context={"folder": folder})
+    except UnicodeError:
+        raise InputError(f"{path}: a \\u escape is half a character. Type the character.") from None
     except ValidationError as error:
         place, message = first_problem(error)
         keys, line_number = _locate(yaml.compose(content), place)

@@ -34,6 +34,8 @@ def refusing_faults(path: Path, format_name: str) -> Iterator[None]:
 
 def check_schema(schema: pa.Schema, path: Path) -> None:
     limits.check_columns(len(schema), path)
+    if "\0" in str(schema):  # Polars would panic, as it would at a name that is not UTF-8
+        raise pa.ArrowInvalid("a column's name is damaged")
     level = list(schema.types)
     for _ in range(limits.NESTING):
         if not (level := [each.field(n).type for each in level for n in range(each.num_fields)]):

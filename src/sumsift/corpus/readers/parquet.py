@@ -22,8 +22,12 @@ def read(source: Source) -> Iterator[pl.DataFrame]:
             yield pl.DataFrame(file.schema_arrow.empty_table())
             return
         size = sum(file.metadata.row_group(n).total_byte_size for n in range(file.num_row_groups))
-        limits.check_unpacking(source.file.stat().st_size, size, source.file)
+        packed, unpacked = source.file.stat().st_size, 0
+        limits.check_unpacking(packed, size, source.file)
         for batch in file.iter_batches(min(left, rows_in_a_batch(total, size))):
+            unpacked += batch.nbytes  # the stated size counts a repeated text only once
+            limits.check_unpacking(packed, unpacked, source.file)
+            batch.validate(full=True)  # the reader does not check UTF-8
             yield pl.DataFrame(pa.table(batch.slice(0, left)))
             left -= batch.num_rows
             if left <= 0:

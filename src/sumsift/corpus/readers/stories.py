@@ -6,10 +6,9 @@ from pathlib import Path
 
 import polars as pl
 
-from sumsift.corpus.formats import uncompressed
+from sumsift.corpus.formats import name_as_text, uncompressed
 from sumsift.corpus.readers.source import Source, batched
 from sumsift.corpus.readers.text import TextFile
-from sumsift.corpus.readers.values import name_as_text
 from sumsift.errors import InputError
 
 _COLUMNS = {"id": pl.String, "document": pl.String, "summary": pl.String}

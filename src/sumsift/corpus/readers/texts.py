@@ -5,10 +5,10 @@ from pathlib import Path
 
 import polars as pl
 
-from sumsift.corpus.formats import uncompressed
+from sumsift.corpus.formats import name_as_text, uncompressed
 from sumsift.corpus.readers.source import Source, batched
 from sumsift.corpus.readers.text import TextFile
-from sumsift.corpus.readers.values import TEXTS, name_as_text
+from sumsift.corpus.readers.values import TEXTS
 
 _COLUMNS = pl.Schema({"id": pl.String, "document": pl.String, "summary": TEXTS})
 
@@ -21,7 +21,7 @@ def read(source: Source) -> Iterator[pl.DataFrame]:
     has_summaries = any(pair.summaries for pair in pairs)
     rows = (
         (
-            name_as_text(source.part.id_prefix + uncompressed(pair.first).stem),
+            source.part.id_prefix + name_as_text(uncompressed(pair.first).stem),
             content(pair.document),
             list(map(content, pair.summaries)),
         )

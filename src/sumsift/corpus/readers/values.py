@@ -1,7 +1,6 @@
 """Columns of any type as text."""
 
 import json
-import os
 from typing import Any
 
 import polars as pl
@@ -15,11 +14,6 @@ def to_text(value: Any) -> str | None:
     if value is None or isinstance(value, str):
         return value
     return json.dumps(value, ensure_ascii=False, default=str)
-
-
-def name_as_text(name: str) -> str:
-    """A file's name, in which bytes that are not UTF-8 are spelt out."""
-    return os.fsencode(name).decode(errors="backslashreplace")
 
 
 def as_text(column: pl.Series) -> pl.Series:
