@@ -97,6 +97,7 @@ def _run_here(run: "FlowRun", parameters: dict[str, Any]) -> Any:
 
     from sumsift.flows.experiment import run_experiment
 
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     stopping = Event()
     with get_client(sync_client=True) as client:
 

@@ -56,7 +56,7 @@ def write_experiment(folder, changes=None):
         place = experiment
         for key in parents:
             place = place.setdefault(key, {})
-        place[last] = value
+        place[last] = deepcopy(value)
     file = folder / "experiment.yaml"
     file.write_text(json.dumps(experiment, indent=1), encoding="utf-8")
     return file

@@ -81,7 +81,7 @@ class Prefect:
             task["name"]
             for task in recorded()
             if task["state_name"] == "Completed"
-            and not task["name"].startswith(("track/", "report", "sumsift-stage"))
+            and task["task_key"].startswith(("build_stage", "hand_over"))
         }
 
     def _answer(self, method, path, body):

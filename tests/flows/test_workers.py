@@ -140,7 +140,7 @@ def test_prefect_yaml_deploys_what_up_does(prefect, tmp_path):
     def deployments():
         keys = ["entrypoint", "work_pool_name", "job_variables", "pull_steps", "path"]
         return {
-            each["name"]: [each[key] for key in [*keys, "parameter_openapi_schema"]]
+            each["name"]: [*map(each.get, keys), each["parameter_openapi_schema"]["properties"]]
             for each in prefect.post("deployments/filter")
         }
 
