@@ -1,9 +1,12 @@
+import io
 import json
 from itertools import count
 
+import openpyxl
 import polars as pl
 import pytest
 
+import sumsift
 from sumsift.corpus.ingest import ingest_part
 from sumsift.corpus.part import Reading
 from sumsift.corpus.parts import list_parts
@@ -44,3 +47,32 @@ def ingest(tmp_path_factory):
 @pytest.fixture
 def pairs_in(ingest):
     return lambda path, **reading: ingest(path, **reading)[0].select("document", "summary").rows()
+
+
+@pytest.fixture
+def whole(tmp_path_factory):
+    """Ingest a corpus of any number of parts, as the command does."""
+    out = tmp_path_factory.mktemp("whole") / "rows.parquet"
+
+    def run(path, **reading):
+        sumsift.ingest({"path": path, **reading}, out)
+        return pl.read_parquet(out)
+
+    return run
+
+
+@pytest.fixture
+def workbook():
+    """The bytes of an .xlsx file, from the rows of each sheet."""
+
+    def write(**sheets):
+        book, file = openpyxl.Workbook(), io.BytesIO()
+        book.remove(book.active)
+        for name, rows in sheets.items():
+            sheet = book.create_sheet(name)
+            for row in rows:
+                sheet.append(row)
+        book.save(file)
+        return file.getvalue()
+
+    return write

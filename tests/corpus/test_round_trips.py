@@ -3,11 +3,15 @@ import gzip
 import io
 import json
 from contextlib import suppress
+from unittest.mock import patch
 
 import polars as pl
+import pyarrow as pa
+import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from sumsift.corpus.readers import json_objects
 from sumsift.errors import InputError
 
 quick = settings(
@@ -21,7 +25,10 @@ awkward = st.sampled_from([*"\"',;|\t\n\\ \u2028", "007", "NA", "null", "text", 
 printable = st.characters(categories=["L", "M", "N", "P", "S", "Zs"])
 texts = st.lists(awkward | printable, max_size=8).map("".join)
 prose = st.tuples(texts, st.sampled_from("aé雨7"), texts).map("".join)
-corpora = st.lists(st.tuples(prose, prose), min_size=1, max_size=6, unique=True)
+# With both a tab and a line break, a quoted value can be two whole rows of a TSV without quoting.
+cells = prose.filter(lambda text: not {"\t", "\n"} <= set(text))
+corpora = st.lists(st.tuples(cells, cells), min_size=1, max_size=6, unique=True)
+packings = st.sampled_from([bytes, gzip.compress, lambda raw: pa.compress(raw, "zstd", True)])
 
 
 @quick
@@ -33,10 +40,60 @@ def test_tables(save, pairs_in, pairs, separator, quoting):
 
 
 @quick
-@given(corpora, st.booleans(), st.sampled_from([bytes, gzip.compress]))
+@given(corpora, st.booleans(), packings)
 def test_json_lines(save, pairs_in, pairs, escaped, pack):
     lines = [json.dumps({"text": d, "summary": s}, ensure_ascii=escaped) for d, s in pairs]
     assert pairs_in(save("a.jsonl", pack("\n".join(lines).encode()))) == pairs
+
+
+@quick
+@given(
+    corpora,
+    st.sampled_from(["", "Notes of March\n", "Notes;;\n;;\nby Ann, 2024\n"]),
+    st.sampled_from([("document", "summary"), (" Article", "SUMMARY ")]),
+    st.sampled_from(",;\t"),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+    st.sampled_from(["a.csv", "a.txt"]),
+    packings,
+)
+def test_tables_saved_in_several_odd_ways_at_once(
+    save, pairs_in, pairs, title, header, separator, encoding, name, pack
+):
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator).writerows([header, ("", ""), *pairs, ()])
+    assert pairs_in(save(name, pack((title + text.getvalue()).encode(encoding)))) == pairs
+
+
+@quick
+@given(corpora, st.booleans(), st.none() | st.integers(0, 2), st.integers(1, 40))
+def test_a_json_array_wherever_its_chunks_end(save, pairs_in, pairs, escaped, indent, chunk):
+    rows = [{"text": d, "summary": s, "n": [-1.5e-7, None, True]} for d, s in pairs]
+    path = save("a.json", json.dumps(rows, ensure_ascii=escaped, indent=indent))
+    with patch.object(json_objects, "_CHUNK", chunk):
+        assert pairs_in(path) == pairs
+
+
+@quick
+@given(corpora)
+def test_workbooks(save, pairs_in, workbook, pairs):
+    pairs = [("a" + d, "a" + s) for d, s in pairs]  # or openpyxl would write a formula
+    assert pairs_in(save("a.xlsx", workbook(one=[("text", "summary"), *pairs]))) == pairs
+
+
+@quick
+@given(corpora, st.sampled_from(["\n", "\r\n"]))
+def test_aligned_lines(save, pairs_in, pairs, ending):
+    pairs = list({tuple(text.replace("\n", "").strip() for text in pair): 0 for pair in pairs})
+    save("c/val.target", ending.join(summary for _, summary in pairs))
+    assert pairs_in(save("c/val.source", "".join(d + ending for d, _ in pairs))) == pairs
+
+
+@quick
+@given(corpora, st.sampled_from([gzip.compress, bytes]), st.floats(0, 1, exclude_max=True))
+def test_a_cut_off_array_is_never_taken_for_a_whole_one(save, ingest, pairs, pack, share):
+    whole = pack(json.dumps([{"text": d, "summary": s} for d, s in pairs]).encode())
+    with pytest.raises(InputError):
+        ingest(save("a.json", whole[: int(share * len(whole))]))
 
 
 @quick
@@ -68,7 +125,10 @@ def test_any_json_is_read_or_refused(save, ingest, rows):
 
 
 @quick
-@given(st.sampled_from(["csv", "tsv", "jsonl", "story"]), st.binary() | texts.map(str.encode))
+@given(
+    st.sampled_from(["csv", "tsv", "jsonl", "story", "summary"]),
+    st.binary() | texts.map(str.encode),
+)
 def test_any_bytes_are_read_or_refused(save, ingest, extension, tail):
     start = b'{"text": "' if extension == "jsonl" else b"text,summary\n"
     with suppress(InputError):

@@ -58,12 +58,24 @@ def test_a_mistake_is_named_with_its_line_and_cure(tmp_path, changes, message):
         (START + "seeds: [1]\nseeds: [2]\n", "line 4.*duplicate key"),
         (START + "\nsystem: {}\n", r"line 4 \(system\)"),
         (START + "seeds: [1\n", "not valid YAML"),
+        (START + "guards:\n\tleaks: false\n", "Line 4 has a tab"),
+        (START + "seeds:\xa01\nlog_text: no\n", "Line 3 has a tab or a special space"),
+        (START + 'evaluation: {baseline: "\\ud800"}', "half a character"),
         ("", "not an experiment"),
     ],
 )
 def test_broken_files(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         load(tmp_path, text)
+
+
+def test_paths_at_home_empty_sections_and_a_name_in_any_script(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", "/home/ann")
+    text = "name: हिन्दी\ndata:\n  target: [~/a.csv, ~draft.csv]\n  pool:\nselections:\n"
+    experiment = load(tmp_path, text + "evaluation: {metrics: rouge, limit: 1e3}\nlog_text: no")
+    paths = [corpus.path for corpus in experiment.data.target.whole]
+    assert paths == ["/home/ann/a.csv", str(tmp_path / "~draft.csv")]
+    assert (experiment.evaluation.limit, experiment.log_text) == (1000, False)
 
 
 def test_yaml_as_it_is_typed(tmp_path):

@@ -1,3 +1,5 @@
+from datetime import date
+
 import polars as pl
 import pytest
 from small_experiment import examples, write_corpora
@@ -43,6 +45,41 @@ def test_a_failed_ingest_leaves_nothing_and_loses_nothing(tmp_path, content, mes
         sumsift.ingest("bad.jsonl", "out.csv")
     assert set(tmp_path.iterdir()) == before
     assert (tmp_path / "out.csv").read_text() == "earlier"
+
+
+def test_ingest_tells_what_it_took_and_shows_swapped_columns():
+    row = {"Text": "Rain\x1b[2J", "gist": "It rained all day long", "ward": 7}
+    pl.DataFrame([row]).write_ndjson("dev.jsonl")
+    said = []
+    sumsift.ingest({"path": "dev.jsonl", "summary": "gist"}, "out.csv", explain=said.append)
+    lines = {" ".join(line.split()) for line in said[0].splitlines()}
+    assert lines > {
+        "document from 'Text'",
+        "summary from 'gist'",
+        "id made from the text",
+        "splits validation 1",
+        "other columns ward",
+        "summary words median 5; nine in ten have 5 to 5",
+        "note The summaries are the longer texts. Are the columns swapped?",
+        "document Rain [2J",
+    }
+
+
+def test_references_and_extra_columns_of_any_type_reach_the_selection(tmp_path):
+    (tmp_path / "c").mkdir()
+    for name, seen in [("a", date(2024, 1, 2)), ("b", True)]:
+        row = {"text": f"Town {name} met.", "summaries": ["One", "Two"], "seen": seen}
+        pl.DataFrame([row]).write_parquet(f"c/{name}.parquet")
+    chosen = sumsift.select("c", "target.csv", 2, scorer="random").sort("source")
+    assert chosen.select("references", "seen").rows() == [
+        (["Two"], "2024-01-02"),
+        (["Two"], "true"),
+    ]
+
+
+def test_score_takes_a_named_prediction_and_the_best_reference(tmp_path):
+    (tmp_path / "p.csv").write_text("Run 7\nsummary1,summary2,Model A\nno rain,dry day,dry day\n")
+    assert sumsift.score({"path": "p.csv", "prediction": "model a"})["rouge1"].to_list() == [1]
 
 
 def test_select_gives_both_ends_of_the_ranking_best_first():

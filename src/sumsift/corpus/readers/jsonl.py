@@ -19,7 +19,8 @@ def read(source: Source) -> Iterator[pl.DataFrame]:
     """Two passes, because any row may bring a new key, or a new type for an old one."""
     text = TextFile(source.file, source.reading.encoding)
     types = _types(text, BATCH_ROWS) if source.hasty else {}
-    if types and text.is_utf8 and NESTED not in types.values():
+    suits_arrow = NESTED not in types.values() and "\0" not in "".join(types)
+    if types and text.is_utf8 and suits_arrow:
         yield from regular_jsonl.read(text, pl.Schema(types))
         return
     types = _types(text, source.limit)
