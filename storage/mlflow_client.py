@@ -9,6 +9,7 @@ from pathlib import Path
 from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
+from sqlalchemy import NullPool, create_engine
 
 from sumsift.errors import InputError, UnavailableError
 from sumsift.storage.locations import ARTIFACTS, follow_move, is_served, tracking_uri
@@ -19,6 +20,7 @@ _DEFAULTS = {
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
     "MLFLOW_UV_AUTO_DETECT": "false",  # or the working folder's lock file goes with a model
 }
+_DATABASE_SERVERS = ("postgresql", "mysql", "mssql")
 _REFUSALS = {"PERMISSION_DENIED", "UNAUTHENTICATED", "INVALID_PARAMETER_VALUE"}
 
 
@@ -31,7 +33,9 @@ def connected(home: Path) -> Iterator[MlflowClient]:
     home.mkdir(parents=True, exist_ok=True)
     with FileLock(home / "mlflow.lock"):
         try:
-            client = MlflowClient(tracking_uri(home))
+            if (uri := tracking_uri(home)).startswith(_DATABASE_SERVERS):
+                create_engine(uri, poolclass=NullPool).connect().close()  # MLflow tries for minutes
+            client = MlflowClient(uri)
             follow_move(home)
             yield client
         except InputError:

@@ -29,7 +29,7 @@ class Address(NamedTuple):
         return cls(bucket, key.strip("/"))
 
     def __truediv__(self, name: str) -> Self:
-        return self._replace(key=f"{self.key}/{name}".lstrip("/"))
+        return self._replace(key=f"{self.key}/{name}".strip("/"))
 
     def __str__(self) -> str:
         return f"{_SCHEME}{self.bucket}/{self.key}".rstrip("/")
@@ -47,7 +47,7 @@ def is_address(path: str) -> bool:
 
 def list_below(folder: Address) -> dict[str, Listed]:
     """Every object in the folder or deeper, by its path from there."""
-    prefix = (folder / "").key
+    prefix = f"{folder.key}/".lstrip("/")
     with session(folder) as client:
         pages = client.get_paginator("list_objects_v2").paginate(
             Bucket=folder.bucket, Prefix=prefix
