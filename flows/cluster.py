@@ -7,7 +7,6 @@ from typing import Any, Self
 
 from prefect import State
 from prefect.futures import PrefectFuture
-from prefect.utilities.annotations import quote
 
 from sumsift.errors import InputError, UnavailableError, needs_extra
 from sumsift.flows.servers import HOST
@@ -60,7 +59,7 @@ class DaskCrew:
     def submit(self, order: Order, after: list[State[Any]]) -> PrefectFuture[None]:
         self._connect()
         task = named(fulfil_order, order.name)
-        future: PrefectFuture[None] = self._runner.submit(task, {"order": quote(order)}, after)
+        future: PrefectFuture[None] = self._runner.submit(task, {"order": order}, after)
         return future
 
     def _connect(self) -> None:
