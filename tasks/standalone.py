@@ -17,7 +17,7 @@ from sumsift import progress
 from sumsift.corpus.frames import beside, shards_in, with_all_columns
 from sumsift.corpus.ingest import ingest_part
 from sumsift.corpus.listing import at_home
-from sumsift.corpus.output import check_output, write_rows
+from sumsift.corpus.output import check_apart, check_output, write_rows
 from sumsift.corpus.parts import list_parts
 from sumsift.corpus.profile import profile
 from sumsift.corpus.table import read_table
@@ -56,6 +56,7 @@ def ingest(corpus: Given, output: Place, *, explain: Explain | None = None) -> i
     source, out = checked(Corpus, corpus), at_home(output)
     check_output(out)
     parts = list_parts(source.path)
+    check_apart(out, (file for part in parts for file in part.files()))
     rows, dropped, columns = 0, Counter[str](), {}
     # Beside the output, whose disk has room for it. The system's own folder may be in memory.
     nearest = next(folder for folder in out.absolute().parents if folder.exists())
@@ -102,6 +103,8 @@ def select(
     stages, store = Stages(), Store(home())
     data = checked(Data, {"target": target, "pool": pool})
     graph = DataGraph(data, checked(Guards, dict(guards or {})), stages, hold_out=False)
+    if output is not None:
+        check_apart(at_home(output), (f for stage in stages.values() for f in stage.action.files()))
     check_pool([stages[name] for name in graph.pool], {"the selection": selection}, store)
     graph.overlap()
     chosen = graph.select("selection", selection, seed, *selection.sizes)

@@ -82,6 +82,15 @@ def test_score_takes_a_named_prediction_and_the_best_reference(tmp_path):
     assert sumsift.score({"path": "p.csv", "prediction": "model a"})["rouge1"].to_list() == [1]
 
 
+def test_an_input_is_never_written_over(tmp_path):
+    before = (tmp_path / "target.csv").read_bytes()
+    with pytest.raises(sumsift.InputError, match="one of the files that are read"):
+        sumsift.ingest("*.csv", "target.csv")
+    with pytest.raises(sumsift.InputError, match="one of the files that are read"):
+        sumsift.select("pool", "target.csv", 1, output=tmp_path / "target.csv")
+    assert (tmp_path / "target.csv").read_bytes() == before
+
+
 def test_select_gives_both_ends_of_the_ranking_best_first():
     plain = {"scorer": "kl", "guards": UNGUARDED}
     top = sumsift.select("pool", "target.csv", 10, output="top.parquet", **plain)

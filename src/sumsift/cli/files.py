@@ -76,12 +76,13 @@ def select(
 ) -> None:
     """Choose the rows of a pool that suit a target, best first, and say why.
 
-    A column's name applies to each corpus that has such a column.
+    A column's name applies to each corpus that has such a column, and the encoding to each that
+    is not in UTF-8.
     """
-    from sumsift.corpus.ingest import names_that_apply
+    from sumsift.corpus.flags import flags_that_apply
 
     columns = {"document": document, "summary": summary, "id": id, "split": split}
-    corpora = names_that_apply([target, *pool], columns, encoding)
+    corpora = flags_that_apply([target, *pool], columns, encoding)
     rows = sumsift.select(
         corpora[1:],
         corpora[0],

@@ -1,8 +1,8 @@
 """Read one part of a corpus into sharded Parquet."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain, compress
+from itertools import chain
 from pathlib import Path
 
 import polars as pl
@@ -11,9 +11,7 @@ from sumsift import progress
 from sumsift.corpus.clean import Cleaner
 from sumsift.corpus.columns import choose_columns
 from sumsift.corpus.fields import has_text, to_fields
-from sumsift.corpus.names import plain
 from sumsift.corpus.part import Part, Reading
-from sumsift.corpus.parts import list_parts
 from sumsift.corpus.readers import parquet, read_frames, source_of
 from sumsift.corpus.readers.source import BATCH_ROWS, IrregularError
 from sumsift.corpus.shards import write_shards
@@ -36,28 +34,6 @@ def peek(part: Part, reading: Reading) -> dict[str, str]:
 
 def column_names(part: Part, reading: Reading) -> list[str]:
     return next(read_frames(part, reading, BATCH_ROWS)).columns
-
-
-def names_that_apply(
-    paths: Sequence[str], names: Mapping[str, str | None], encoding: str | None
-) -> list[dict[str, str | None]]:
-    """Each corpus with those of the column names (by role) that it has.
-
-    A name that none has goes to the first, whose reading then reports it.
-    """
-    corpora: list[dict[str, str | None]] = [{"path": path, "encoding": encoding} for path in paths]
-    # The names help to find a header that has no usual one.
-    reading = Reading.model_validate({**names, "encoding": encoding})
-    wanted = paths if any(names.values()) else []
-    headers = [set(map(plain, column_names(list_parts(path)[0], reading))) for path in wanted]
-    for role, name in names.items():
-        having = corpora
-        if name:
-            has_it = [plain(name) in header for header in headers]
-            having = list(compress(corpora, has_it)) or corpora[:1]
-        for corpus in having:
-            corpus[role] = name
-    return corpora
 
 
 def count_rows(part: Part, reading: Reading, up_to: int) -> int:

@@ -40,7 +40,7 @@ def is_pattern(path: Path) -> bool:
 
 def expanded(pattern: Path) -> tuple[Path, list[Path]]:
     """The folder in which the pattern starts, and the data files that it matches or holds."""
-    root, files = _root_of(pattern), set()
+    root, files = _root_of(pattern), set[Path]()
     # Path.glob would follow no link, and would match only folders with a closing `**`.
     for name in glob.iglob(str(pattern.relative_to(root)), root_dir=root, recursive=True):  # noqa: PTH207
         if formats.is_data(PurePath(name)):

@@ -29,6 +29,12 @@ def check_output(path: Path) -> None:
         raise InputError(f"{path}: {nearest} is not a folder that you can write to. Pick another.")
 
 
+def check_apart(path: Path, inputs: Iterable[Path]) -> None:
+    """Or it would replace its own input, or be read as more data when the command runs again."""
+    if path.exists() and any(file.exists() and path.samefile(file) for file in inputs):
+        raise InputError(f"{path} is one of the files that are read. Write the output elsewhere.")
+
+
 def write_rows(frames: Iterable[pl.DataFrame], path: Path) -> int:
     """Stream frames that share their columns, and count their rows. All is written or nothing."""
     check_output(path)

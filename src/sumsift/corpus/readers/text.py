@@ -29,6 +29,18 @@ _GUESSES_TOLD = 3  # for each folder and encoding
 _told: defaultdict[tuple[Path, str], set[Path]] = defaultdict(set)
 
 
+def shows_utf8(path: Path) -> bool:
+    """An ASCII start does not: any encoding may follow it."""
+    return (_guessed(path) or "").lower().startswith("utf-8")
+
+
+def _guessed(path: Path) -> str | None:
+    with opened(path) as file:
+        sample = file.read(_SAMPLE_BYTES + 1)  # the extra byte tells chardet that more follows
+    era = chardet.EncodingEra.MODERN_WEB  # older encodings only add wrong guesses
+    return chardet.detect(sample, encoding_era=era, max_bytes=_SAMPLE_BYTES)["encoding"]
+
+
 class TextFile:
     """Text that can be read more than once. Every kind of line end becomes a line feed."""
 
@@ -81,10 +93,7 @@ class TextFile:
                 yield block + file.readline(limits.ROW_BYTES)
 
     def _detected(self) -> str:
-        with opened(self.path) as file:
-            sample = file.read(_SAMPLE_BYTES + 1)  # the extra byte tells chardet that more follows
-        era = chardet.EncodingEra.MODERN_WEB  # older encodings only add wrong guesses
-        encoding = chardet.detect(sample, encoding_era=era, max_bytes=_SAMPLE_BYTES)["encoding"]
+        encoding = _guessed(self.path)
         if encoding is None:
             raise InputError(
                 f"{self.path} does not look like text. If it is a workbook or an archive, give it "

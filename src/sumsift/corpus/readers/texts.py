@@ -10,7 +10,7 @@ from sumsift.corpus.readers.source import Source, batched
 from sumsift.corpus.readers.text import TextFile
 from sumsift.corpus.readers.values import TEXTS
 
-_COLUMNS = pl.Schema({"id": pl.String, "document": pl.String, "summary": TEXTS})
+_COLUMNS = pl.Schema({"id": pl.String(), "document": pl.String(), "summary": TEXTS})
 
 
 def read(source: Source) -> Iterator[pl.DataFrame]:

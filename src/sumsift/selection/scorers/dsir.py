@@ -46,7 +46,8 @@ class Dsir(Scorer):
     def _log_shares(self, shards: Sequence[Shard]) -> NDArray[np.float64]:
         def count(shard: Shard) -> Indices:
             buckets = (self._buckets(block).ravel() for _, block in shard.documents().blocks())
-            return np.sum([np.bincount(each, minlength=self.buckets + 1) for each in buckets], 0)
+            counts = [np.bincount(each, minlength=self.buckets + 1) for each in buckets]
+            return np.asarray(np.sum(counts, 0))
 
         counts = sum(over_shards(count, shards), np.zeros(self.buckets + 1))[:-1]
         return np.asarray(np.log(counts / max(1, counts.sum()) + _FLOOR))

@@ -1,0 +1,45 @@
+"""One set of flags for several corpora, which seldom share their columns or their encoding."""
+
+from collections.abc import Mapping, Sequence
+from itertools import compress, islice
+
+from sumsift.corpus.ingest import column_names
+from sumsift.corpus.names import plain
+from sumsift.corpus.part import Part, Reading
+from sumsift.corpus.parts import list_parts
+from sumsift.corpus.readers import source_of
+from sumsift.corpus.readers.text import shows_utf8
+
+_FILES_LOOKED_INTO = 20
+
+Given = dict[str, str | None]
+
+
+def flags_that_apply(
+    paths: Sequence[str], names: Mapping[str, str | None], encoding: str | None
+) -> list[Given]:
+    """Each corpus with those of the column names (by role) that it has, and the encoding unless
+    it is in UTF-8. A name that none has goes to the first, whose reading then reports it.
+    """
+    corpora: list[Given] = [{"path": path} for path in paths]
+    headers = []
+    for path, corpus in zip(paths, corpora, strict=True):
+        parts = list_parts(path) if encoding or any(names.values()) else []
+        if encoding and not _is_in_utf8(parts):
+            corpus["encoding"] = encoding
+        if any(names.values()):
+            # The names help to find a header that has no usual one.
+            reading = Reading.model_validate({**names, "encoding": corpus.get("encoding")})
+            headers.append(set(map(plain, column_names(parts[0], reading))))
+    for role, name in names.items():
+        having = corpora
+        if name:
+            having = list(compress(corpora, (plain(name) in h for h in headers))) or corpora[:1]
+        for corpus in having:
+            corpus[role] = name
+    return corpora
+
+
+def _is_in_utf8(parts: Sequence[Part]) -> bool:
+    files = (file for part in parts for file in source_of(part, Reading()).files)
+    return any(map(shows_utf8, islice(files, _FILES_LOOKED_INTO)))
