@@ -22,7 +22,6 @@ systems:
     from: tuned
     scst: &short {gamma: 0.9, baseline: greedy, steps: 60, accumulation: 1, validation_pairs: 48}
   control: {from: tuned, scst: {<<: *short, gamma: 0}}
-  leave_one_out: {from: tuned, scst: {<<: *short, baseline: leave_one_out}}
   with_rouge:
     from: tuned
     scst:
