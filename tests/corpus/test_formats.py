@@ -91,6 +91,10 @@ def parquet(table):
 BROKEN = {
     "text.parquet": (parquet(pa.table(COLUMNS)).replace(b"rained", b"r\xffined"), "UTF8"),
     "name.parquet": (parquet(pa.table({"text": ["a"], "b\0": [1]})), "name is damaged"),
+    "date.parquet": (
+        parquet(pa.table({"text": ["a"], "seen": pa.array([2**60], pa.timestamp("ms"))})),
+        "a date in 'seen'",
+    ),
     "table.xlsx": ("text,summary\na,b\n", "cannot be read as a workbook"),
     "table.arrow": ("text,summary\na,b\n", "cannot be read as Arrow"),
     "headless.csv": ("It rained all day in the north,Rain\nSun,Sun\n", "add a header"),

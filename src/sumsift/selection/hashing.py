@@ -64,7 +64,7 @@ class Table:
     def _marks(self, hashes: Hashes) -> tuple[NDArray[np.int64], NDArray[np.uint8]]:
         """Each hash's byte of the sieve, and two bits of that byte."""
         byte, one = (hashes >> np.uint64(24)).astype(np.uint8), np.uint8(1)
-        marks = (one << (byte & 7)) | (one << (byte >> 5))
+        marks = np.asarray((one << (byte & 7)) | (one << (byte >> 5)), np.uint8)
         return (hashes >> self._shift).view(np.int64), marks
 
 

@@ -6,7 +6,7 @@ import polars as pl
 import pyarrow as pa
 
 from sumsift.corpus import limits
-from sumsift.corpus.readers.columnar import check_schema, refusing_faults, rows_in_a_batch
+from sumsift.corpus.readers.columnar import as_frame, check_schema, refusing_faults, rows_in_a_batch
 from sumsift.corpus.readers.source import Source
 
 _FILE_MARK = b"ARROW1"
@@ -28,7 +28,7 @@ def read(source: Source) -> Iterator[pl.DataFrame]:
             wanted = batch if source.limit is None else batch.slice(0, source.limit - rows)
             step = rows_in_a_batch(batch.num_rows, batch.nbytes)
             for start in range(0, wanted.num_rows, step):
-                yield pl.DataFrame(pa.table(wanted.slice(start, step)))
+                yield as_frame(wanted.slice(start, step))
             rows += wanted.num_rows
             if rows == source.limit:
                 break

@@ -43,5 +43,14 @@ def check_schema(schema: pa.Schema, path: Path) -> None:
     raise limits.nested_too_deeply(path)
 
 
+def as_frame(batch: pa.RecordBatch) -> pl.DataFrame:
+    frame = pl.DataFrame(pa.table(batch))
+    for column in frame:
+        is_dated = column.dtype in (pl.Date, pl.Datetime)
+        if is_dated and column.alias("").dt.year().null_count() > column.null_count():
+            raise pa.ArrowInvalid(f"a date in '{column.name}' is beyond any calendar")
+    return frame
+
+
 def rows_in_a_batch(rows: int, size: int) -> int:
     return max(1, min(BATCH_ROWS, BATCH_BYTES * rows // max(size, 1)))

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from sumsift.corpus import limits
-from sumsift.corpus.readers.columnar import check_schema, refusing_faults, rows_in_a_batch
+from sumsift.corpus.readers.columnar import as_frame, check_schema, refusing_faults, rows_in_a_batch
 from sumsift.corpus.readers.source import Source
 
 
@@ -28,10 +28,11 @@ def read(source: Source) -> Iterator[pl.DataFrame]:
             unpacked += batch.nbytes  # the stated size counts a repeated text only once
             limits.check_unpacking(packed, unpacked, source.file)
             batch.validate(full=True)  # the reader does not check UTF-8
-            yield pl.DataFrame(pa.table(batch.slice(0, left)))
+            yield as_frame(batch.slice(0, left))
             left -= batch.num_rows
             if left <= 0:
                 return
+        raise pa.ArrowInvalid("it has fewer rows than it states")
 
 
 def count(source: Source) -> int:
