@@ -36,7 +36,8 @@ from sumsift.training.scst_loss import SelfCriticalLoss
 from sumsift.training.scst_settings import ScstSettings
 
 MODEL, PREFIX, SOURCE_TOKENS = "google-t5/t5-small", "summarize: ", 192
-SETTINGS = ScstSettings(batch_size=8, accumulation=1, learning_rate=1e-12)  # the weights stay alike
+# So low a rate keeps the weights alike.
+SETTINGS = ScstSettings(baseline="greedy", batch_size=8, accumulation=1, learning_rate=1e-12)
 LEAST_SPEED_UP, MOST_REWARD_SHARE = 1.5, 0.02
 
 seconds: dict[str, list[float]] = defaultdict(list)

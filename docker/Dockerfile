@@ -27,7 +27,7 @@ USER 1000
 CMD ["sumsift", "--help"]
 
 FROM base AS cpu
-# The index of PyTorch's CPU builds, from its install page. Without it the image is 5 GB larger.
+# The index of PyTorch's CPU builds, from its install page. Without it, CUDA comes along.
 ARG TORCH_INDEX
 RUN pip install ${TORCH_INDEX:+--index-url "$TORCH_INDEX"} torch
 COPY . /src

@@ -68,12 +68,12 @@ def verdict_tags(run: Run, graph: Graph, artifacts: Artifacts) -> dict[str, str]
     tags = {
         "baseline": graph.experiment.baseline,
         "best_seed": str(bool(choice and choice.facts["seed"] == run.seed)).lower(),
-        "verdict": "",
+        "verdict": "baseline" if run.system == graph.experiment.baseline else "",
         "difference": "",
     }
     for row in differences.filter(system=run.system, metric=primary).iter_rows(named=True):
         tags["verdict"] = row["verdict"]
-        tags["difference"] = "{metric} {difference:+.4f} ({low:+.4f} to {high:+.4f})".format(**row)
+        tags["difference"] = "{difference:+.3f} ({low:+.3f} to {high:+.3f}) {metric}".format(**row)
     return tags
 
 

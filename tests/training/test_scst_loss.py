@@ -42,7 +42,10 @@ class Case:
 
     def loss(self, reward=None, **settings):
         return SelfCriticalLoss(
-            ScstSettings(**settings), reward or Coverage(n=1), self.subwords, MOST
+            ScstSettings(**{"baseline": "greedy"} | settings),
+            reward or Coverage(n=1),
+            self.subwords,
+            MOST,
         )
 
     def batch(self, pairs):

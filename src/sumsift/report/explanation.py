@@ -3,8 +3,7 @@
 import textwrap
 from collections.abc import Iterator, Sequence
 
-import regex
-
+from sumsift.corpus.words import one_line
 from sumsift.selection.explanation import Example, Explanation, Line
 
 _WIDTH, _LABEL = 80, 44
@@ -26,27 +25,21 @@ def _table(title: str, lines: Sequence[Line]) -> Iterator[str]:
     yield f"{title:{_LABEL}}{'chosen':>8}{'target':>8}{'pool':>8}"
     for line in lines:
         figures = "".join(f"{figure:>8.0%}" for figure in (line.chosen, line.target, line.pool))
-        yield f"  {_plain(line.label, _LABEL - 2):{_LABEL - 2}}{figures}"
+        yield f"  {one_line(line.label, _LABEL - 2):{_LABEL - 2}}{figures}"
 
 
 def _rows(title: str, rows: Sequence[Example]) -> Iterator[str]:
     yield f"The {title}"
     for row in rows:
         score = "" if row.score is None else f", score {row.score:.3f}"
-        yield "  " + _plain(f"rank {row.rank:,}{score}: {row.source}, {row.id}", _WIDTH - 2)
+        yield "  " + one_line(f"rank {row.rank:,}{score}: {row.source}, {row.id}", _WIDTH - 2)
         for name, text in [("document", row.document), ("summary", row.summary)]:
             if text:
                 yield from textwrap.wrap(
-                    f"{name}: {_plain(text, len(text))}",
+                    f"{name}: {one_line(text, len(text))}",
                     _WIDTH,
                     initial_indent="    ",
                     subsequent_indent="      ",
                     max_lines=2,
                     placeholder=" …",
                 )
-
-
-def _plain(text: str, width: int) -> str:
-    """On one line, and without the control characters that a terminal would obey."""
-    text = regex.sub(r"[\p{Cc}\s]+", " ", text).strip()
-    return text if len(text) <= width else text[: width - 1] + "…"

@@ -20,7 +20,7 @@ class ScstSettings(UpdateSettings):
     top_k: PositiveInt = 50
     top_p: float = Field(default=0.8, gt=0, le=1)
     renormalise: bool = True  # score a sample among the tokens that top_k and top_p kept
-    baseline: Literal["greedy", "beam", "leave_one_out"] = "greedy"
+    baseline: Literal["greedy", "beam", "leave_one_out"] = "leave_one_out"
     baseline_beams: PositiveInt = 4
     samples: PositiveInt | None = None  # for each document; None suits the baseline
 
@@ -28,7 +28,8 @@ class ScstSettings(UpdateSettings):
     def _others_to_compare_with(self) -> Self:
         if self.baseline == "leave_one_out" and self.samples == 1:
             raise ValueError(
-                "leave_one_out compares each sample with the others. Set samples to 2 or more."
+                "leave_one_out compares each sample with the others. Set samples to 2 or more, "
+                "or baseline to greedy."
             )
         return self
 
