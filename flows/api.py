@@ -38,9 +38,12 @@ def use_local_server(home: Path, address: str) -> None:
 def check_users_server() -> None:
     from prefect import get_client
 
-    with get_client(sync_client=True) as client:
-        if error := client.api_healthcheck():
-            raise InputError(
-                f"Prefect at PREFECT_API_URL gave no usable answer ({type(error).__name__}). "
-                "Check the address and its server, or unset it, and sumsift starts its own."
-            )
+    try:
+        with get_client(sync_client=True) as client:
+            client.read_work_pools(limit=1)  # the health check would pass a wrong password
+    except Exception as error:  # whose own message may quote the address
+        status = getattr(getattr(error, "response", None), "status_code", type(error).__name__)
+        raise InputError(
+            f"Prefect at PREFECT_API_URL gave no usable answer ({status}). Check the address, its "
+            "server and your credentials, or unset it, and sumsift starts its own."
+        ) from None

@@ -8,6 +8,7 @@ from typing import Any, Self
 from prefect import State
 from prefect.futures import PrefectFuture
 
+from sumsift.background import repeated
 from sumsift.errors import InputError, UnavailableError, needs_extra
 from sumsift.flows.servers import HOST
 from sumsift.flows.walk import named
@@ -17,6 +18,9 @@ from sumsift.tasks.prefect_tasks import fulfil_order
 from sumsift.tasks.stage import Stage
 
 _CONNECT_SECONDS, _WORKER_SECONDS = 10, 120  # a cluster that scales on demand needs a while
+_CHECK_SECONDS = 60
+
+log = logging.getLogger(__name__)
 
 
 def dask_setting() -> int | str | None:
@@ -68,13 +72,18 @@ class DaskCrew:
             try:
                 self._stack.enter_context(self._runner)
                 self._runner.client.wait_for_workers(1, timeout=_WORKER_SECONDS)
-            except OSError:
+                self._stack.enter_context(repeated(self._check, _CHECK_SECONDS, despite=OSError))
+            except (OSError, ValueError):
                 self._fault = UnavailableError(
                     "the cluster at SUMSIFT_DASK gave no answer, or has no worker. "
                     "Check the address and its scheduler, or unset it."
                 )
         if self._fault:
             raise self._fault
+
+    def _check(self) -> None:
+        if not self._runner.client.nthreads():
+            log.warning("The cluster at SUMSIFT_DASK has no worker. Its stages wait for one.")
 
 
 def _local_cluster(processes: int) -> dict[str, Any]:

@@ -1,13 +1,15 @@
 """Handing model stages to the gpu work pool, each as a child run."""
 
+import time
 from threading import Event
 from typing import Any, Self, cast
 
-from prefect import State, get_client
+from prefect import State, get_client, task
+from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas import FlowRun
 from prefect.deployments import run_deployment
 from prefect.futures import PrefectFuture
-from prefect.states import Cancelling
+from prefect.states import Cancelling, Crashed
 from prefect.utilities.annotations import quote
 
 from sumsift.errors import InputError, UnavailableError
@@ -16,12 +18,11 @@ from sumsift.flows.settings import GPU
 from sumsift.flows.walk import named
 from sumsift.tasks.order import Order
 from sumsift.tasks.placement import runs_a_model
-from sumsift.tasks.prefect_tasks import patient_task
 from sumsift.tasks.retries import patiently
 from sumsift.tasks.stage import Stage
 
 REFUSED = "Refused"  # the state of a child that failed by a user's mistake
-_POLL_SECONDS = 2
+_POLL_SECONDS, _STUCK_SECONDS = 2, 300
 
 
 class ChildFailedError(Exception):
@@ -48,8 +49,12 @@ class GpuCrew:
         return future
 
 
-@patient_task
+@task(cache_policy=NO_CACHE, persist_result=False)
 def hand_over(order: Order, left: Event) -> None:
+    patiently(lambda: _run_child(order, left), left.wait)  # Prefect's pauses would delay Ctrl-C
+
+
+def _run_child(order: Order, left: Event) -> None:
     if left.is_set():
         raise ChildFailedError("the run has ended.")
     require_deployment(STAGE)
@@ -62,23 +67,26 @@ def hand_over(order: Order, left: Event) -> None:
     if state.name == REFUSED:
         raise InputError(state.message)
     if not state.is_completed():
-        raise ChildFailedError(
-            f"its run in the '{GPU}' pool is {state.name}. {state.message or ''}"
-        )
+        said = state.message or ""
+        raise ChildFailedError(f"its run in the '{GPU}' pool is {state.name}. {said}")
 
 
 def _wait(child: FlowRun, left: Event) -> State[Any]:
     with get_client(sync_client=True) as client:
+        last_sound = time.monotonic()
         try:
             while not left.wait(_POLL_SECONDS):
-                state = patiently(lambda: client.read_flow_run(child.id)).state
+                state = patiently(lambda: client.read_flow_run(child.id), left.wait).state
                 if state and state.is_final():
                     return state
                 if state and state.is_scheduled():
                     require_workers(GPU)  # the last one may have gone since
+                if state and not (state.is_pending() or state.is_cancelling()):
+                    last_sound = time.monotonic()
+                elif time.monotonic() - last_sound > _STUCK_SECONDS:  # these have no heartbeat
+                    message = "Its worker took it, and went silent."
+                    client.set_flow_run_state(child.id, Crashed(message=message), force=True)
             raise ChildFailedError("the run has ended.")
         except Exception:
-            client.set_flow_run_state(
-                child.id, Cancelling(message="Its parent no longer needs it.")
-            )
+            client.set_flow_run_state(child.id, Cancelling(message="Its parent has stopped."))
             raise

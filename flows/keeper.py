@@ -15,7 +15,7 @@ from sumsift.flows import servers
 from sumsift.flows.api import check_users_server, use_local_server
 from sumsift.flows.services import Services, Wanted, note_in
 from sumsift.flows.settings import CPU, RUNS_AT_ONCE
-from sumsift.storage.locations import is_served
+from sumsift.storage.locations import is_served, tracking_uri
 from sumsift.storage.presence import announced
 
 _ROUND_SECONDS = 2
@@ -39,6 +39,8 @@ class _Kept:
 
 def keep(home: Path, wanted: Wanted) -> None:
     os.environ["SUMSIFT_HOME"] = str(home)
+    if os.environ.get("MLFLOW_TRACKING_URI"):
+        os.environ["MLFLOW_TRACKING_URI"] = tracking_uri(home)
     with ExitStack() as stack:
         kept: list[_Kept] = []
 

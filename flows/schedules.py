@@ -41,7 +41,7 @@ def add(name: str, file: Path, cron: str, timezone: str | None) -> Schedule:
             f"'{cron}' is not a cron line. Give minute, hour, day, month and weekday, in quotes: "
             "'0 2 * * mon' is Mondays at 02:00."
         ) from None
-    if others := [each for each in listed() if each.name == name and each.file != str(file)]:
+    if others := [each for each in listed() if each.name == name and not _same(each.file, file)]:
         raise InputError(
             f"{others[0].file} is scheduled under the name '{name}'. Rename one of the "
             f"experiments, or use `sumsift schedule {name} --remove` first."
@@ -65,12 +65,15 @@ def remove(name_or_file: Path) -> str:
     """The experiment's name. Its file need not exist any more."""
     names = {each.name.removeprefix(_PREFIX): each for each in _deployments()}
     for name, each in names.items():
-        file = each.parameters.get("experiment")
-        if name == str(name_or_file) or file == str(name_or_file.resolve()):
+        if name == str(name_or_file) or _same(each.parameters["experiment"], name_or_file):
             with get_client(sync_client=True) as client:
                 client.delete_deployment(each.id)
             return name
     raise InputError(f"'{name_or_file}' has no schedule. {suggest(str(name_or_file), names)}")
+
+
+def _same(scheduled: str, file: Path) -> bool:
+    return Path(scheduled).resolve() == file.resolve()
 
 
 def _deployments() -> list[DeploymentResponse]:

@@ -13,6 +13,8 @@ from pydantic import BaseModel
 from sumsift.errors import InputError
 from sumsift.storage.presence import is_alive
 
+_KEEPER = "sumsift.flows.keeper"
+
 
 class Wanted(BaseModel):
     pools: list[str]
@@ -47,7 +49,7 @@ def start(home: Path, wanted: Wanted) -> tuple[Services, bool]:
     with FileLock(home / "starting.lock"):
         if found := running(home):
             return found, False
-        module = [sys.executable, "-P", "-m", "sumsift.flows.keeper"]
+        module = [sys.executable, "-P", "-m", _KEEPER]
         with log.open("wb") as output:
             keeper = subprocess.Popen(
                 [*module, str(home), wanted.model_dump_json()],
@@ -74,7 +76,9 @@ def stop(home: Path) -> bool:
         return False
     with FileLock(home / "starting.lock"), suppress(psutil.NoSuchProcess):
         if found := running(home):
-            keeper = psutil.Process(found.keeper)
+            keeper = psutil.Process(found.keeper) if psutil.pid_exists(found.keeper) else None
+            if not (keeper and _KEEPER in keeper.cmdline()):
+                raise InputError(f"{home} is up on another machine. Use `sumsift down` there.")
             keeper.terminate()
             while keeper.status() != psutil.STATUS_ZOMBIE:
                 time.sleep(0.1)

@@ -17,6 +17,7 @@ from sumsift.storage.locations import home
 from sumsift.storage.store import Store
 from sumsift.tasks.order import Order
 from sumsift.tasks.prefect_tasks import fulfil_order
+from sumsift.tasks.retries import may_pass
 
 
 @flow(name=STAGE.flow, persist_result=False)
@@ -29,7 +30,7 @@ def run_stage(order: Order) -> State[Any]:
         with attended(store.home if store.home.is_dir() else home()):
             named(fulfil_order, order.name)(quote(order))
     except InputError as error:
-        return Failed(name=REFUSED, message=str(error))
+        return Failed(name="Failed" if may_pass(error) else REFUSED, message=str(error))
     return Completed()
 
 

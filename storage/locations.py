@@ -9,6 +9,7 @@ from sumsift import s3
 from sumsift.errors import InputError
 
 DATABASE, ARTIFACTS, REPORT = "mlflow.db", "mlflow-artifacts", "report.html"
+_SQLITE = "sqlite:///"
 
 
 def home(beside: Path = Path()) -> Path:
@@ -27,7 +28,11 @@ def bucket() -> str | None:
 
 
 def tracking_uri(home: Path) -> str:
-    return os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{(home / DATABASE).as_posix()}"
+    """SQLite's path is made absolute, since a worker runs each flow in a folder of its own."""
+    given = os.environ.get("MLFLOW_TRACKING_URI") or f"{_SQLITE}{home / DATABASE}"
+    if given.startswith(_SQLITE):
+        return _SQLITE + Path(given.removeprefix(_SQLITE)).absolute().as_posix()
+    return given
 
 
 def is_served(home: Path) -> bool:

@@ -3,7 +3,7 @@
 KEY/BUILD/        an artifact's files, never changed once committed
 KEY/current.json  its manifest: writing this one file commits the build
 KEY/checkpoint/   work in progress, which survives a crash
-KEY/rerun         the id of the last rerun, whose further attempts keep its checkpoint
+KEY/rerun         the id of the last rerun, so that one that was cut off can go on
 """
 
 import json
@@ -101,7 +101,9 @@ class Store:
             stale = {name.split("/")[0] for name in shelf.sizes(key) if "/" in name} - {CHECKPOINT}
             if current := self.find(key):  # it stays, because another run may be reading it
                 stale.discard(current.manifest.build)
-            if rerun and shelf.read(f"{key}/{_RERUN}") != rerun.encode():  # its first attempt
+            begun = (shelf.read(f"{key}/{_RERUN}") or b"").decode()
+            was_cut_off = begun and not (current and current.manifest.rerun == begun)
+            if rerun and not was_cut_off:
                 stale.add(CHECKPOINT)
             for folder in stale:
                 shelf.remove(f"{key}/{folder}")

@@ -62,7 +62,8 @@ def record_of(run: Run, graph: Graph, artifacts: Artifacts) -> Record:
 
 def verdict_tags(run: Run, graph: Graph, artifacts: Artifacts) -> dict[str, str]:
     """Tags, since they change with the other systems while the run's own figures do not."""
-    primary = graph.experiment.evaluation.primary_column
+    evaluation = graph.experiment.evaluation
+    primary = evaluation.primary_column
     differences = pl.read_parquet(artifacts[COMPARE].folder / DIFFERENCES)
     choice = artifacts.get(f"choose/{run.system}")
     tags = {
@@ -70,6 +71,7 @@ def verdict_tags(run: Run, graph: Graph, artifacts: Artifacts) -> dict[str, str]
         "best_seed": str(bool(choice and choice.facts["seed"] == run.seed)).lower(),
         "verdict": "baseline" if run.system == graph.experiment.baseline else "",
         "difference": "",
+        "metrics": json.dumps([each.model_dump(mode="json") for each in evaluation.metrics]),
     }
     for row in differences.filter(system=run.system, metric=primary).iter_rows(named=True):
         tags["verdict"] = row["verdict"]

@@ -23,7 +23,7 @@ def may_pass(error: object) -> bool:
     return isinstance(error, _PASSING) and not isinstance(error, _LASTING)
 
 
-def patiently(call: Callable[[], Result]) -> Result:
+def patiently(call: Callable[[], Result], pause: Callable[[float], object] = time.sleep) -> Result:
     """For the flow's own look-ups. Prefect retries its tasks by the same rule."""
     for delay in DELAYS:
         try:
@@ -31,5 +31,5 @@ def patiently(call: Callable[[], Result]) -> Result:
         except Exception as error:
             if not may_pass(error):
                 raise
-        time.sleep(delay)
+        pause(delay)
     return call()

@@ -5,6 +5,7 @@ A corpus is given as in an experiment: a path, or a mapping with `path` and name
 
 import logging
 import os
+import uuid
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -32,6 +33,7 @@ from sumsift.selection.scorer import Scorer
 from sumsift.selection.take import DEFAULT_SCORER, Selection
 from sumsift.settings import checked
 from sumsift.storage.locations import home
+from sumsift.storage.presence import announced, note_of_run
 from sumsift.storage.store import Artifact, Store
 from sumsift.summarising import exported_decode, summarise
 from sumsift.tasks.actions.selection import SELECTION, explanation_in
@@ -110,10 +112,11 @@ def select(
     chosen = graph.select("selection", selection, seed, *selection.sizes)
 
     artifacts: dict[str, Artifact] = {}
-    for name, artifact in build_all(stages, store):
-        artifacts[name], facts = artifact, artifact.facts
-        for note in [*about_drops(name, facts.get("dropped", {})), *about_overlaps(facts)]:
-            log.warning(note)
+    with announced(note_of_run(store.home, str(uuid.uuid4()))):  # which holds off `gc`
+        for name, artifact in build_all(stages, store):
+            artifacts[name], facts = artifact, artifact.facts
+            for note in [*about_drops(name, facts.get("dropped", {})), *about_overlaps(facts)]:
+                log.warning(note)
     for note in about_selection("The selection", artifacts[chosen].facts):
         log.info(note)
     rows = _written(pl.read_parquet(artifacts[chosen].folder / SELECTION, glob=False), output)

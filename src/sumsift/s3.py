@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import datetime
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -38,7 +37,6 @@ class Address(NamedTuple):
 class Listed(NamedTuple):
     etag: str
     size: int
-    modified: datetime
 
 
 def is_address(path: str) -> bool:
@@ -53,9 +51,7 @@ def list_below(folder: Address) -> dict[str, Listed]:
             Bucket=folder.bucket, Prefix=prefix
         )
         return {
-            each["Key"].removeprefix(prefix): Listed(
-                each["ETag"].strip('"'), each["Size"], each["LastModified"]
-            )
+            each["Key"].removeprefix(prefix): Listed(each["ETag"].strip('"'), each["Size"])
             for page in pages
             for each in page.get("Contents", ())
             if not each["Key"].endswith("/")
@@ -110,4 +106,7 @@ def _client(environment: tuple[tuple[str, str], ...]) -> Any:
     from botocore.config import Config
 
     config = Config(retries={"mode": "standard"}, connect_timeout=10, max_pool_connections=32)
-    return Session().client("s3", config=config)
+    try:
+        return Session().client("s3", config=config)
+    except ValueError:
+        raise InputError("AWS_ENDPOINT_URL has the form https://HOST:PORT. Correct it.") from None

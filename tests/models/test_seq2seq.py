@@ -27,8 +27,8 @@ def trained(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("run")
     settings = Seq2SeqSettings(
         pretrained=str(make_tiny(folder / "tiny", request.param, [WORDS])),
-        steps=60,
-        learning_rate=3e-3,
+        steps=160,
+        learning_rate=5e-3,
         prefix="owl ",
         source_tokens=14,
     )

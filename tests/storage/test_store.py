@@ -37,22 +37,22 @@ def test_a_failed_build_leaves_only_its_checkpoint_which_the_next_one_uses(store
     assert not list(home.rglob("checkpoint"))
 
 
-def test_rebuilding_clears_the_checkpoint_and_keeps_the_old_build_until_it_succeeds(store):
+def test_a_rerun_that_was_cut_off_goes_on_and_the_old_build_serves_until_then(store):
     first = store.obtain(RECIPE, write)
     with pytest.raises(KeyboardInterrupt):
         store.obtain(RECIPE, crash, rerun="a")
     assert store.find(RECIPE.key).folder == first.folder
     second = store.obtain(RECIPE, write, rerun="b")
     assert not store.obtain(RECIPE, write, rerun="b").built_now
-    assert second.facts == {"resumed": False}
+    assert second.facts == {"resumed": True}
     assert second.folder != first.folder
     assert second.manifest.digest == first.manifest.digest
 
 
-def test_a_rerun_that_is_tried_again_keeps_its_own_checkpoint(store):
+def test_a_rerun_clears_the_checkpoint_of_an_ordinary_run(store):
     with pytest.raises(KeyboardInterrupt):
-        store.obtain(RECIPE, crash, rerun="a")
-    assert store.obtain(RECIPE, write, rerun="a").facts == {"resumed": True}
+        store.obtain(RECIPE, crash)
+    assert store.obtain(RECIPE, write, rerun="a").facts == {"resumed": False}
 
 
 def test_an_artifact_that_lost_a_file_is_built_again(store):

@@ -43,13 +43,12 @@ def test_a_worker_refuses_an_order_that_it_would_build_otherwise(built, home, tm
     ("error", "attempts"),
     [(UnavailableError, 4), (TimeoutError, 4), (RuntimeError, 4), (InputError, 1), (KeyError, 1)],
 )
-def test_only_a_passing_fault_is_tried_again(monkeypatch, error, attempts):
+def test_only_a_passing_fault_is_tried_again(error, attempts):
     waits = []
-    monkeypatch.setattr(retries.time, "sleep", waits.append)
 
     def fail():
         raise error
 
     with pytest.raises(error):
-        retries.patiently(fail)
+        retries.patiently(fail, waits.append)
     assert waits == [2, 8, 32][: attempts - 1]

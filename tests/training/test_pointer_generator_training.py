@@ -81,12 +81,14 @@ def test_the_lowest_validation_loss_is_kept_within_the_coverage_phase(tmp_path, 
 
 
 def test_two_phases_take_as_many_steps_as_one_and_keep_the_last(tmp_path, data):
-    unlike = write_pairs(tmp_path / "unlike", [(f"{row} x", "y z") for row in range(16)])
+    unlike = write_pairs(tmp_path / "unlike", [(f"{row} x", "y y y y y") for row in range(16)])
     two = replace(data, phases=[*data.phases, [unlike]])
-    outcome = train(tmp_path, two, coverage_share=0, optimiser="adam", learning_rate=0.03)
+    outcome = train(
+        tmp_path, two, steps=100, coverage_share=0, optimiser="adam", learning_rate=0.03
+    )
     losses = curve(tmp_path, "validation_loss")
-    assert min(losses, key=losses.get) <= 10 < outcome.best_step
-    assert (outcome.steps, outcome.pairs, outcome.pairs_seen) == (20, 48 + 16, 40 + 16)
+    assert min(losses, key=losses.get) <= 50 < outcome.best_step
+    assert (outcome.steps, outcome.pairs, outcome.pairs_seen) == (100, 48 + 16, 48 + 16)
 
 
 def test_only_the_rows_needed_are_tokenised(tmp_path, data):

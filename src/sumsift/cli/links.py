@@ -10,7 +10,7 @@ from sumsift.storage.mlflow_client import connected
 
 def comparison_link(experiment_id: str, home: Path, local_server: str | None) -> str | None:
     server = tracking_uri(home) if is_served(home) else local_server
-    return server and view.link(server, experiment_id)
+    return view.link(server, experiment_id) if server and server.startswith("http") else None
 
 
 def experiment_id_of(name: str, home: Path) -> str:

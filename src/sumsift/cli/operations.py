@@ -112,7 +112,7 @@ def schedule(
     if experiment and cron is not None:
         graph = Graph(load_experiment(experiment))
         check_experiment(graph, Store(home()))
-        found = [schedules.add(graph.experiment.name, experiment.resolve(), cron, timezone)]
+        found = [schedules.add(graph.experiment.name, experiment.absolute(), cron, timezone)]
     elif not (found := schedules.listed()):
         say("Nothing is scheduled.")
         return

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from sumsift.cli.display import complain, say, show
 from sumsift.cli.links import comparison_link
-from sumsift.errors import InputError
+from sumsift.errors import InputError, UnavailableError
 from sumsift.experiment.load import load_experiment
 from sumsift.flows import services
 from sumsift.flows.launch import launch
@@ -58,5 +58,7 @@ def _report_failures(outcome: Outcome, log: Path) -> int:
     log.unlink(missing_ok=True)
     if tracebacks:
         write_atomically(log, "".join(tracebacks))
+        return 1
+    if any(isinstance(error, UnavailableError) for error in outcome.failures.values()):
         return 1
     return 2 if outcome.failures else 0
