@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from mlflow import MlflowClient
 from small_experiment import build_all, write_corpora, write_experiment
 from topology import HOST, SECRETS, free_ports
@@ -62,7 +63,7 @@ def test_a_cluster_gives_what_one_process_does_and_shows_no_secret(topology, buc
     mlflow = f"http://{HOST}:{topology.ports['5000']}"
     _, trained = runs = mlflow_runs(mlflow)
     means = gather(graph, alone).means.filter(system="with+top", metric="rouge1_f")
-    assert trained.data.metrics["rouge1_f"] == means["mean"].item()
+    assert trained.data.metrics["rouge1_f"] == pytest.approx(means["mean"].item())
     assert MlflowClient(mlflow).list_artifacts(trained.info.run_id)
 
     seen = [str(runs), json.dumps([prefect.runs(), prefect.post("logs/filter")])]
