@@ -11,8 +11,8 @@ from random import Random
 
 import polars as pl
 
-from sumsift.corpus.sentences import sentences
 from sumsift.evaluation.metric import Metric
+from sumsift.text.sentences import sentences
 
 NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]+(?: [A-Z][a-z]+)*")
 NUMBER = re.compile(r"\b\d[\d,.]*\b")

@@ -26,8 +26,8 @@ from torch import Tensor
 from sumsift.models.seq2seq.generation import neutral_config
 from sumsift.models.seq2seq.network import Autocast, fastest_network
 from sumsift.models.seq2seq.subwords import padded
-from sumsift.ngrams import coverage
 from sumsift.rewards.coverage import Coverage
+from sumsift.text.ngrams import coverage
 from sumsift.training.encoder_decoder import Start, load_start, make_optimiser
 from sumsift.training.order import sample
 from sumsift.training.pairs import Batch, Pairs

@@ -10,11 +10,10 @@ from prefect.futures import PrefectFuture
 
 from sumsift.background import repeated
 from sumsift.errors import InputError, UnavailableError, needs_extra
-from sumsift.flows.servers import HOST
-from sumsift.flows.walk import named
-from sumsift.tasks.order import Order
-from sumsift.tasks.placement import works_on_one_file
-from sumsift.tasks.prefect_tasks import fulfil_order
+from sumsift.flows.scheduler import named
+from sumsift.flows.services.servers import HOST
+from sumsift.tasks.prefect_tasks import build_request
+from sumsift.tasks.request import StageRequest
 from sumsift.tasks.stage import Stage
 
 _CONNECT_SECONDS, _WORKER_SECONDS = 10, 120  # a cluster that scales on demand needs a while
@@ -33,7 +32,7 @@ def dask_setting() -> int | str | None:
     return int(given) or None
 
 
-class DaskCrew:
+class DaskExecutor:
     """It starts or reaches the cluster only when there is work for it."""
 
     def __init__(self, setting: int | str) -> None:
@@ -58,11 +57,11 @@ class DaskCrew:
 
     def takes(self, stage: Stage) -> bool:
         """Other machines have none of the user's files."""
-        return works_on_one_file(stage) and (self._is_local or not stage.action.files())
+        return stage.action.placement == "dask" and (self._is_local or not stage.action.files())
 
-    def submit(self, order: Order, after: list[State[Any]]) -> PrefectFuture[None]:
+    def submit(self, order: StageRequest, after: list[State[Any]]) -> PrefectFuture[None]:
         self._connect()
-        task = named(fulfil_order, order.name)
+        task = named(build_request, order.name)
         future: PrefectFuture[None] = self._runner.submit(task, {"order": order}, after)
         return future
 

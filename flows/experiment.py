@@ -11,19 +11,19 @@ from prefect.task_runners import ThreadPoolTaskRunner
 
 from sumsift.errors import InputError
 from sumsift.experiment.load import load_experiment
-from sumsift.flows.attendance import attended, is_on_a_worker
-from sumsift.flows.cluster import DaskCrew, dask_setting
-from sumsift.flows.deployments import EXPERIMENT, lack_of_workers
-from sumsift.flows.gpu_pool import GpuCrew
+from sumsift.flows.cluster import DaskExecutor, dask_setting
+from sumsift.flows.context import attended, is_on_a_worker
+from sumsift.flows.gpu_pool import GpuPoolExecutor
+from sumsift.flows.scheduler import Executor, Scheduler
+from sumsift.flows.services.deployments import EXPERIMENT, lack_of_workers
 from sumsift.flows.settings import GPU
-from sumsift.flows.walk import Crew, Walk
 from sumsift.storage.locations import home
 from sumsift.storage.store import Store
 from sumsift.tasks.graph import Graph
 from sumsift.tasks.outcome import Outcome, RunFailedError
 from sumsift.tasks.plan import remember, with_dependants
 from sumsift.tasks.preflight import check_experiment
-from sumsift.tasks.retries import patiently
+from sumsift.tasks.retries import with_retries
 
 _THREADS: Any = ThreadPoolTaskRunner(max_workers=32)  # each waits for one run in the gpu pool
 
@@ -47,24 +47,26 @@ def run_experiment(experiment: str, rerun: str | None = None, gpu_pool: bool = T
         raise InputError(f"a worker cannot find '{experiment}'. Give its absolute path.")
     store = Store(home(beside=file.parent))
     with attended(store.home), ExitStack() as stack:
-        crews: list[Crew] = []
+        executors: list[Executor] = []
         if gpu_pool:
-            crews.append(stack.enter_context(GpuCrew()))
+            executors.append(stack.enter_context(GpuPoolExecutor()))
             if lack := lack_of_workers(GPU):
                 log.warning("Model stages will fail: %s", lack)
         if setting := dask_setting():
-            crews.append(stack.enter_context(DaskCrew(setting)))
-        graph = patiently(lambda: Graph(load_experiment(file)))
+            executors.append(stack.enter_context(DaskExecutor(setting)))
+        graph = with_retries(lambda: Graph(load_experiment(file)))
         if is_on_a_worker():  # a command has done this before it started any server
-            patiently(lambda: check_experiment(graph, store))
+            with_retries(lambda: check_experiment(graph, store))
 
         # Marked with this run's id, so that Retry does not redo what the first attempt rebuilt.
         forced = with_dependants(graph.stages, rerun) if rerun else set()
-        walk = Walk(graph, store, file.parent, dict.fromkeys(forced, str(flow_run.id)), crews)
-        walk.build_all()
-        patiently(lambda: remember(graph, walk.outcome.artifacts, store))
-        walk.publish()
-        log.debug("Built %s of %s stages.", len(walk.outcome.built), len(graph.stages))
-    if walk.outcome.failures:
-        raise RunFailedError(walk.outcome)
-    return walk.outcome
+        scheduler = Scheduler(
+            graph, store, file.parent, dict.fromkeys(forced, str(flow_run.id)), executors
+        )
+        scheduler.build_all()
+        with_retries(lambda: remember(graph, scheduler.outcome.artifacts, store))
+        scheduler.publish()
+        log.debug("Built %s of %s stages.", len(scheduler.outcome.built), len(graph.stages))
+    if scheduler.outcome.failures:
+        raise RunFailedError(scheduler.outcome)
+    return scheduler.outcome

@@ -13,12 +13,11 @@ from prefect.states import Cancelling, Crashed
 from prefect.utilities.annotations import quote
 
 from sumsift.errors import InputError, UnavailableError
-from sumsift.flows.deployments import STAGE, require_deployment, require_workers
+from sumsift.flows.scheduler import named
+from sumsift.flows.services.deployments import STAGE, require_deployment, require_workers
 from sumsift.flows.settings import GPU
-from sumsift.flows.walk import named
-from sumsift.tasks.order import Order
-from sumsift.tasks.placement import runs_a_model
-from sumsift.tasks.retries import patiently
+from sumsift.tasks.request import StageRequest
+from sumsift.tasks.retries import with_retries
 from sumsift.tasks.stage import Stage
 
 REFUSED = "Refused"  # the state of a child that failed by a user's mistake
@@ -29,7 +28,7 @@ class ChildFailedError(Exception):
     """The child has had its own retries."""
 
 
-class GpuCrew:
+class GpuPoolExecutor:
     """Leaving the block cancels every child that has not ended."""
 
     def __enter__(self) -> Self:
@@ -40,9 +39,9 @@ class GpuCrew:
         self._left.set()
 
     def takes(self, stage: Stage) -> bool:
-        return runs_a_model(stage)
+        return stage.action.placement == GPU
 
-    def submit(self, order: Order, after: list[State[Any]]) -> PrefectFuture[None]:
+    def submit(self, order: StageRequest, after: list[State[Any]]) -> PrefectFuture[None]:
         future: PrefectFuture[None] = named(hand_over, order.name).submit(
             quote(order), quote(self._left), wait_for=after
         )
@@ -50,11 +49,11 @@ class GpuCrew:
 
 
 @task(cache_policy=NO_CACHE, persist_result=False)
-def hand_over(order: Order, left: Event) -> None:
-    patiently(lambda: _run_child(order, left), left.wait)  # Prefect's pauses would delay Ctrl-C
+def hand_over(order: StageRequest, left: Event) -> None:
+    with_retries(lambda: _run_child(order, left), left.wait)  # Prefect's pauses would delay Ctrl-C
 
 
-def _run_child(order: Order, left: Event) -> None:
+def _run_child(order: StageRequest, left: Event) -> None:
     if left.is_set():
         raise ChildFailedError("the run has ended.")
     require_deployment(STAGE)
@@ -76,7 +75,7 @@ def _wait(child: FlowRun, left: Event) -> State[Any]:
         last_sound = time.monotonic()
         try:
             while not left.wait(_POLL_SECONDS):
-                state = patiently(lambda: client.read_flow_run(child.id), left.wait).state
+                state = with_retries(lambda: client.read_flow_run(child.id), left.wait).state
                 if state and state.is_final():
                     return state
                 if state and state.is_scheduled():

@@ -15,12 +15,12 @@ import httpx
 
 from sumsift.background import repeated
 from sumsift.errors import UnavailableError
-from sumsift.flows import api
-from sumsift.flows.servers import prefect_server
+from sumsift.flows.services import connection as api
+from sumsift.flows.services.servers import prefect_server
 from sumsift.flows.settings import GPU
 from sumsift.tasks.outcome import Outcome, RunFailedError
 
-if TYPE_CHECKING:  # see sumsift.flows.api
+if TYPE_CHECKING:  # see sumsift.flows.services.connection
     from prefect import State
     from prefect.client.schemas import FlowRun
 
@@ -54,8 +54,8 @@ def _server(home: Path, gpu_pool: bool) -> Iterator[bool]:
     if gpu_pool:
         api.require_server(home)
     if gpu_pool or api.connect(home):
-        from sumsift.flows.crashes import watch_heartbeats
-        from sumsift.flows.deployments import require_workers
+        from sumsift.flows.services.crashes import watch_heartbeats
+        from sumsift.flows.services.deployments import require_workers
 
         if gpu_pool:
             require_workers(GPU)
@@ -76,9 +76,9 @@ def _create_run(home: Path, parameters: dict[str, Any]) -> "FlowRun":
     from prefect import get_client
     from prefect.states import Pending
 
-    from sumsift.flows.crashes import mark_killed_runs
-    from sumsift.flows.deployments import EXPERIMENT, id_of
     from sumsift.flows.experiment import run_experiment
+    from sumsift.flows.services.crashes import mark_killed_runs
+    from sumsift.flows.services.deployments import EXPERIMENT, id_of
 
     mark_killed_runs(home)
     with get_client(sync_client=True) as client:

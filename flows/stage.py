@@ -9,28 +9,28 @@ from prefect.states import Cancelled, Completed, Failed
 from prefect.utilities.annotations import quote
 
 from sumsift.errors import InputError
-from sumsift.flows.attendance import attended
-from sumsift.flows.deployments import STAGE
+from sumsift.flows.context import attended
 from sumsift.flows.gpu_pool import REFUSED
-from sumsift.flows.walk import named
+from sumsift.flows.scheduler import named
+from sumsift.flows.services.deployments import STAGE
 from sumsift.storage.locations import home
 from sumsift.storage.store import Store
-from sumsift.tasks.order import Order
-from sumsift.tasks.prefect_tasks import fulfil_order
-from sumsift.tasks.retries import may_pass
+from sumsift.tasks.prefect_tasks import build_request
+from sumsift.tasks.request import StageRequest
+from sumsift.tasks.retries import is_transient
 
 
 @flow(name=STAGE.flow, persist_result=False)
-def run_stage(order: Order) -> State[Any]:
+def run_stage(order: StageRequest) -> State[Any]:
     """Build one model stage. The flow `sumsift` starts these, so there is no need to."""
     if _is_unwanted():
         return Cancelled(message="The run that asked for this stage has ended.")
     store = Store.at(order.store)
     try:
         with attended(store.home if store.home.is_dir() else home()):
-            named(fulfil_order, order.name)(quote(order))
+            named(build_request, order.name)(quote(order))
     except InputError as error:
-        return Failed(name="Failed" if may_pass(error) else REFUSED, message=str(error))
+        return Failed(name="Failed" if is_transient(error) else REFUSED, message=str(error))
     return Completed()
 
 

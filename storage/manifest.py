@@ -4,7 +4,7 @@ from functools import cache
 from importlib.metadata import version
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from sumsift.storage.files import digest_of_value
 
@@ -12,7 +12,7 @@ FORMAT_VERSION = 1
 
 _PACKAGES = ("sumsift", "polars", "pyarrow", "numpy", "torch", "transformers", "rouge-score")
 
-Facts = dict[str, Any]  # what a stage reports of its work, such as `rows` and `dropped`
+Stats = dict[str, Any]  # what a stage reports of its work, such as `rows` and `dropped`
 
 
 class Recipe(BaseModel, frozen=True):
@@ -26,14 +26,14 @@ class Recipe(BaseModel, frozen=True):
         return digest_of_value(self.model_dump())
 
 
-class Manifest(BaseModel, frozen=True):
+class Manifest(BaseModel, frozen=True, validate_by_name=True, serialize_by_alias=True):
     format_version: int = FORMAT_VERSION
     recipe: Recipe
     build: str
     rerun: str | None = None  # the id of the run that forced this build
     digest: str
     files: dict[str, int]  # name → bytes
-    facts: Facts
+    stats: Stats = Field(alias="facts")  # its name in format 1
     packages: dict[str, str]
     created: str
     seconds: float

@@ -21,22 +21,22 @@ from sumsift import s3
 from sumsift.errors import InputError
 from sumsift.parallel import in_parallel
 from sumsift.storage import locations
+from sumsift.storage.backends.base import Confirm, LocalBackend, StorageBackend
+from sumsift.storage.backends.s3 import S3Backend
 from sumsift.storage.files import digest_of_file, digest_of_value, sizes_in
-from sumsift.storage.manifest import FORMAT_VERSION, Facts, Manifest, Recipe, package_versions
-from sumsift.storage.s3_shelf import S3Shelf
-from sumsift.storage.shelf import Confirm, LocalShelf, Shelf
+from sumsift.storage.manifest import FORMAT_VERSION, Manifest, Recipe, Stats, package_versions
 
 # A folder of an artifact that no later stage reads. It is left out of the content digest.
-ABOUT = "about"
+DIAGNOSTICS = "about"
 
 MANIFEST, CHECKPOINT, _RERUN = "current.json", "checkpoint", "rerun"
 
-Make = Callable[[Path, Path], Facts]  # is given the folders for its files and its checkpoints
+Make = Callable[[Path, Path], Stats]  # is given the folders for its files and its checkpoints
 
 
 @dataclass(frozen=True)
 class Artifact:
-    shelf: Shelf
+    backend: StorageBackend
     manifest: Manifest
     built_now: bool = False
 
@@ -45,13 +45,13 @@ class Artifact:
         return self.manifest.recipe.key
 
     @property
-    def facts(self) -> Facts:
-        return self.manifest.facts
+    def stats(self) -> Stats:
+        return self.manifest.stats
 
     @property
     def folder(self) -> Path:
         """On this machine. From S3 it is fetched when it is first asked for."""
-        return self.shelf.fetch(f"{self.key}/{self.manifest.build}")
+        return self.backend.fetch(f"{self.key}/{self.manifest.build}")
 
 
 @dataclass(frozen=True)
@@ -69,60 +69,62 @@ class Store:
         return cls(locations.home(), place) if s3.is_address(place) else cls(Path(place), None)
 
     @property
-    def shelf(self) -> Shelf:
+    def backend(self) -> StorageBackend:
         if self.bucket:
-            return S3Shelf(s3.Address.parse(self.bucket), self.home / "cache")
-        return LocalShelf(self.home / "store")
+            return S3Backend(s3.Address.parse(self.bucket), self.home / "cache")
+        return LocalBackend(self.home / "store")
 
     def find(self, key: str, *, rerun: str | None = None) -> Artifact | None:
         """The artifact, unless it was never committed or has lost a file since.
 
         With the id of a rerun, only what that rerun built counts.
         """
-        shelf = self.shelf
+        backend = self.backend
         try:
-            fields = json.loads(shelf.read(f"{key}/{MANIFEST}") or b"")
+            fields = json.loads(backend.read(f"{key}/{MANIFEST}") or b"")
             if fields["format_version"] > FORMAT_VERSION:
                 raise InputError(f"{self.place} was written by a newer sumsift. Upgrade sumsift.")
             manifest = Manifest.model_validate(fields)
         except (json.JSONDecodeError, ValidationError):
             return None
-        is_whole = manifest.files.items() <= shelf.sizes(f"{key}/{manifest.build}").items()
-        return Artifact(shelf, manifest) if is_whole and rerun in (None, manifest.rerun) else None
+        is_whole = manifest.files.items() <= backend.sizes(f"{key}/{manifest.build}").items()
+        return Artifact(backend, manifest) if is_whole and rerun in (None, manifest.rerun) else None
 
     def obtain(self, recipe: Recipe, make: Make, *, rerun: str | None = None) -> Artifact:
         """The stored artifact, or the one that `make` writes now."""
-        key, shelf = recipe.key, self.shelf
+        key, backend = recipe.key, self.backend
         if found := self.find(key, rerun=rerun):
             return found
-        with shelf.locked(key) as confirm:
+        with backend.locked(key) as confirm:
             if found := self.find(key, rerun=rerun):  # another run held the lock, and built it
                 return found
-            stale = {name.split("/")[0] for name in shelf.sizes(key) if "/" in name} - {CHECKPOINT}
+            stale = {name.split("/")[0] for name in backend.sizes(key) if "/" in name} - {
+                CHECKPOINT
+            }
             if current := self.find(key):  # it stays, because another run may be reading it
                 stale.discard(current.manifest.build)
-            begun = (shelf.read(f"{key}/{_RERUN}") or b"").decode()
+            begun = (backend.read(f"{key}/{_RERUN}") or b"").decode()
             was_cut_off = begun and not (current and current.manifest.rerun == begun)
             if rerun and not was_cut_off:
                 stale.add(CHECKPOINT)
             for folder in stale:
-                shelf.remove(f"{key}/{folder}")
+                backend.remove(f"{key}/{folder}")
             if rerun:
-                shelf.write(f"{key}/{_RERUN}", rerun)
-            return _build(shelf, recipe, make, confirm, rerun)
+                backend.write(f"{key}/{_RERUN}", rerun)
+            return _build(backend, recipe, make, confirm, rerun)
 
 
 def _build(
-    shelf: Shelf, recipe: Recipe, make: Make, confirm: Confirm, rerun: str | None
+    backend: StorageBackend, recipe: Recipe, make: Make, confirm: Confirm, rerun: str | None
 ) -> Artifact:
     key, build, started = recipe.key, uuid.uuid4().hex[:12], time.monotonic()
-    out = shelf.root / key / build
+    out = backend.root / key / build
     out.mkdir()
     try:
-        with shelf.mirrored(f"{key}/{CHECKPOINT}", confirm) as checkpoints:
-            facts = make(out, checkpoints)
+        with backend.mirrored(f"{key}/{CHECKPOINT}", confirm) as checkpoints:
+            stats = make(out, checkpoints)
         files = sizes_in(out)
-        content = [name for name in files if not name.startswith(f"{ABOUT}/")]
+        content = [name for name in files if not name.startswith(f"{DIAGNOSTICS}/")]
         digests = in_parallel(digest_of_file, [out / name for name in content])
         manifest = Manifest(
             recipe=recipe,
@@ -130,16 +132,16 @@ def _build(
             rerun=rerun,
             digest=digest_of_value(dict(zip(content, digests, strict=True))),
             files=files,
-            facts=facts,
+            stats=stats,
             packages=package_versions(),
             created=datetime.now(UTC).isoformat(timespec="seconds"),
             seconds=round(time.monotonic() - started, 3),
         )
-        shelf.publish(f"{key}/{build}")
+        backend.publish(f"{key}/{build}")
         confirm()
-        shelf.write(f"{key}/{MANIFEST}", manifest.model_dump_json(indent=2))
+        backend.write(f"{key}/{MANIFEST}", manifest.model_dump_json(indent=2))
     except BaseException:
         shutil.rmtree(out, ignore_errors=True)
         raise
-    shelf.remove(f"{key}/{CHECKPOINT}")
-    return Artifact(shelf, manifest, built_now=True)
+    backend.remove(f"{key}/{CHECKPOINT}")
+    return Artifact(backend, manifest, built_now=True)

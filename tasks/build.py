@@ -13,7 +13,7 @@ import polars as pl
 from sumsift import progress
 from sumsift.errors import InputError
 from sumsift.storage.files import digest_of_value, remembered_digest
-from sumsift.storage.manifest import Facts, Recipe
+from sumsift.storage.manifest import Recipe, Stats
 from sumsift.storage.store import Artifact, Store
 from sumsift.tasks.stage import Job, Stage, Stages
 
@@ -38,16 +38,16 @@ def build(stage: Stage, artifacts: Artifacts, store: Store, rerun: str | None = 
     """With the id of a rerun, the stage is built unless that same rerun has built it."""
     recipe = recipe_of(stage, artifacts, store)
 
-    def make(out: Path, checkpoints: Path) -> Facts:
+    def make(out: Path, checkpoints: Path) -> Stats:
         folders = {
             role: [artifact.folder for artifact in built]
             for role, built in _inputs(stage, artifacts).items()
         }
         with progress.labelled(stage.name):
-            facts = stage.action.run(Job(folders, out, checkpoints))
+            stats = stage.action.run(Job(folders, out, checkpoints))
         if recipe_of(stage, artifacts, store) != recipe:
             raise InputError(f"a file changed while {stage.name} read it. Run the command again.")
-        return facts
+        return stats
 
     artifact = store.obtain(recipe, make, rerun=rerun)
     if artifact.built_now:

@@ -114,7 +114,8 @@ class DataGraph:
                 raise InputError(f"{part.location} is in the {role} twice. Name it once.")
             # The target may lie in the pool's folder, but its test rows must not be trained on.
             if self._places.setdefault(place, role) == role:
-                action = Ingest(part=part, reading=corpus.reading)
+                group_by = self._shares.group_by if self._shares and role == "target" else None
+                action = Ingest(part=part, reading=corpus.reading, group_by=group_by)
                 yield self._stages.add(self._free_name(role, part.name), action)
 
     def _free_name(self, role: str, part: str) -> str:

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from sumsift.errors import InputError
-from sumsift.storage.presence import is_alive, notes_of_runs
-from sumsift.storage.shelf import BusyError
+from sumsift.storage.backends.base import BusyError
+from sumsift.storage.liveness import is_alive, notes_of_runs
 from sumsift.storage.store import CHECKPOINT, MANIFEST, Store
 from sumsift.tasks.graph import Graph
 from sumsift.tasks.plan import LAST_KEYS, last_keys, plan
@@ -31,16 +31,16 @@ class Garbage:
 def find_garbage(graphs: Iterable[Graph], store: Store) -> list[Garbage]:
     # Listed before planning, so that what a run adds meanwhile is not taken for garbage.
     sizes: dict[str, Counter[str]] = {}
-    for name, size in store.shelf.sizes("").items():
+    for name, size in store.backend.sizes("").items():
         key, _, rest = name.partition("/")
         if _KEY.fullmatch(key) and ("/" in rest or rest == MANIFEST):
             sizes.setdefault(key, Counter())[rest.split("/")[0]] += size
     needed = {key for graph in graphs for key in _needed(graph, store)}
     users = {
         key: notes.removesuffix(".json")
-        for notes in store.shelf.sizes(LAST_KEYS)
+        for notes in store.backend.sizes(LAST_KEYS)
         if notes.endswith(".json")
-        for key in json.loads(store.shelf.read(f"{LAST_KEYS}/{notes}") or b"{}").values()
+        for key in json.loads(store.backend.read(f"{LAST_KEYS}/{notes}") or b"{}").values()
     }
 
     garbage = []
@@ -66,10 +66,10 @@ def remove(garbage: Iterable[Garbage], store: Store) -> list[Garbage]:
     removed = []
     for each in garbage:
         try:
-            with store.shelf.locked(each.key, wait=False):
+            with store.backend.locked(each.key, wait=False):
                 found = store.find(each.key)
                 if not (found and each.folder == f"{each.key}/{found.manifest.build}"):
-                    store.shelf.remove(each.folder)
+                    store.backend.remove(each.folder)
                     removed.append(each)
         except BusyError:
             continue

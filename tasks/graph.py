@@ -9,7 +9,7 @@ from sumsift.experiment.schema import LEAD, REFERENCES, Experiment, Model
 from sumsift.experiment.system import POOL, TARGET
 from sumsift.models.decoding import Decode
 from sumsift.tasks.actions.data import Sample
-from sumsift.tasks.actions.evaluation import Choose, Compare, Entrant, Evaluate
+from sumsift.tasks.actions.evaluation import Choose, Compare, ComparedSystem, Evaluate
 from sumsift.tasks.actions.predictions import Generate, Predictions, References
 from sumsift.tasks.actions.sizes import Adopt, ChooseSize, role_of
 from sumsift.tasks.actions.support import Filter, Support
@@ -118,7 +118,7 @@ class Graph:
 
     def _predictor(self, name: str) -> Action:
         if name not in self.experiment.systems:
-            return Generate() if name == LEAD else References()
+            return Generate(needs_device=False) if name == LEAD else References()
         if file := self.experiment.systems[name].predictions:
             return Predictions(file=file)
         return Generate(decode=self.experiment.model_of(name).decode)
@@ -199,7 +199,9 @@ class Graph:
         entrants, inputs = [], {}
         for name, runs in self.runs.items():
             columns = tuple(column for metric in self._metrics(name) for column in metric.columns())
-            entrant = Entrant(seeds=self._seeds(name), columns=columns, compared=name != REFERENCES)
+            entrant = ComparedSystem(
+                seeds=self._seeds(name), columns=columns, compared=name != REFERENCES
+            )
             entrants.append((name, entrant))
             inputs[name] = [stage for run in runs for stage in (run.predictions, *run.scores)]
         baseline, primary = self.experiment.baseline, self._evaluation.primary_column

@@ -45,7 +45,7 @@ def plan(graph: Graph, store: Store) -> list[Planned]:
 def remember(graph: Graph, artifacts: Artifacts, store: Store) -> None:
     """Note each stage's key. It lets `plan` say what has changed, and `gc` what may serve again."""
     keys = last_keys(graph, store) | {name: found.key for name, found in artifacts.items()}
-    store.shelf.write(_notes(graph), json.dumps(keys, indent=2))
+    store.backend.write(_notes(graph), json.dumps(keys, indent=2))
 
 
 def with_dependants(stages: Stages, wanted: str) -> set[str]:
@@ -79,7 +79,7 @@ def _changes(old: Recipe, new: Recipe) -> str:
 
 
 def last_keys(graph: Graph, store: Store) -> dict[str, str]:
-    return dict(json.loads(store.shelf.read(_notes(graph)) or b"{}"))
+    return dict(json.loads(store.backend.read(_notes(graph)) or b"{}"))
 
 
 def _notes(graph: Graph) -> str:

@@ -7,22 +7,22 @@ from prefect.cache_policies import NO_CACHE
 from prefect.states import Completed
 
 from sumsift.report.results import Results
+from sumsift.storage.mlflow.tracking import Tracker
 from sumsift.storage.store import Artifact, Store
-from sumsift.storage.tracking import Tracker
 from sumsift.tasks.build import Artifacts, build
 from sumsift.tasks.graph import Graph, Run
-from sumsift.tasks.order import Order
-from sumsift.tasks.publish import publish
-from sumsift.tasks.records import compared_metrics, record_of, verdict_tags
-from sumsift.tasks.retries import DELAYS, may_pass
+from sumsift.tasks.outputs.publish import publish
+from sumsift.tasks.outputs.records import compared_metrics, record_of, verdict_tags
+from sumsift.tasks.request import StageRequest
+from sumsift.tasks.retries import DELAYS, is_transient
 from sumsift.tasks.stage import Stage
 
 
 def _worth_retrying(task: object, task_run: object, state: State[Any]) -> bool:
-    return may_pass(state.data)
+    return is_transient(state.data)
 
 
-patient_task = task(
+retried_task = task(
     cache_policy=NO_CACHE,
     persist_result=False,
     retries=len(DELAYS),
@@ -31,7 +31,7 @@ patient_task = task(
 )
 
 
-@patient_task
+@retried_task
 def build_stage(
     stage: Stage, inputs: Artifacts, store: Store, rerun: str | None
 ) -> State[Artifact]:
@@ -39,17 +39,17 @@ def build_stage(
     return Completed(name="Completed" if artifact.built_now else "Cached", data=artifact)
 
 
-@patient_task
-def fulfil_order(order: Order) -> None:
-    order.fulfil()
+@retried_task
+def build_request(order: StageRequest) -> None:
+    order.build()
 
 
-@patient_task
+@retried_task
 def track_run(run: Run, graph: Graph, artifacts: Artifacts, tracker: Tracker) -> str:
     return tracker.log(record_of(run, graph, artifacts))
 
 
-@patient_task
+@retried_task
 def track_verdicts(
     runs: list[tuple[Run, str]], graph: Graph, artifacts: Artifacts, tracker: Tracker
 ) -> str:
@@ -57,6 +57,6 @@ def track_verdicts(
     return tracker.mark_current(tags, compared_metrics(graph))
 
 
-@patient_task
+@retried_task
 def publish_results(graph: Graph, artifacts: Artifacts, store: Store) -> Results:
     return publish(graph, artifacts, store)

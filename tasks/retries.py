@@ -17,19 +17,21 @@ _LASTING = (FileNotFoundError, PermissionError, NotImplementedError, RecursionEr
 Result = TypeVar("Result")
 
 
-def may_pass(error: object) -> bool:
+def is_transient(error: object) -> bool:
     if isinstance(error, InputError):
         return isinstance(error, UnavailableError)
     return isinstance(error, _PASSING) and not isinstance(error, _LASTING)
 
 
-def patiently(call: Callable[[], Result], pause: Callable[[float], object] = time.sleep) -> Result:
+def with_retries(
+    call: Callable[[], Result], pause: Callable[[float], object] = time.sleep
+) -> Result:
     """For the flow's own look-ups. Prefect retries its tasks by the same rule."""
     for delay in DELAYS:
         try:
             return call()
         except Exception as error:
-            if not may_pass(error):
+            if not is_transient(error):
                 raise
         pause(delay)
     return call()

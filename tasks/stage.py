@@ -4,14 +4,16 @@ from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from pydantic import Field, SerializeAsAny
 
 from sumsift.components import Component
 from sumsift.corpus.frames import shards_in
 from sumsift.settings import Settings
-from sumsift.storage.manifest import Facts
+from sumsift.storage.manifest import Stats
+
+Placement = Literal["gpu", "dask"] | None  # None is the process that runs the flow
 
 
 @dataclass(frozen=True)
@@ -54,13 +56,28 @@ class Action(Component):
     essential: ClassVar[bool] = False
     """Whether its failure ends the run, because every result would be in doubt."""
 
+    @property
+    def placement(self) -> Placement:
+        """The workers that may build it, if the run has any."""
+        return None
+
+    def check(self, built: Stats | None) -> None:
+        """Raise an `InputError` for a mistake that shows before any server starts or any long work.
+
+        `built` holds the stats of its artifact, if it has no inputs and is in the store already.
+        """
+
     @abstractmethod
-    def run(self, job: Job) -> Facts:
+    def run(self, job: Job) -> Stats:
         """Write the artifact into `job.out`."""
 
     def files(self) -> list[Path]:
         """The user's files that it reads."""
         return []
+
+    def count_rows(self, enough: int) -> int | None:
+        """Its rows, counted up to `enough`, if it can tell without being built."""
+        return None
 
 
 class Stage(Settings):

@@ -6,7 +6,7 @@ from sumsift.experiment.load import load_experiment
 from sumsift.storage.locations import home
 from sumsift.storage.store import Store
 from sumsift.tasks.graph import Graph
-from sumsift.tasks.report import write_report
+from sumsift.tasks.outputs.report import write_report
 
 SIGN = "zq"  # ends every word
 HOSTILE = '"><img src=x onerror=alert(1)></p><script>alert(2)</script> '

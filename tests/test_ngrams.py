@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sumsift.ngrams import coverage
+from sumsift.text.ngrams import coverage
 
 TOKENS = st.lists(st.integers(0, 3), max_size=12)
 

@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 from small_experiment import ROOT
 from watching import eventually
 
-from sumsift.flows.tether import tethered
+from sumsift.flows.services.child_process import tethered
 
 HOST = "127.0.0.1"
 SECRETS = {"POSTGRES_PASSWORD": "pg-3f9a1c77e2", "S3_SECRET": "s3-b41d09aa56"}

@@ -19,11 +19,11 @@ for _name, _value in {
     os.environ.setdefault(_name, _value)
 
 if TYPE_CHECKING:
+    from sumsift.api import ingest, score, select, summarize
     from sumsift.errors import InputError
     from sumsift.evaluation.metric import Metric
     from sumsift.rewards.reward import Reward
     from sumsift.selection.scorer import Scorer
-    from sumsift.tasks.standalone import ingest, score, select, summarize
 
 __all__ = ["InputError", "Metric", "Reward", "Scorer", "ingest", "score", "select", "summarize"]
 
@@ -32,7 +32,7 @@ _MODULES = {
     "Metric": "evaluation.metric",
     "Reward": "rewards.reward",
     "Scorer": "selection.scorer",
-    **dict.fromkeys(["ingest", "score", "select", "summarize"], "tasks.standalone"),
+    **dict.fromkeys(["ingest", "score", "select", "summarize"], "api"),
 }
 
 

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 
 
 class InputError(ValueError):
-    """A mistake in a user's files or settings. The message names the place and the cure."""
+    """A mistake in a user's files or settings. The message names the place and the fix."""
 
 
 class UnavailableError(InputError):

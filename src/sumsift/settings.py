@@ -3,7 +3,7 @@
 import reprlib
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from sumsift.errors import InputError, suggest
 
@@ -11,7 +11,7 @@ _SHORT = reprlib.Repr()
 _SHORT.maxlevel, _SHORT.maxstring = 2, 80
 
 
-class MisfitError(ValueError):
+class SettingError(ValueError):
     """A wrong setting below the one being checked. `place` is the path of keys to it."""
 
     def __init__(self, place: tuple[str, ...], message: str) -> None:
@@ -32,8 +32,13 @@ class Settings(BaseModel):
         known = [field.alias or name for name, field in cls.model_fields.items()]
         for key in given if isinstance(given, dict) else ():
             if key not in known:
-                raise MisfitError((key,), f"unknown key '{key}'. {suggest(str(key), known)}")
+                raise SettingError((key,), f"unknown key '{key}'. {suggest(str(key), known)}")
         return given
+
+
+def added(default: Any, **constraints: Any) -> Any:
+    """A field added after a release. At its default it is in no key, so it outdates nothing."""
+    return Field(default=default, exclude_if=lambda value: value == default, **constraints)
 
 
 def _as_list(given: Any) -> Any:
@@ -64,7 +69,7 @@ def first_problem(error: ValidationError) -> tuple[tuple[str | int, ...], str]:
     match problem["type"]:
         case "value_error":
             cause = context["error"]
-            return place + (cause.place if isinstance(cause, MisfitError) else ()), str(cause)
+            return place + (cause.place if isinstance(cause, SettingError) else ()), str(cause)
         case "missing":
             return place, f"the key '{place[-1]}' is missing. Add it."
         case "model_type" | "dict_type" | "model_attributes_type":

@@ -4,11 +4,11 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from sumsift.corpus.sentences import sentences
-from sumsift.corpus.words import WordTokeniser
 from sumsift.errors import InputError
 from sumsift.models import lead
 from sumsift.models.decoding import Decode
+from sumsift.text.sentences import sentences
+from sumsift.text.words import WordTokeniser
 
 DECODING, FORMAT_VERSION = "decoding.json", 1
 

@@ -8,18 +8,20 @@ from typing import Any, ClassVar
 
 import polars as pl
 import pyarrow.parquet as pq
+from pydantic import Field
 
 from sumsift.corpus.frames import read_column, read_records, shards_in
 from sumsift.corpus.generated import generate
 from sumsift.corpus.groups import WholeGroups, group_column, groups_of
-from sumsift.corpus.ingest import ingest_part
+from sumsift.corpus.ingest import column_names, count_rows, ingest_part, peek
 from sumsift.corpus.names import SPLITS
-from sumsift.corpus.part import Part, Reading
+from sumsift.corpus.part import Part, ReadOptions
+from sumsift.corpus.record import SCHEMA
 from sumsift.corpus.shards import write_shards
 from sumsift.corpus.split import Shares, assign_splits, sample
 from sumsift.errors import InputError
-from sumsift.storage.manifest import Facts
-from sumsift.tasks.stage import Action, Job
+from sumsift.storage.manifest import Stats
+from sumsift.tasks.stage import Action, Job, Placement
 
 
 class Ingest(Action):
@@ -27,7 +29,12 @@ class Ingest(Action):
     essential: ClassVar[bool] = True
 
     part: Part
-    reading: Reading
+    reading: ReadOptions
+    group_by: str | None = Field(default=None, exclude=True)  # a column that it must have
+
+    @property
+    def placement(self) -> Placement:
+        return "dask"
 
     def files(self) -> list[Path]:
         return self.part.files()
@@ -35,14 +42,31 @@ class Ingest(Action):
     def identity(self) -> dict[str, Any]:
         return super().identity() | {"part": self.part.identity()}
 
-    def run(self, job: Job) -> Facts:
+    def check(self, built: Stats | None) -> None:
+        if built:
+            has_summaries = built["has_summaries"] or not built["rows"]
+        else:
+            has_summaries = "summary" in peek(self.part, self.reading)
+        if not has_summaries:
+            raise InputError(
+                f"{self.part.location} has no summaries, and an experiment needs pairs. If they "
+                "are in a column of an unusual name, give {path: …, summary: COLUMN}."
+            )
+        if self.group_by and not built:  # a file that is already read is not fetched for this
+            names = {*SCHEMA.names, *column_names(self.part, self.reading)}
+            group_column(sorted(names), self.group_by)
+
+    def count_rows(self, enough: int) -> int:
+        return count_rows(self.part, self.reading, enough)
+
+    def run(self, job: Job) -> Stats:
         return asdict(ingest_part(self.part, self.reading, job.out))
 
 
 class Synthesise(Action):
     corpus: str
 
-    def run(self, job: Job) -> Facts:
+    def run(self, job: Job) -> Stats:
         return {"rows": write_shards([generate(self.corpus)], job.out)}
 
 
@@ -55,7 +79,7 @@ class Split(Action):
     given_as: tuple[str | None, ...]  # for each input, the split that the experiment names it for
     shares: Shares | None  # None takes a target without splits whole, as training rows
 
-    def run(self, job: Job) -> Facts:
+    def run(self, job: Job) -> Stats:
         labels = {
             label
             for shard, given_as in self._shards(job)
@@ -112,7 +136,7 @@ def _groups(shard: Path, wanted: str) -> pl.Series:
 class Sample(Action):
     limit: int
 
-    def run(self, job: Job) -> Facts:
+    def run(self, job: Job) -> Stats:
         # A shard's own sample holds all that it can add to the sample of the whole.
         candidates = pl.concat(
             sample(read_records(path), self.limit) for path in job.shards("rows")

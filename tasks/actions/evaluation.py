@@ -14,11 +14,11 @@ from sumsift.evaluation import comparison, style
 from sumsift.evaluation.english import language_warning
 from sumsift.evaluation.measure import measure
 from sumsift.evaluation.metric import Metric
-from sumsift.evaluation.significance import Scores
+from sumsift.evaluation.statistics import Scores
 from sumsift.settings import Settings
-from sumsift.storage.manifest import Facts
+from sumsift.storage.manifest import Stats
 from sumsift.tasks.actions.predictions import PREDICTIONS
-from sumsift.tasks.stage import Action, Job
+from sumsift.tasks.stage import Action, Job, Placement
 
 MEANS, DIFFERENCES, DOCUMENTS = "means.parquet", "differences.parquet", "documents.parquet"
 _SCORES = "scores.parquet"
@@ -28,7 +28,11 @@ class Evaluate(Action):
     metric: SerializeAsAny[Metric]
     limit: int | None = None
 
-    def run(self, job: Job) -> Facts:
+    @property
+    def placement(self) -> Placement:
+        return "gpu" if self.metric.runs_a_model else None
+
+    def run(self, job: Job) -> Stats:
         predictions = pl.read_parquet(job.folder("predictions") / PREDICTIONS)["prediction"]
         rows = read_records(*job.shards("rows")).with_columns(predictions).with_row_index("row")
         rows = sample(rows, self.limit)
@@ -49,7 +53,7 @@ class Choose(Action):
     column: str
     seeds: tuple[int, ...]
 
-    def run(self, job: Job) -> Facts:
+    def run(self, job: Job) -> Stats:
         means = [read_scores(folder)[self.column].mean() for folder in job.inputs["validation"]]
         best = pl.Series(means, dtype=pl.Float64).arg_max() or 0
         choice = {"seed": self.seeds[best], "by": self.column, "score": means[best]}
@@ -57,7 +61,7 @@ class Choose(Action):
         return choice
 
 
-class Entrant(Settings):
+class ComparedSystem(Settings):
     """Its inputs have its name as their role: for each seed, the predictions and then scores."""
 
     seeds: tuple[int | None, ...]
@@ -70,11 +74,11 @@ class Compare(Action):
 
     tolerant: ClassVar[bool] = True
 
-    entrants: tuple[tuple[str, Entrant], ...]
+    entrants: tuple[tuple[str, ComparedSystem], ...]
     baseline: str
     primary: str
 
-    def run(self, job: Job) -> Facts:
+    def run(self, job: Job) -> Stats:
         entrants = {name: entrant for name, entrant in self.entrants if name in job.inputs}
         scores, documents = {}, []
         for name, entrant in entrants.items():

@@ -9,18 +9,18 @@ import polars as pl
 from sumsift.corpus.names import SPLITS
 from sumsift.corpus.shards import count_rows
 from sumsift.selection.guards import copies_of
-from sumsift.storage.manifest import Facts
-from sumsift.storage.store import ABOUT
+from sumsift.storage.manifest import Stats
+from sumsift.storage.store import DIAGNOSTICS
 from sumsift.tasks.actions.selection import LEAKS, tokenised
 from sumsift.tasks.stage import Action, Job
 
-COPIES = Path(ABOUT, "copies.parquet")
+COPIES = Path(DIAGNOSTICS, "copies.parquet")
 
 
 class Leaks(Action):
     """Later stages see only where the copies lie, so a new test row without one outdates none."""
 
-    def run(self, job: Job) -> Facts:
+    def run(self, job: Job) -> Stats:
         copies = copies_of(tokenised(job, "held_out"), among=tokenised(job, "pool"))
         copies.select("shard", "row").write_parquet(job.out / LEAKS)
         _keep(copies, job)
@@ -35,7 +35,7 @@ class Leaks(Action):
 class CleanPool(Action):
     """The whole pool without its leaks, for the systems that train on all of it."""
 
-    def run(self, job: Job) -> Facts:
+    def run(self, job: Job) -> Stats:
         leaks = pl.read_parquet(job.folder("leaks") / LEAKS)
         written = []
         for number, shard in enumerate(job.shards("pool")):
@@ -51,7 +51,7 @@ class CleanPool(Action):
 class Overlap(Action):
     """It only reports: the splits are the user's, and may be a published benchmark's."""
 
-    def run(self, job: Job) -> Facts:
+    def run(self, job: Job) -> Stats:
         found = pl.concat(
             copies_of(tokenised(job, earlier), among=tokenised(job, later)).with_columns(
                 split=pl.lit(later), copy_in=pl.lit(earlier)
@@ -66,5 +66,5 @@ class Overlap(Action):
 
 
 def _keep(copies: pl.DataFrame, job: Job) -> None:
-    (job.out / ABOUT).mkdir()
+    (job.out / DIAGNOSTICS).mkdir()
     copies.drop("shard", "row").write_parquet(job.out / COPIES)

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
+from pydantic import Field
 
 from sumsift.corpus.frames import read_records
 from sumsift.corpus.parts import list_parts
@@ -12,24 +13,29 @@ from sumsift.errors import InputError
 from sumsift.evaluation.style import style
 from sumsift.experiment.data import PredictionFile
 from sumsift.models.decoding import Decode
-from sumsift.storage.manifest import Facts
+from sumsift.storage.manifest import Stats
 from sumsift.summarising import summarise
-from sumsift.tasks.stage import Action, Job
+from sumsift.tasks.stage import Action, Job, Placement
 
 PREDICTIONS = "predictions.parquet"
 
 
 class Generate(Action):
     decode: Decode = Decode()
+    needs_device: bool = Field(default=True, exclude=True)  # it changes no result
 
-    def run(self, job: Job) -> Facts:
+    @property
+    def placement(self) -> Placement:
+        return "gpu" if self.needs_device else None
+
+    def run(self, job: Job) -> Stats:
         rows = read_records(*job.shards("rows"))
         summaries, cut = summarise(job.folder("model"), rows["document"].to_list(), self.decode)
         return _write(rows, pl.Series(summaries), job) | {"truncated_documents": cut}
 
 
 class References(Action):
-    def run(self, job: Job) -> Facts:
+    def run(self, job: Job) -> Stats:
         rows = read_records(*job.shards("rows"))
         return _write(rows, rows["summary"], job)
 
@@ -46,6 +52,9 @@ class Predictions(Action):
         parts = [part.identity() for part in list_parts(self.file.path)]
         return super().identity() | {"file": self.file.reading.model_dump(), "parts": parts}
 
+    def check(self, built: Stats | None) -> None:
+        self.read()
+
     def read(self) -> pl.DataFrame:
         given = read_table(self.file.path, self.file.reading, required=["id", "prediction"])
         given = given.select("id", pl.col("prediction").fill_null("")).unique(maintain_order=True)
@@ -53,7 +62,7 @@ class Predictions(Action):
             raise InputError(f"{self.file.path} has two predictions for '{twice[0]}'. Keep one.")
         return given
 
-    def run(self, job: Job) -> Facts:
+    def run(self, job: Job) -> Stats:
         rows = read_records(*job.shards("rows"))
         if rows["id"].is_duplicated().any():
             raise InputError(
@@ -69,7 +78,7 @@ class Predictions(Action):
         return _write(rows, found["prediction"], job)
 
 
-def _write(rows: pl.DataFrame, predictions: pl.Series, job: Job) -> Facts:
+def _write(rows: pl.DataFrame, predictions: pl.Series, job: Job) -> Stats:
     rows = rows.with_columns(prediction=predictions)
     kept = rows.select("source", "id", "prediction").hstack(style(rows))
     kept.write_parquet(job.out / PREDICTIONS)

@@ -19,11 +19,14 @@ from sumsift.selection.scorer import Corpora, Scorer
 from sumsift.selection.shard import Shard, lengths_of
 from sumsift.selection.take import Take
 from sumsift.selection.tokens import tokenise
-from sumsift.storage.manifest import Facts
-from sumsift.storage.store import ABOUT
-from sumsift.tasks.stage import Action, Job
+from sumsift.storage.manifest import Stats
+from sumsift.storage.store import DIAGNOSTICS
+from sumsift.tasks.stage import Action, Job, Placement
 
-SELECTION, _EXPLANATION = Path(ABOUT, "selection.parquet"), Path(ABOUT, "explanation.json")
+SELECTION, _EXPLANATION = (
+    Path(DIAGNOSTICS, "selection.parquet"),
+    Path(DIAGNOSTICS, "explanation.json"),
+)
 LEAKS = "leaks.parquet"
 _RANKING = "ranking.parquet"
 _ROW_GROUP = 1024
@@ -42,7 +45,11 @@ def explanation_in(selection: Path) -> Explanation:
 class Tokenise(Action):
     version: ClassVar[int] = 2
 
-    def run(self, job: Job) -> Facts:
+    @property
+    def placement(self) -> Placement:
+        return "dask"
+
+    def run(self, job: Job) -> Stats:
         ratio = pl.col("summary_words") / pl.col("document_words").clip(1)
         figures = pl.col("document_words", "summary_words"), ratio.alias("ratio")
 
@@ -56,7 +63,7 @@ class Tokenise(Action):
 
 
 class Distribution(Action):
-    def run(self, job: Job) -> Facts:
+    def run(self, job: Job) -> Stats:
         count_words(tokenised(job, "target"), tokenised(job, "pool"), job.out)
         return {"rows": len(WordCounts(job.out))}
 
@@ -65,7 +72,7 @@ class Rank(Action):
     scorer: SerializeAsAny[Scorer]
     seed: int = 0
 
-    def run(self, job: Job) -> Facts:
+    def run(self, job: Job) -> Stats:
         if not (rows := count_rows(job.shards("pool"))):
             raise InputError("the pool has no usable row. Check its columns.")
         counts = WordCounts(job.folder("distribution"))
@@ -79,12 +86,12 @@ class Rank(Action):
 class Select(Action, Take):
     distinct: bool
 
-    def run(self, job: Job) -> Facts:
+    def run(self, job: Job) -> Stats:
         ranking = Ranking(job.folder("ranking") / _RANKING)
         target, pool = tokenised(job, "target"), tokenised(job, "pool")
         taken = self.rows(ranking, lengths_of(target), Distinct(pool) if self.distinct else None)
         rows = fetch(taken.rows, pool)
-        (job.out / ABOUT).mkdir()
+        (job.out / DIAGNOSTICS).mkdir()
         rows.write_parquet(job.out / SELECTION, compression="lz4")
         explanation = explain(taken.rows, ranking, target, pool)
         (job.out / _EXPLANATION).write_text(explanation.model_dump_json(indent=2), encoding="utf-8")

@@ -6,8 +6,8 @@ from dataclasses import asdict
 
 import numpy as np
 
-from sumsift.evaluation.significance import difference
-from sumsift.storage.manifest import Facts
+from sumsift.evaluation.statistics import difference
+from sumsift.storage.manifest import Stats
 from sumsift.tasks.actions.evaluation import read_scores
 from sumsift.tasks.stage import Action, Job
 
@@ -24,7 +24,7 @@ class ChooseSize(Action):
     column: str
     sizes: tuple[int, ...]  # rising, from 0; each has a role, with the scores of every seed
 
-    def run(self, job: Job) -> Facts:
+    def run(self, job: Job) -> Stats:
         scores = {
             size: np.stack(
                 [read_scores(folder)[self.column] for folder in job.inputs[role_of(size)]]
@@ -34,7 +34,7 @@ class ChooseSize(Action):
         curve = []
         for size, table in scores.items():
             defined = table[~np.isnan(table)]
-            point: Facts = {"n": size, "mean": float(defined.mean()) if len(defined) else None}
+            point: Stats = {"n": size, "mean": float(defined.mean()) if len(defined) else None}
             if size and (gain := difference(table, scores[0])):
                 point |= {key: asdict(gain)[key] for key in ("difference", "low", "high")}
             curve.append(point)
@@ -46,7 +46,7 @@ class ChooseSize(Action):
 class Adopt(Action):
     """The model of the chosen size, as the system's own."""
 
-    def run(self, job: Job) -> Facts:
+    def run(self, job: Job) -> Stats:
         size = json.loads((job.folder("choice") / _CHOICE).read_bytes())["n"]
         shutil.copytree(job.folder(role_of(size)), job.out, dirs_exist_ok=True)
         return {"n": size}

@@ -10,8 +10,8 @@ from sumsift.corpus.shards import write_shards
 from sumsift.errors import InputError
 from sumsift.evaluation.measure import measure
 from sumsift.evaluation.metric import Metric
-from sumsift.storage.manifest import Facts
-from sumsift.tasks.stage import Action, Job
+from sumsift.storage.manifest import Stats
+from sumsift.tasks.stage import Action, Job, Placement
 
 
 class Support(Action):
@@ -19,7 +19,11 @@ class Support(Action):
 
     metric: SerializeAsAny[Metric]
 
-    def run(self, job: Job) -> Facts:
+    @property
+    def placement(self) -> Placement:
+        return "gpu" if self.metric.runs_a_model else None
+
+    def run(self, job: Job) -> Stats:
         rows = 0
         for number, shard in enumerate(job.shards("rows")):
             pairs = read_records(shard).with_columns(prediction="summary")
@@ -32,7 +36,7 @@ class Filter(Action):
     column: str
     at_least: float
 
-    def run(self, job: Job) -> Facts:
+    def run(self, job: Job) -> Stats:
         dropped = {"reference not supported": 0, "support undefined": 0}
 
         def supported() -> Iterator[pl.DataFrame]:

@@ -4,14 +4,14 @@ from dataclasses import asdict
 from functools import partial
 
 from sumsift.corpus.frames import read_records
-from sumsift.corpus.sentences import sentences
-from sumsift.corpus.words import WordTokeniser
 from sumsift.experiment import system
 from sumsift.experiment.schema import Model
 from sumsift.models import lead
 from sumsift.models.seq2seq.settings import Seq2SeqSettings
-from sumsift.storage.manifest import Facts
-from sumsift.tasks.stage import Action, Job
+from sumsift.storage.manifest import Stats
+from sumsift.tasks.stage import Action, Job, Placement
+from sumsift.text.sentences import sentences
+from sumsift.text.words import WordTokeniser
 from sumsift.training.data import TrainingData
 
 PHASE = "phase"  # the roles phase_1, phase_2 and so on hold what is trained on
@@ -22,7 +22,11 @@ class Train(Action):
     model: Model
     seed: int
 
-    def run(self, job: Job) -> Facts:
+    @property
+    def placement(self) -> Placement:
+        return "gpu"
+
+    def run(self, job: Job) -> Stats:
         from sumsift.models.device import choose_device
 
         if self.model.kind == "seq2seq":
@@ -42,7 +46,11 @@ class Scst(Action):
     scst: system.Scst
     seed: int
 
-    def run(self, job: Job) -> Facts:
+    @property
+    def placement(self) -> Placement:
+        return "gpu"
+
+    def run(self, job: Job) -> Stats:
         from sumsift.models.device import choose_device
         from sumsift.training.scst import self_critical
 
@@ -63,7 +71,7 @@ class Scst(Action):
 class Pretrained(Action):
     model: Seq2SeqSettings
 
-    def run(self, job: Job) -> Facts:
+    def run(self, job: Job) -> Stats:
         from sumsift.training.seq2seq import save_untrained
 
         save_untrained(self.model, job.shards("target"), out=job.out)
@@ -73,7 +81,7 @@ class Pretrained(Action):
 class Lead(Action):
     sentences: int | None
 
-    def run(self, job: Job) -> Facts:
+    def run(self, job: Job) -> Stats:
         if self.sentences:
             model = lead.Lead(self.sentences)
         else:

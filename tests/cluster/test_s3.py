@@ -12,9 +12,9 @@ from watching import eventually
 
 from sumsift import s3
 from sumsift.errors import InputError, UnavailableError
-from sumsift.storage.lease import leased
+from sumsift.storage.backends.base import BusyError
+from sumsift.storage.backends.lease import leased
 from sumsift.storage.manifest import Recipe
-from sumsift.storage.shelf import BusyError
 from sumsift.storage.store import Store
 
 RECIPE = Recipe(settings={"kind": "test"}, inputs={})
@@ -54,16 +54,16 @@ def test_racing_machines_build_once_and_all_read_it(place, tmp_path):
 def test_another_machine_takes_over_from_a_killed_one_at_its_checkpoint(place, tmp_path):
     store = Store(tmp_path / "heir", place)
     with subprocess.Popen([sys.executable, "-c", DOOMED, tmp_path / "doomed", place]) as doomed:
-        eventually(lambda: store.shelf.sizes(f"{RECIPE.key}/checkpoint"))
-        with pytest.raises(BusyError), store.shelf.locked(RECIPE.key, wait=False):
+        eventually(lambda: store.backend.sizes(f"{RECIPE.key}/checkpoint"))
+        with pytest.raises(BusyError), store.backend.locked(RECIPE.key, wait=False):
             pass
         doomed.kill()
 
     def resume(out, checkpoints):
         return {"from": (checkpoints / "state.safetensors").read_text()}
 
-    assert store.obtain(RECIPE, resume).facts == {"from": "step 7"}
-    assert list(store.shelf.sizes(RECIPE.key)) == ["current.json"]
+    assert store.obtain(RECIPE, resume).stats == {"from": "step 7"}
+    assert list(store.backend.sizes(RECIPE.key)) == ["current.json"]
 
 
 def test_a_lease_lasts_while_it_is_renewed_and_its_loss_is_noticed(place, bucket):
@@ -100,10 +100,10 @@ def test_gc_clears_the_bucket(place, tmp_path, home, monkeypatch):
     monkeypatch.setenv("SUMSIFT_STORE", place)
     write_corpora(tmp_path)
     build_all(experiment := write_experiment(tmp_path, {"systems": {}}))
-    before = Store(home).shelf.sizes("")
+    before = Store(home).backend.sizes("")
     Store(home).obtain(RECIPE, lambda out, _: {"bytes": (out / "file").write_text("stray")})
     assert "Removed 1 artifact" in command("gc", experiment, "--delete").stdout
-    assert Store(home).shelf.sizes("") == before
+    assert Store(home).backend.sizes("") == before
 
 
 def test_wrong_keys_are_a_mistake_and_are_not_shown(place, home, monkeypatch):

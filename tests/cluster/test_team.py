@@ -9,7 +9,7 @@ from topology import HOST, SECRETS, free_ports
 from watching import Prefect, mlflow_runs
 
 from sumsift.storage.store import Store
-from sumsift.tasks.results import gather
+from sumsift.tasks.outputs.results import gather
 
 SETTINGS = {
     "seeds": [1],

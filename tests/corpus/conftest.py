@@ -8,7 +8,7 @@ import pytest
 
 import sumsift
 from sumsift.corpus.ingest import ingest_part
-from sumsift.corpus.part import Reading
+from sumsift.corpus.part import ReadOptions
 from sumsift.corpus.parts import list_parts
 
 
@@ -38,7 +38,7 @@ def ingest(tmp_path_factory):
     def run(path, **reading):
         (part,) = list_parts(str(path))
         out = root / str(next(numbers))
-        account = ingest_part(part, Reading(**reading), out)
+        account = ingest_part(part, ReadOptions(**reading), out)
         return pl.read_parquet(out / "*.parquet"), account
 
     return run

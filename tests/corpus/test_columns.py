@@ -1,7 +1,7 @@
 import pytest
 
 from sumsift.corpus.ingest import peek
-from sumsift.corpus.part import Reading
+from sumsift.corpus.part import ReadOptions
 from sumsift.corpus.parts import list_parts
 from sumsift.errors import InputError
 
@@ -10,7 +10,9 @@ LONG = "A text that is longer than the others."
 
 @pytest.fixture
 def columns_of(save):
-    return lambda row, **named: peek(list_parts(str(save("a.jsonl", [row])))[0], Reading(**named))
+    return lambda row, **named: peek(
+        list_parts(str(save("a.jsonl", [row])))[0], ReadOptions(**named)
+    )
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import pytest
 from sumsift.corpus import shards
 from sumsift.corpus.clean import NO_DOCUMENT, NO_SUMMARY, REPEAT
 from sumsift.corpus.ingest import count_rows, ingest_part, peek
-from sumsift.corpus.part import Reading
+from sumsift.corpus.part import ReadOptions
 from sumsift.corpus.parts import list_parts
 from sumsift.corpus.record import SCHEMA
 from sumsift.errors import InputError
@@ -76,7 +76,7 @@ def test_one_id_with_two_texts_is_refused_and_leaves_no_shard(save, tmp_path, in
     rows = [row | {"id": n % 2400} for n, row in enumerate(numbered(2500))]
     path = save("a.jsonl", rows)
     with pytest.raises(InputError, match=r"a\.jsonl: the id '0'.*--id-column ''"):
-        ingest_part(part_of(path), Reading(), tmp_path / "out")
+        ingest_part(part_of(path), ReadOptions(), tmp_path / "out")
     assert not list((tmp_path / "out").iterdir())
     assert ingest(path, id="")[0]["original_id"].to_list() == [row["id"] for row in rows]
 
@@ -151,7 +151,10 @@ def test_shards_are_bounded_alike_and_reproducible(save, tmp_path, monkeypatch):
     monkeypatch.setattr(shards, "SHARD_ROWS", 2000)
     part = part_of(save("a.jsonl", [*numbered(4500), *numbered(600), {"document": "x", "n": 1}]))
     for out in ("one", "two"):
-        assert ingest_part(part, Reading(), tmp_path / out).dropped == {NO_SUMMARY: 1, REPEAT: 600}
+        assert ingest_part(part, ReadOptions(), tmp_path / out).dropped == {
+            NO_SUMMARY: 1,
+            REPEAT: 600,
+        }
     one, two = (sorted((tmp_path / out).iterdir()) for out in ("one", "two"))
     assert [pq.read_metadata(shard).num_rows for shard in one] == [2000, 2000, 500]
     assert len({pq.read_schema(shard) for shard in one}) == 1
@@ -163,16 +166,16 @@ def test_shards_are_bounded_alike_and_reproducible(save, tmp_path, monkeypatch):
     [("a.csv", "document,summary\n"), ("a.parquet", pl.DataFrame(numbered(1)).clear())],
 )
 def test_no_rows_still_give_a_shard(save, tmp_path, name, content):
-    assert ingest_part(part_of(save(name, content)), Reading(), tmp_path / "out").rows == 0
+    assert ingest_part(part_of(save(name, content)), ReadOptions(), tmp_path / "out").rows == 0
     assert pq.read_schema(tmp_path / "out/part-00000.parquet") == SCHEMA
 
 
 def test_peeking_and_counting_read_only_the_start(save):
     path = save("a.jsonl", numbered(1200))
-    assert count_rows(part_of(path), Reading(), 5000) == 1200
+    assert count_rows(part_of(path), ReadOptions(), 5000) == 1200
     path.write_text(path.read_text() + '{"document": "cut of')
-    assert peek(part_of(path), Reading()) == {"document": "document", "summary": "summary"}
-    assert count_rows(part_of(path), Reading(), 1100) == 1100
+    assert peek(part_of(path), ReadOptions()) == {"document": "document", "summary": "summary"}
+    assert count_rows(part_of(path), ReadOptions(), 1100) == 1100
 
 
 def test_story_files(save, tmp_path, ingest):

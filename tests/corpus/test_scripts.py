@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import sumsift
-from sumsift.corpus.sentences import sentences
-from sumsift.corpus.unspaced import all_spaced, spaced
-from sumsift.corpus.words import WordTokeniser
-from sumsift.evaluation.rouge import rouge_f
+from sumsift.evaluation.metrics.rouge import rouge_f
+from sumsift.text.scripts import all_spaced, spaced
+from sumsift.text.sentences import sentences
+from sumsift.text.words import WordTokeniser
 
 # Two sentences on the weather, one on a match, and a word of the first.
 TEXTS = {

@@ -1,13 +1,13 @@
 import pytest
 
-from sumsift.corpus.part import Reading
+from sumsift.corpus.part import ReadOptions
 from sumsift.corpus.table import read_table
 from sumsift.errors import InputError
 
 
 def test_no_row_is_dropped_and_ids_count_the_rows(save):
     path = save("a.csv", "Generated,target,rater\nA,B,x\nA,B,x\n,,\n,…,y\n")
-    rows = read_table(str(path), Reading(), required=["prediction", "summary"])
+    rows = read_table(str(path), ReadOptions(), required=["prediction", "summary"])
     assert rows.columns == ["id", "summary", "references", "prediction", "rater"]
     assert rows.rows() == [
         ("1", "B", [], "A", "x"),
@@ -18,7 +18,7 @@ def test_no_row_is_dropped_and_ids_count_the_rows(save):
 
 def test_output_is_the_prediction_and_references_stand_in_for_the_summary(save):
     path = save("a.jsonl", [{"id": 7, "output": "P", "references": ["A", "B"], "split": "Dev"}, {}])
-    assert read_table(str(path), Reading(), required=[]).to_dicts() == [
+    assert read_table(str(path), ReadOptions(), required=[]).to_dicts() == [
         {"id": "7", "summary": "A", "references": ["B"], "prediction": "P", "split": "Dev"}
     ]
 
@@ -26,11 +26,11 @@ def test_output_is_the_prediction_and_references_stand_in_for_the_summary(save):
 def test_the_files_of_a_folder_follow_each_other(save, tmp_path):
     save("runs/a.jsonl", [{"prediction": "A"}])
     save("runs/b.csv", "hypothesis\nB\n")
-    rows = read_table(str(tmp_path / "runs"), Reading(), required=["prediction"])
+    rows = read_table(str(tmp_path / "runs"), ReadOptions(), required=["prediction"])
     assert rows.rows() == [("1", "A"), ("2", "B")]
 
 
 def test_a_missing_role_is_refused(save):
     path = save("a.csv", "summary,mine\nA,B\n")
     with pytest.raises(InputError, match=r"no prediction column.*'mine'.*--prediction-column"):
-        read_table(str(path), Reading(), required=["prediction"])
+        read_table(str(path), ReadOptions(), required=["prediction"])

@@ -2,7 +2,7 @@ import pytest
 from tiny_bert import pairs, save_tiny_bert
 from transformers import BertModel
 
-from sumsift.evaluation.coverage import Coverage
+from sumsift.evaluation.metrics.coverage import Coverage
 
 
 @pytest.fixture

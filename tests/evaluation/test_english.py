@@ -3,7 +3,7 @@ import pytest
 
 from sumsift.evaluation.english import language_warning
 from sumsift.evaluation.measure import measure, metric_of
-from sumsift.evaluation.pll import Pll
+from sumsift.evaluation.metrics.pll import Pll
 from sumsift.report.notes import about_languages
 
 ENGLISH = "The council met on Monday and voted to repair the bridge before the winter."
@@ -40,5 +40,5 @@ def test_it_is_said_once_and_a_model_of_ones_own_gets_the_benefit_of_the_doubt(m
     measure(metric, rows)
     measure(metric, rows)
     assert caplog.text.count("If my-bert knows only English") == 1
-    facts = {"language_warning": language_warning(metric, rows)}
-    assert about_languages([facts, {}, facts, {"language_warning": None}]) == caplog.messages
+    stats = {"language_warning": language_warning(metric, rows)}
+    assert about_languages([stats, {}, stats, {"language_warning": None}]) == caplog.messages

@@ -4,7 +4,7 @@ from tiny_bert import MAX_TOKENS, NLI_LABELS, one_by_one, pairs, save_tiny_bert
 from transformers import BertForSequenceClassification
 
 from sumsift.errors import InputError
-from sumsift.evaluation.entailment import Entailment
+from sumsift.evaluation.metrics.entailment import Entailment
 
 ROWS = pairs(("a cat sat", "cat"), ("the dog ran far away from home", "dogs run"), ("x", "y"))
 

@@ -1,4 +1,4 @@
-from sumsift.evaluation.evidence import Evidence, passages, plain_words
+from sumsift.evaluation.metrics.evidence import Evidence, passages, plain_words
 
 FILLER = " ".join(f"The council met on day {day} of the year." for day in range(3000))
 

@@ -6,7 +6,7 @@ from polars.testing import assert_frame_equal
 from tiny_bert import one_by_one, pairs, save_tiny_bert
 from transformers import BertForSequenceClassification
 
-from sumsift.evaluation.faithfulness import Faithfulness
+from sumsift.evaluation.metrics.faithfulness import Faithfulness
 
 STORY = "The bridge opened on Monday. It cost four million pounds. The mayor cut the ribbon."
 FILLER = " ".join(f"The council met on day {day} of the year." for day in range(3000))

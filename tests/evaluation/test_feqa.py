@@ -2,9 +2,9 @@ import pytest
 from pydantic import ValidationError
 from tiny_bert import pairs
 
-from sumsift.evaluation.feqa import Feqa, token_f1
-from sumsift.evaluation.phrases import noun_phrases
-from sumsift.evaluation.questions import Answerer
+from sumsift.evaluation.metrics.feqa import Feqa, token_f1
+from sumsift.evaluation.metrics.phrases import noun_phrases
+from sumsift.evaluation.metrics.questions import Answerer
 
 METRIC = Feqa(question_model="google/flan-t5-small")
 STORY = "Marie Curie discovered radium. She lived in Paris."

@@ -5,7 +5,7 @@ import torch
 from tiny_bert import MAX_TOKENS, pairs, save_tiny_bert
 from transformers import AutoTokenizer, BertForMaskedLM
 
-from sumsift.evaluation.pll import Pll
+from sumsift.evaluation.metrics.pll import Pll
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rouge_score.tokenizers import DefaultTokenizer
 
-from sumsift.evaluation.rouge import AnyScriptTokeniser, Rouge
+from sumsift.evaluation.metrics.rouge import AnyScriptTokeniser, Rouge
 
 
 def scores(summary, prediction, references=None):

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from sumsift.evaluation.comparison import differences, means
-from sumsift.evaluation.significance import difference, holm
+from sumsift.evaluation.statistics import difference, holm
 
 
 def simulated(rng, seeds, seed_noise, shift=0.0, documents=100, systems=9):

@@ -9,10 +9,10 @@ from mlflow import MlflowClient
 from small_experiment import build_all, command, started, write_corpora, write_experiment
 from watching import Prefect, checkpoints_in, eventually, mlflow_runs, processes_of
 
-from sumsift.flows.servers import mlflow_server, prefect_server
+from sumsift.flows.services.servers import mlflow_server, prefect_server
 from sumsift.storage.locations import tracking_uri
+from sumsift.tasks.outputs.results import gather
 from sumsift.tasks.plan import with_dependants
-from sumsift.tasks.results import gather
 
 FRAGILE = """
 import pathlib, sumsift

@@ -6,7 +6,7 @@ from playwright.sync_api import sync_playwright
 from private_experiment import HOSTILE, INVENTED, SIGN, report
 from small_experiment import build_all
 
-from sumsift.tasks.results import gather
+from sumsift.tasks.outputs.results import gather
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
 

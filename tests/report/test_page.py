@@ -13,9 +13,9 @@ from sumsift.errors import InputError
 from sumsift.storage.store import Store
 from sumsift.tasks.build import build
 from sumsift.tasks.graph import COMPARE
+from sumsift.tasks.outputs.report import write_report
+from sumsift.tasks.outputs.results import comparison_in
 from sumsift.tasks.plan import plan
-from sumsift.tasks.report import write_report
-from sumsift.tasks.results import comparison_in
 
 
 def words_of(file):

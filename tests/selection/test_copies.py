@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from shards import shard_of
 
 from sumsift.selection import texts
-from sumsift.selection.copies import Runs, first_of_their_kind
+from sumsift.selection.deduplication import Runs, first_of_their_kind
 from sumsift.selection.guards import copies_of
 
 documents = st.lists(

@@ -3,9 +3,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from shards import shard_of
 
-from sumsift.corpus.unspaced import spaced
-from sumsift.corpus.words import word_count, words
 from sumsift.selection import hashing, pieces, tokens
+from sumsift.text.scripts import spaced
+from sumsift.text.words import word_count, words
 
 AWKWARD = "aZ9_ .,'=<\t\n\x1c\x00é\u0301\u0338\u00a0\u2019½ﬁİЖ東。😀"
 texts = st.lists(st.text(AWKWARD, max_size=30) | st.text(max_size=8), max_size=8)

@@ -33,7 +33,7 @@ def test_a_failed_build_leaves_only_its_checkpoint_which_the_next_one_uses(store
         store.obtain(RECIPE, crash)
     assert store.find(RECIPE.key) is None
     assert not list(home.rglob("file"))
-    assert store.obtain(RECIPE, write).facts == {"resumed": True}
+    assert store.obtain(RECIPE, write).stats == {"resumed": True}
     assert not list(home.rglob("checkpoint"))
 
 
@@ -44,7 +44,7 @@ def test_a_rerun_that_was_cut_off_goes_on_and_the_old_build_serves_until_then(st
     assert store.find(RECIPE.key).folder == first.folder
     second = store.obtain(RECIPE, write, rerun="b")
     assert not store.obtain(RECIPE, write, rerun="b").built_now
-    assert second.facts == {"resumed": True}
+    assert second.stats == {"resumed": True}
     assert second.folder != first.folder
     assert second.manifest.digest == first.manifest.digest
 
@@ -52,7 +52,7 @@ def test_a_rerun_that_was_cut_off_goes_on_and_the_old_build_serves_until_then(st
 def test_a_rerun_clears_the_checkpoint_of_an_ordinary_run(store):
     with pytest.raises(KeyboardInterrupt):
         store.obtain(RECIPE, crash)
-    assert store.obtain(RECIPE, write, rerun="a").facts == {"resumed": False}
+    assert store.obtain(RECIPE, write, rerun="a").stats == {"resumed": False}
 
 
 def test_an_artifact_that_lost_a_file_is_built_again(store):

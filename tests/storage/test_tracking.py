@@ -6,10 +6,10 @@ import pytest
 from mlflow import MlflowClient
 
 from sumsift.errors import UnavailableError
-from sumsift.storage import view
 from sumsift.storage.locations import tracking_uri
+from sumsift.storage.mlflow import view
+from sumsift.storage.mlflow.tracking import Record, Tracker
 from sumsift.storage.store import Store
-from sumsift.storage.tracking import Record, Tracker
 
 RECORD = Record(
     identity="abc",

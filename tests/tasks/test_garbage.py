@@ -25,9 +25,9 @@ def test_it_lists_and_only_on_request_removes_what_no_experiment_needs(built, st
     assert not find_garbage([graph_of(built, FEWER), graph_of(built)], store)
     file = write_experiment(built, FEWER)
     build_all(file)
-    before = store.shelf.sizes("")
+    before = store.backend.sizes("")
     assert "2 × train        last used by small" in command("gc", file).stdout
-    assert store.shelf.sizes("") == before
+    assert store.backend.sizes("") == before
 
     assert "Removed" in command("gc", file, "--delete").stdout
     assert all(step.artifact for step in plan(graph_of(built, FEWER), store))
@@ -46,7 +46,7 @@ def test_a_replaced_build_goes_unless_its_key_is_locked(built, store):
     old = artifacts["select/top"]
     new = build(graph.stages["select/top"], artifacts, store, "a rerun")
     garbage = find_garbage([graph], store)
-    with store.shelf.locked(old.key):
+    with store.backend.locked(old.key):
         assert remove(garbage, store) == []
     assert len(remove(garbage, store)) == 1
     assert not old.folder.exists()

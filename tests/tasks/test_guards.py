@@ -4,7 +4,7 @@ from small_experiment import build_all, write_experiment
 
 import sumsift
 from sumsift.corpus.frames import read_records, shards_in
-from sumsift.tasks.results import gather
+from sumsift.tasks.outputs.results import gather
 
 
 def prose(name):

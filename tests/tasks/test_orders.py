@@ -9,8 +9,7 @@ from sumsift.settings import checked
 from sumsift.storage.store import Store
 from sumsift.tasks import retries
 from sumsift.tasks.graph import Graph
-from sumsift.tasks.order import Order
-from sumsift.tasks.placement import runs_a_model
+from sumsift.tasks.request import StageRequest
 from sumsift.tasks.stage import Stage
 
 
@@ -19,7 +18,7 @@ def test_every_stage_of_a_shipped_experiment_survives_json(file):
     experiment = load_experiment(file)
     data = load_experiment(ROOT / "experiments" / "demo.yaml").data
     for stage in Graph(experiment.model_copy(update={"data": data})).stages.values():
-        if not runs_a_model(stage):
+        if stage.action.placement != "gpu":
             continue
         sent = stage.model_dump(mode="json", by_alias=True)
         assert checked(Stage, sent).model_dump(mode="json", by_alias=True) == sent
@@ -27,16 +26,16 @@ def test_every_stage_of_a_shipped_experiment_survives_json(file):
 
 def test_a_worker_refuses_an_order_that_it_would_build_otherwise(built, home, tmp_path):
     graph, artifacts = build_all(write_experiment(built))
-    models = [name for name, stage in graph.stages.items() if runs_a_model(stage)]
+    models = [name for name, stage in graph.stages.items() if stage.action.placement == "gpu"]
     assert {name.split("/")[0] for name in models} == {"train", "generate"}
     assert not [name for name in models if "lead" in name]
 
-    order = Order.of(graph.stages[models[0]], artifacts, Store(home), built, None)
-    assert order.fulfil() == artifacts[models[0]]
+    order = StageRequest.of(graph.stages[models[0]], artifacts, Store(home), built, None)
+    assert order.build() == artifacts[models[0]]
     with pytest.raises(InputError, match="another version"):
-        order.model_copy(update={"key": "0" * 32}).fulfil()
+        order.model_copy(update={"key": "0" * 32}).build()
     with pytest.raises(InputError, match="same store"):
-        order.model_copy(update={"store": str(tmp_path / "elsewhere")}).fulfil()
+        order.model_copy(update={"store": str(tmp_path / "elsewhere")}).build()
 
 
 @pytest.mark.parametrize(
@@ -50,5 +49,5 @@ def test_only_a_passing_fault_is_tried_again(error, attempts):
         raise error
 
     with pytest.raises(error):
-        retries.patiently(fail, waits.append)
+        retries.with_retries(fail, waits.append)
     assert waits == [2, 8, 32][: attempts - 1]

@@ -17,7 +17,7 @@ from sumsift.experiment.load import load_experiment
 from sumsift.storage.locations import tracking_uri
 from sumsift.storage.store import Store
 from sumsift.tasks.graph import Graph
-from sumsift.tasks.registration import export_and_register
+from sumsift.tasks.outputs.registration import export_and_register
 
 # A new process, in which only the registry says where sumsift's code is.
 PREDICT = """

@@ -6,9 +6,9 @@ from small_experiment import build_all, write_experiment
 
 from sumsift.report.recommendation import Recommendation
 from sumsift.storage.store import Store
-from sumsift.tasks.export import export
-from sumsift.tasks.records import record_of
-from sumsift.tasks.results import gather
+from sumsift.tasks.outputs.export import export
+from sumsift.tasks.outputs.records import record_of
+from sumsift.tasks.outputs.results import gather
 
 SWEPT = {"selections.top.n": [30, 10]}
 
@@ -18,7 +18,7 @@ def test_the_size_that_is_best_on_validation_becomes_the_system(built, home):
 
     def validation(size):
         names = [f"evaluate/with+top/n-{size}/seed-{seed}/validation/rouge" for seed in (1, 2)]
-        return sum(artifacts[name].facts["means"]["rouge1_f"] for name in names) / 2
+        return sum(artifacts[name].stats["means"]["rouge1_f"] for name in names) / 2
 
     results = gather(graph, artifacts)
     results.write(built / "out")
@@ -32,7 +32,7 @@ def test_the_size_that_is_best_on_validation_becomes_the_system(built, home):
     assert not artifacts["train/with+top/n-0/seed-1"].built_now  # it is the target alone
     assert not [name for name in graph.stages if "/n-" in name and "/test" in name]
     pairs = pl.read_parquet(built / "out" / results.recommendations[0].file)
-    assert pairs.height == artifacts[trained].facts["pairs"]
+    assert pairs.height == artifacts[trained].stats["pairs"]
     assert set(pairs["split"]) == {"train"}
     assert "The best chosen" in (built / "out/why/top/n-10.txt").read_text()
 

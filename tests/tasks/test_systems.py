@@ -13,11 +13,11 @@ from sumsift.corpus.frames import read_records, shards_in
 from sumsift.errors import InputError
 from sumsift.experiment.load import load_experiment
 from sumsift.storage.store import Store
-from sumsift.tasks.export import export
 from sumsift.tasks.graph import Graph
+from sumsift.tasks.outputs.export import export
+from sumsift.tasks.outputs.records import record_of
+from sumsift.tasks.outputs.results import gather
 from sumsift.tasks.preflight import check_experiment
-from sumsift.tasks.records import record_of
-from sumsift.tasks.results import gather
 
 
 def rows_of(artifact):
@@ -57,7 +57,7 @@ def test_the_best_seed_on_validation_is_exported_and_writes_what_was_evaluated(b
     changes = {"seeds": [1, 2, 3], "models.tiny.decode": {"beams": 2, "min_tokens": 9}}
     graph, artifacts = build_all(write_experiment(built, changes))
     run = export(graph, "alone", built / "model", Store(home))
-    scores = [artifacts[each.validation].facts["means"]["rouge1_f"] for each in graph.runs["alone"]]
+    scores = [artifacts[each.validation].stats["means"]["rouge1_f"] for each in graph.runs["alone"]]
     assert len(set(scores)) > 1
     assert scores[run.seed - 1] == max(scores)
     assert f"this is {run.seed}" in (built / "model" / "README.md").read_text()
@@ -98,9 +98,9 @@ def test_select_fine_tune_filter_and_scst(built, home, architecture):
     graph, artifacts = build_all(write_experiment(built, changes))
 
     assert graph.stages["scst/faithful/seed-2"].inputs["start"] == ["train/phases/seed-1"]
-    kept = artifacts["filter/filtered/target"].facts["rows"]
-    assert 0 < kept < artifacts["split/train"].facts["rows"]
-    assert artifacts["train/filtered/seed-1"].facts["pairs"] == kept
+    kept = artifacts["filter/filtered/target"].stats["rows"]
+    assert 0 < kept < artifacts["split/train"].stats["rows"]
+    assert artifacts["train/filtered/seed-1"].stats["pairs"] == kept
     results = gather(graph, artifacts)
     assert set(results.means.filter(metric="coverage_4")["system"]) == {
         "lead",

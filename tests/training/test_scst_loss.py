@@ -9,9 +9,9 @@ from sumsift.errors import InputError
 from sumsift.models.seq2seq.folder import load
 from sumsift.models.seq2seq.generation import neutral_config
 from sumsift.models.seq2seq.network import Network, fastest_network
-from sumsift.ngrams import coverage
 from sumsift.rewards.coverage import Coverage
 from sumsift.rewards.reward import Reward
+from sumsift.text.ngrams import coverage
 from sumsift.training.pairs import Batch, Pair
 from sumsift.training.sampling import draw
 from sumsift.training.scst_loss import SelfCriticalLoss

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from sumsift.errors import InputError, suggest
-from sumsift.storage import view
 from sumsift.storage.locations import is_served, tracking_uri
-from sumsift.storage.mlflow_client import connected
+from sumsift.storage.mlflow import view
+from sumsift.storage.mlflow.client import connected
 
 
 def comparison_link(experiment_id: str, home: Path, local_server: str | None) -> str | None:

@@ -31,10 +31,10 @@ def ui(
 ) -> None:
     """Serve MLflow's and Prefect's pages on this machine, until Ctrl-C."""
     from sumsift.cli.links import comparison_link, experiment_id_of
-    from sumsift.flows import servers, services
+    from sumsift.flows.services import daemon, servers
 
     experiment = name and experiment_id_of(name, home())
-    up = services.running(home())
+    up = daemon.running(home())
     mlflow, prefect = (up.mlflow, up.prefect) if up else (None, None)
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         serves_mlflow = not (mlflow or is_served(home()))
@@ -60,13 +60,13 @@ def up(
     prefect_port: PrefectPort = None,
 ) -> None:
     """Start Prefect, MLflow and the workers in the background."""
-    from sumsift.flows import services
+    from sumsift.flows.services import daemon
 
     pools = list(dict.fromkeys(pool or RUNS_AT_ONCE))
     for unknown in set(pools) - set(RUNS_AT_ONCE):
         raise InputError(f"unknown pool '{unknown}'. {suggest(unknown, RUNS_AT_ONCE)}")
-    wanted = services.Wanted(pools=pools, prefect_port=prefect_port, mlflow_port=mlflow_port)
-    found, is_new = services.start(home(), wanted)
+    wanted = daemon.Wanted(pools=pools, prefect_port=prefect_port, mlflow_port=mlflow_port)
+    found, is_new = daemon.start(home(), wanted)
     if missing := set(pools) - set(found.pools):
         raise InputError(
             f"sumsift is already up, without a {missing.pop()} worker. Use `sumsift down`, and "
@@ -80,9 +80,9 @@ def up(
 @app.command()
 def down() -> None:
     """Stop what `up` started. A run that it cuts off goes on from there next time."""
-    from sumsift.flows import services
+    from sumsift.flows.services import daemon
 
-    say("Stopped." if services.stop(home()) else f"Nothing is up in {home()}.")
+    say("Stopped." if daemon.stop(home()) else f"Nothing is up in {home()}.")
 
 
 @app.command()
@@ -95,7 +95,7 @@ def schedule(
 ) -> None:
     """Run an experiment on the workers, at set times."""
     from sumsift.experiment.load import load_experiment
-    from sumsift.flows.api import require_server
+    from sumsift.flows.services.connection import require_server
     from sumsift.storage.store import Store
     from sumsift.tasks.graph import Graph
     from sumsift.tasks.preflight import check_experiment
@@ -103,8 +103,8 @@ def schedule(
     if sum([cron is not None, listing, remove]) != 1 or not (experiment or listing):
         raise InputError("give a file with --cron '0 2 * * mon' or with --remove, or give --list.")
     require_server(home())
-    from sumsift.flows import schedules
-    from sumsift.flows.deployments import lack_of_workers
+    from sumsift.flows.services import schedules
+    from sumsift.flows.services.deployments import lack_of_workers
 
     if experiment and remove:
         say(f"Removed the schedule of {schedules.remove(experiment)}.")

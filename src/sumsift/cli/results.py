@@ -24,7 +24,7 @@ def report(
     from sumsift.experiment.load import load_experiment
     from sumsift.storage.store import Store
     from sumsift.tasks.graph import Graph
-    from sumsift.tasks.report import write_report
+    from sumsift.tasks.outputs.report import write_report
 
     graph = Graph(load_experiment(experiment))
     out = output or results_folder(home(), graph.experiment.name) / REPORT
@@ -46,15 +46,15 @@ def export(
     """Write the system's best seed on validation, with a model card."""
     from sumsift.experiment.load import load_experiment
     from sumsift.storage.store import Store
-    from sumsift.tasks import export as exporting
     from sumsift.tasks.graph import Graph
+    from sumsift.tasks.outputs import export as exporting
 
     graph, out, store = Graph(load_experiment(experiment)), output.expanduser(), Store(home())
     if register is None:
         say(f"Exported {exporting.export(graph, system, out, store).label} to {output}.")
         return
 
-    from sumsift.tasks.registration import export_and_register
+    from sumsift.tasks.outputs.registration import export_and_register
 
     best, version = export_and_register(graph, system, out, store, register)
     say(f"Exported {best.label} to {output}.")

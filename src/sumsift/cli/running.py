@@ -7,13 +7,13 @@ from sumsift.cli.display import complain, say, show
 from sumsift.cli.links import comparison_link
 from sumsift.errors import InputError, UnavailableError
 from sumsift.experiment.load import load_experiment
-from sumsift.flows import services
 from sumsift.flows.launch import launch
+from sumsift.flows.services import daemon
 from sumsift.report import terminal
 from sumsift.storage.files import write_atomically
 from sumsift.storage.locations import REPORT, home, results_folder
+from sumsift.storage.mlflow.tracking import Tracker
 from sumsift.storage.store import Store
-from sumsift.storage.tracking import Tracker
 from sumsift.tasks.graph import Graph
 from sumsift.tasks.outcome import Outcome
 from sumsift.tasks.plan import with_dependants
@@ -38,7 +38,7 @@ def run_and_report(experiment: Path, rerun: str | None, gpu_pool: bool) -> int:
         say(f"Built {len(outcome.built)} of {len(graph.stages)} stages. Results: {folder}")
         say(f"Report: {folder / REPORT}")
     if outcome.mlflow_experiment:
-        up = services.running(store.home)
+        up = daemon.running(store.home)
         link = comparison_link(outcome.mlflow_experiment, store.home, up.mlflow if up else None)
         say(f"Compare in MLflow: {link or f'sumsift ui {name}'}")
     return _report_failures(outcome, folder / "failures.log")

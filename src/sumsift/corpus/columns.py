@@ -6,7 +6,7 @@ from string import digits
 import polars as pl
 
 from sumsift.corpus.names import USUAL_NAMES, plain
-from sumsift.corpus.part import PredictionReading, Reading
+from sumsift.corpus.part import PredictionReadOptions, ReadOptions
 from sumsift.corpus.readers.values import as_text
 from sumsift.errors import InputError
 
@@ -17,7 +17,11 @@ _LONGEST_NAME = 40
 
 
 def choose_columns(
-    start: pl.DataFrame, reading: Reading, roles: Sequence[str], required: Sequence[str], place: str
+    start: pl.DataFrame,
+    reading: ReadOptions,
+    roles: Sequence[str],
+    required: Sequence[str],
+    place: str,
 ) -> dict[str, str]:
     """Role -> column, judged on a file's first rows. Earlier roles choose first."""
     if not start.width:
@@ -113,6 +117,6 @@ def _hint(start: pl.DataFrame) -> str:
 
 
 def _cure(role: str) -> str:
-    if role not in PredictionReading.model_fields:
+    if role not in PredictionReadOptions.model_fields:
         return f"Rename the right one to '{role}'."
     return f"Name the right one with --{role}-column (`{role}:` beside `path:` in an experiment)."

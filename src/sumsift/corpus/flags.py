@@ -5,7 +5,7 @@ from itertools import compress, islice
 
 from sumsift.corpus.ingest import column_names
 from sumsift.corpus.names import plain
-from sumsift.corpus.part import Part, Reading
+from sumsift.corpus.part import Part, ReadOptions
 from sumsift.corpus.parts import list_parts
 from sumsift.corpus.readers import source_of
 from sumsift.corpus.readers.text import shows_utf8
@@ -29,7 +29,7 @@ def flags_that_apply(
             corpus["encoding"] = encoding
         if any(names.values()):
             # The names help to find a header that has no usual one.
-            reading = Reading.model_validate({**names, "encoding": corpus.get("encoding")})
+            reading = ReadOptions.model_validate({**names, "encoding": corpus.get("encoding")})
             headers.append(set(map(plain, column_names(parts[0], reading))))
     for role, name in names.items():
         having = corpora
@@ -41,5 +41,5 @@ def flags_that_apply(
 
 
 def _is_in_utf8(parts: Sequence[Part]) -> bool:
-    files = (file for part in parts for file in source_of(part, Reading()).files)
+    files = (file for part in parts for file in source_of(part, ReadOptions()).files)
     return any(map(shows_utf8, islice(files, _FILES_LOOKED_INTO)))

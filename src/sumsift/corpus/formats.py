@@ -68,8 +68,8 @@ def known_format(path: PurePath) -> str | None:
 def format_of(location: str) -> str:
     if found := known_format(PurePath(location)):
         return found
-    if cure := _CURES.get(uncompressed(PurePath(location)).suffix.lower()):
-        raise InputError(f"{location} cannot be read as it is. {cure}")
+    if fix := _CURES.get(uncompressed(PurePath(location)).suffix.lower()):
+        raise InputError(f"{location} cannot be read as it is. {fix}")
     raise InputError(
         f"{location} is not in a format that sumsift reads ({', '.join(FORMATS)}). Unpack or "
         "convert it, give it the right extension, or move it out of the corpus if it is not data."

@@ -11,7 +11,7 @@ from sumsift import progress
 from sumsift.corpus.clean import Cleaner
 from sumsift.corpus.columns import choose_columns
 from sumsift.corpus.fields import has_text, to_fields
-from sumsift.corpus.part import Part, Reading
+from sumsift.corpus.part import Part, ReadOptions
 from sumsift.corpus.readers import parquet, read_frames, source_of
 from sumsift.corpus.readers.source import BATCH_ROWS, IrregularError
 from sumsift.corpus.shards import write_shards
@@ -27,21 +27,21 @@ class Ingested:
     has_summaries: bool
 
 
-def peek(part: Part, reading: Reading) -> dict[str, str]:
+def peek(part: Part, reading: ReadOptions) -> dict[str, str]:
     """Role -> the column taken for it, from the start of the part."""
     return _columns(next(read_frames(part, reading, BATCH_ROWS)), part, reading)
 
 
-def column_names(part: Part, reading: Reading) -> list[str]:
+def column_names(part: Part, reading: ReadOptions) -> list[str]:
     return next(read_frames(part, reading, BATCH_ROWS)).columns
 
 
-def count_rows(part: Part, reading: Reading, up_to: int) -> int:
+def count_rows(part: Part, reading: ReadOptions, up_to: int) -> int:
     """The rows before any is dropped, or `up_to` if there are more."""
     return min(up_to, _rows_listed(part, reading) or _rows_read(part, reading, up_to))
 
 
-def ingest_part(part: Part, reading: Reading, out: Path) -> Ingested:
+def ingest_part(part: Part, reading: ReadOptions, out: Path) -> Ingested:
     """Stream the part into `out/part-00000.parquet`, `part-00001.parquet` and so on."""
     try:
         return _ingest(part, reading, out, hasty=True)
@@ -49,7 +49,7 @@ def ingest_part(part: Part, reading: Reading, out: Path) -> Ingested:
         return _ingest(part, reading, out, hasty=False)
 
 
-def _ingest(part: Part, reading: Reading, out: Path, *, hasty: bool) -> Ingested:
+def _ingest(part: Part, reading: ReadOptions, out: Path, *, hasty: bool) -> Ingested:
     frames = read_frames(part, reading, hasty=hasty)
     start = next(frames)
     columns = _columns(start, part, reading)
@@ -64,7 +64,7 @@ def _ingest(part: Part, reading: Reading, out: Path, *, hasty: bool) -> Ingested
     return Ingested(rows, dict(sorted(clean.dropped.items())), columns, has_summaries)
 
 
-def _columns(start: pl.DataFrame, part: Part, reading: Reading) -> dict[str, str]:
+def _columns(start: pl.DataFrame, part: Part, reading: ReadOptions) -> dict[str, str]:
     return choose_columns(start, reading, _ROLES, ["document"], part.location)
 
 
@@ -75,7 +75,7 @@ def _any_summary(frames: Iterable[pl.DataFrame], columns: dict[str, str]) -> boo
     return any(rows.select(has_text(pl.col("summary")).any()).item() for rows in summaries)
 
 
-def _rows_listed(part: Part, reading: Reading) -> int | None:
+def _rows_listed(part: Part, reading: ReadOptions) -> int | None:
     """The number of rows, in the formats that tell it without being read."""
     if part.format == "parquet":
         return parquet.count(source_of(part, reading))
@@ -84,7 +84,7 @@ def _rows_listed(part: Part, reading: Reading) -> int | None:
     return len(part.files()) if part.format == "stories" else None
 
 
-def _rows_read(part: Part, reading: Reading, up_to: int) -> int:
+def _rows_read(part: Part, reading: ReadOptions, up_to: int) -> int:
     return sum(frame.height for frame in read_frames(part, reading, up_to))
 
 

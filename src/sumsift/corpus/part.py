@@ -14,7 +14,7 @@ from sumsift.corpus.pairing import Pair, is_plain_text, paired
 from sumsift.settings import Settings
 
 
-class Reading(Settings):
+class ReadOptions(Settings):
     """Column names and the encoding. None recognises the usual ones; "" takes no column."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True)  # a column may be called 2024
@@ -26,7 +26,7 @@ class Reading(Settings):
     encoding: str | None = None
 
 
-class PredictionReading(Reading):
+class PredictionReadOptions(ReadOptions):
     prediction: str | None = None
 
 

@@ -10,8 +10,8 @@ import pyarrow.parquet as pq
 from sumsift.corpus.frames import read_records
 from sumsift.corpus.record import SCHEMA
 from sumsift.corpus.shards import count_rows
-from sumsift.corpus.unspaced import all_spaced
-from sumsift.corpus.words import one_line, word_count
+from sumsift.text.scripts import all_spaced
+from sumsift.text.words import one_line, word_count
 
 _WIDTH, _LABEL = 80, 20
 _MEASURED_ROWS = 2_000

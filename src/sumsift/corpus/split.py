@@ -7,8 +7,8 @@ from typing import Self
 import polars as pl
 from pydantic import Field, model_validator
 
-from sumsift.corpus.words import words
 from sumsift.settings import Settings
+from sumsift.text.words import words
 
 
 class Shares(Settings):

@@ -7,7 +7,7 @@ import polars as pl
 from sumsift.corpus.columns import choose_columns
 from sumsift.corpus.fields import to_fields
 from sumsift.corpus.frames import stacked
-from sumsift.corpus.part import Part, Reading
+from sumsift.corpus.part import Part, ReadOptions
 from sumsift.corpus.parts import list_parts
 from sumsift.corpus.readers import read_frames
 
@@ -15,7 +15,7 @@ _ROLES = ("prediction", "document", "summary", "id", "references")
 _ORDER = ("id", "document", "summary", "references", "prediction")
 
 
-def read_table(path: str, reading: Reading, *, required: Sequence[str]) -> pl.DataFrame:
+def read_table(path: str, reading: ReadOptions, *, required: Sequence[str]) -> pl.DataFrame:
     """Every non-empty row in file order, with the columns that were recognised named by role.
 
     `id` is always there, made from the row number (from 1) where the file gives none.
@@ -28,7 +28,7 @@ def read_table(path: str, reading: Reading, *, required: Sequence[str]) -> pl.Da
     return rows.select(*(role for role in _ORDER if role in rows.columns), pl.exclude(_ORDER))
 
 
-def _read_part(part: Part, reading: Reading, required: Sequence[str]) -> pl.DataFrame:
+def _read_part(part: Part, reading: ReadOptions, required: Sequence[str]) -> pl.DataFrame:
     frame = pl.concat(read_frames(part, reading))
     columns = choose_columns(frame, reading, _ROLES, required, part.location)
     if "summary" not in columns:

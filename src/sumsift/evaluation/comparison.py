@@ -6,7 +6,7 @@ from dataclasses import asdict
 import numpy as np
 import polars as pl
 
-from sumsift.evaluation.significance import Scores, difference, holm, verdict
+from sumsift.evaluation.statistics import Scores, difference, holm, verdict
 
 SystemScores = Mapping[str, Mapping[str, Scores]]  # system → column → seeds × documents
 

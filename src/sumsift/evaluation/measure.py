@@ -8,7 +8,7 @@ import polars as pl
 from sumsift.errors import InputError
 from sumsift.evaluation.english import language_warning
 from sumsift.evaluation.metric import Metric
-from sumsift.evaluation.rouge import Rouge
+from sumsift.evaluation.metrics.rouge import Rouge
 from sumsift.settings import checked
 
 

@@ -13,18 +13,21 @@ class Metric(Component):
     """Scores each prediction on its own. Its fields are its settings."""
 
     built_in: ClassVar[Mapping[str, str]] = {
-        "coverage": "sumsift.evaluation.coverage:Coverage",
-        "entailment": "sumsift.evaluation.entailment:Entailment",
-        "faithfulness": "sumsift.evaluation.faithfulness:Faithfulness",
-        "feqa": "sumsift.evaluation.feqa:Feqa",
-        "pll": "sumsift.evaluation.pll:Pll",
-        "rouge": "sumsift.evaluation.rouge:Rouge",
+        "coverage": "sumsift.evaluation.metrics.coverage:Coverage",
+        "entailment": "sumsift.evaluation.metrics.entailment:Entailment",
+        "faithfulness": "sumsift.evaluation.metrics.faithfulness:Faithfulness",
+        "feqa": "sumsift.evaluation.metrics.feqa:Feqa",
+        "pll": "sumsift.evaluation.metrics.pll:Pll",
+        "rouge": "sumsift.evaluation.metrics.rouge:Rouge",
     }
 
     needs_document: ClassVar[bool] = True
 
     needs_summary: ClassVar[bool] = False
     """Whether it reads the reference summaries."""
+
+    runs_a_model: ClassVar[bool] = True
+    """Whether it belongs on the workers of the gpu pool."""
 
     @abstractmethod
     def columns(self) -> list[str]:

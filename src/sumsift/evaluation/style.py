@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 
 import polars as pl
 
-from sumsift.corpus.sentences import sentences
-from sumsift.evaluation.evidence import plain_words
-from sumsift.ngrams import coverage
+from sumsift.evaluation.metrics.evidence import plain_words
+from sumsift.text.ngrams import coverage
+from sumsift.text.sentences import sentences
 
 COLUMNS = ("words", "copied_sentences")
 

@@ -14,7 +14,7 @@ from pydantic import (
 from sumsift.corpus import generated
 from sumsift.corpus.listing import at_home
 from sumsift.corpus.names import SPLITS
-from sumsift.corpus.part import PredictionReading, Reading
+from sumsift.corpus.part import PredictionReadOptions, ReadOptions
 from sumsift.corpus.split import Shares
 from sumsift.settings import OneOrMore, Settings
 
@@ -25,7 +25,7 @@ def _beside_the_file(path: str, info: ValidationInfo) -> str:
     return str(info.context["folder"] / at_home(path))
 
 
-class Corpus(Reading):
+class Corpus(ReadOptions):
     """Written as a path, or as `path` with the names of its columns."""
 
     path: Annotated[str, Field(min_length=1), AfterValidator(_beside_the_file)]
@@ -39,14 +39,14 @@ class Corpus(Reading):
         return fields
 
     @property
-    def reading(self) -> Reading:
-        return Reading(**self.model_dump(exclude={"path"}))
+    def reading(self) -> ReadOptions:
+        return ReadOptions(**self.model_dump(exclude={"path"}))
 
 
-class PredictionFile(Corpus, PredictionReading):
+class PredictionFile(Corpus, PredictionReadOptions):
     @property
-    def reading(self) -> Reading:
-        return PredictionReading(**self.model_dump(exclude={"path"}))
+    def reading(self) -> ReadOptions:
+        return PredictionReadOptions(**self.model_dump(exclude={"path"}))
 
 
 Corpora = Annotated[tuple[Corpus, ...], OneOrMore]

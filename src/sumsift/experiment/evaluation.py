@@ -8,7 +8,7 @@ from pydantic import Field, PositiveInt, SerializeAsAny, model_validator
 from sumsift.errors import suggest
 from sumsift.evaluation import style
 from sumsift.evaluation.metric import Metric
-from sumsift.evaluation.rouge import Rouge
+from sumsift.evaluation.metrics.rouge import Rouge
 from sumsift.settings import OneOrMore, Settings
 
 _TAKEN = ("id", "source", "system", "seed", "prediction", *style.COLUMNS)

@@ -14,7 +14,7 @@ from sumsift.models.pointer_generator.settings import PointerGeneratorSettings
 from sumsift.models.seq2seq.settings import Seq2SeqSettings
 from sumsift.selection.guards import Guards
 from sumsift.selection.take import Selection
-from sumsift.settings import MisfitError, OneOrMore, Settings
+from sumsift.settings import OneOrMore, SettingError, Settings
 
 LEAD, REFERENCES = "lead", "references"
 
@@ -71,9 +71,9 @@ class Experiment(Settings):
     def _sections_agree(self) -> Self:
         for section, reserved in [("selections", (TARGET, POOL)), ("systems", (LEAD, REFERENCES))]:
             for name in set(getattr(self, section)) & set(reserved):
-                raise MisfitError((section, name), f"the name '{name}' is built in. Use another.")
+                raise SettingError((section, name), f"the name '{name}' is built in. Use another.")
         if self.selections and not self.data.pool:
-            raise MisfitError(("selections",), "there is no pool to select from. Add data.pool.")
+            raise SettingError(("selections",), "there is no pool to select from. Add data.pool.")
         for name, system in self.systems.items():
             self._check(name, system)
         _require(self.evaluation.baseline, [LEAD, *self.systems], "evaluation", "baseline")
@@ -88,23 +88,23 @@ class Experiment(Settings):
             _require(source, sources, *place, "train_on")
         swept = self._swept_in(system)
         if swept and system.origin:
-            cure = f"Give '{swept[0]}' one n, or train the system in 'from' on it."
-            raise MisfitError((*place, "train_on"), f"SCST cannot choose a size. {cure}")
+            fix = f"Give '{swept[0]}' one n, or train the system in 'from' on it."
+            raise SettingError((*place, "train_on"), f"SCST cannot choose a size. {fix}")
         if len(swept) > 1:
-            cure = f"Give '{swept[0]}' or '{swept[1]}' one n."
-            raise MisfitError((*place, "train_on"), f"a system chooses only one size. {cure}")
+            fix = f"Give '{swept[0]}' or '{swept[1]}' one n."
+            raise SettingError((*place, "train_on"), f"a system chooses only one size. {fix}")
         _require(system.model, self.models, *place, "model")
         _require(system.origin, self.systems, *place, "from")
         if system.predictions:
             return
         model = system.model or self.systems[system.origin or name].model
         if model is None:
-            raise MisfitError((*place, "from"), "name a system that has a 'model' of its own.")
+            raise SettingError((*place, "from"), "name a system that has a 'model' of its own.")
         if self.models[model].kind != "seq2seq" and (system.origin or not system.train_on):
             need = "SCST" if system.origin else "an empty train_on"
-            raise MisfitError(place, f"{need} needs a model of kind seq2seq. '{model}' is not.")
+            raise SettingError(place, f"{need} needs a model of kind seq2seq. '{model}' is not.")
         if system.from_seed not in (None, *self.seeds):
-            raise MisfitError((*place, "from_seed"), f"name one of the seeds {list(self.seeds)}.")
+            raise SettingError((*place, "from_seed"), f"name one of the seeds {list(self.seeds)}.")
 
     def swept(self, system: str) -> str | None:
         """The selection whose size this system chooses."""
@@ -130,4 +130,4 @@ class Experiment(Settings):
 
 def _require(name: str | None, known: Collection[str], *place: str) -> None:
     if name is not None and name not in known:
-        raise MisfitError(place, f"'{name}' is not defined. {suggest(name, known)}")
+        raise SettingError(place, f"'{name}' is not defined. {suggest(name, known)}")

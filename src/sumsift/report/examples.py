@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from sumsift.evaluation.evidence import Evidence
+from sumsift.evaluation.metrics.evidence import Evidence
 from sumsift.experiment.schema import REFERENCES, Experiment
 from sumsift.report.marking import Span, by_faithfulness, by_word_pairs
 

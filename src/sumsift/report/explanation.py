@@ -3,8 +3,8 @@
 import textwrap
 from collections.abc import Iterator, Sequence
 
-from sumsift.corpus.words import one_line
 from sumsift.selection.explanation import Example, Explanation, Line
+from sumsift.text.words import one_line
 
 _WIDTH, _LABEL = 80, 44
 

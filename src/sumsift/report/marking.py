@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from sumsift.corpus.sentences import sentences
-from sumsift.evaluation.evidence import plain_words
-from sumsift.ngrams import coverage
+from sumsift.evaluation.metrics.evidence import plain_words
+from sumsift.text.ngrams import coverage
+from sumsift.text.sentences import sentences
 
 SUPPORTED = 0.5  # the least support, or share of word pairs, that passes
 

@@ -13,12 +13,12 @@ _COLOURS = 8  # as many as the style sheet has
 @dataclass(frozen=True)
 class Selected:
     name: str
-    facts: Mapping[str, Any]  # of its stage
+    stats: Mapping[str, Any]  # of its stage
     explanation: Explanation
 
     @property
     def shares(self) -> dict[str, float]:
-        return {name: count / self.facts["rows"] for name, count in self.facts["sources"].items()}
+        return {name: count / self.stats["rows"] for name, count in self.stats["sources"].items()}
 
 
 def main_sources(selections: Sequence[Selected]) -> list[str]:
@@ -39,13 +39,13 @@ def without_text(selections: Sequence[Selected], file_names: Collection[str]) ->
         )
 
     def screened(selected: Selected) -> Selected:
-        sources = {alias(name): count for name, count in selected.facts["sources"].items()}
+        sources = {alias(name): count for name, count in selected.stats["sources"].items()}
         shares = dict(selected.explanation.shares)
         if lines := shares.get("source"):
             shares["source"] = [
                 each.model_copy(update={"label": alias(each.label)}) for each in lines
             ]
         explanation = Explanation(shares=shares, words={}, examples={})
-        return Selected(selected.name, {**selected.facts, "sources": sources}, explanation)
+        return Selected(selected.name, {**selected.stats, "sources": sources}, explanation)
 
     return [screened(selected) for selected in selections]

@@ -10,7 +10,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from sumsift.evaluation import style
-from sumsift.evaluation.rouge import Rouge
+from sumsift.evaluation.metrics.rouge import Rouge
 from sumsift.experiment.evaluation import Published
 from sumsift.report.recommendation import Recommendation
 from sumsift.report.results import Results

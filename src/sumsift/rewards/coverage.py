@@ -2,8 +2,8 @@
 
 from pydantic import PositiveInt
 
-from sumsift.ngrams import coverage
 from sumsift.rewards.reward import Reward, Text
+from sumsift.text.ngrams import coverage
 
 
 class Coverage(Reward):

@@ -7,8 +7,8 @@ from typing import Literal
 
 from pydantic import PositiveInt
 
-from sumsift.ngrams import ngrams
 from sumsift.rewards.reward import Reward, Text
+from sumsift.text.ngrams import ngrams
 
 PASSAGE = 32  # subwords: about a sentence
 STRIDE = 8

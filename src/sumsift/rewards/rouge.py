@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from sumsift.evaluation.rouge import rouge_f
+from sumsift.evaluation.metrics.rouge import rouge_f
 from sumsift.rewards.reward import Reward, Text
 
 

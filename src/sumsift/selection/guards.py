@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from sumsift.parallel import in_parallel, over_shards
-from sumsift.selection.copies import Originals, Runs, first_of_their_kind
+from sumsift.selection.deduplication import Originals, Runs, first_of_their_kind
 from sumsift.selection.shard import Shard, at, lengths_of
 from sumsift.settings import Settings
 

@@ -33,7 +33,7 @@ class Scorer(Component):
         "kl": "sumsift.selection.scorers.kl:Kl",
         "moore_lewis": "sumsift.selection.scorers.moore_lewis:MooreLewis",
         "pair": "sumsift.selection.scorers.pair:Pair",
-        "random": "sumsift.selection.scorers.chance:Random",
+        "random": "sumsift.selection.scorers.random:Random",
     }
 
     lower_is_better: ClassVar[bool] = False

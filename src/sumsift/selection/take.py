@@ -65,12 +65,12 @@ class Take(_Way):
 
     def _too_few(self, usable: int, seen: int, bins: Bins) -> InputError:
         which = f"have {bins.span}" if self.match else "can be ranked"
-        cures = ["Lower n", "select without matching" if self.match else "add to the pool"]
+        fixes = ["Lower n", "select without matching" if self.match else "add to the pool"]
         if usable < seen:
             which += " and are no copies of each other"
-            cures.append("keep duplicates (--keep-duplicates, or guards: {duplicates: false})")
+            fixes.append("keep duplicates (--keep-duplicates, or guards: {duplicates: false})")
         return InputError(
-            f"n is {self.n:,}, but only {usable:,} rows of the pool {which}. {', or '.join(cures)}."
+            f"n is {self.n:,}, but only {usable:,} rows of the pool {which}. {', or '.join(fixes)}."
         )
 
 

@@ -10,12 +10,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from sumsift.corpus.unspaced import all_spaced
-from sumsift.corpus.words import word_count, words
 from sumsift.selection import hashing
 from sumsift.selection.pieces import Pieces
 from sumsift.selection.shard import Shard
 from sumsift.selection.texts import MARK, Indices, offsets_of, spans, sums_between
+from sumsift.text.scripts import all_spaced
+from sumsift.text.words import word_count, words
 
 _ROWS_AT_A_TIME = 256  # so that the arrays in between stay in the processor's cache
 _TEXTS = ["document", "summary"]

@@ -19,14 +19,14 @@ from sumsift.models.seq2seq.subwords import Subwords
 from sumsift.training.data import Outcome, TrainingData
 from sumsift.training.lengths import summary_lengths
 from sumsift.training.likelihood import likelihood_loss
-from sumsift.training.loop import Figures, fit
+from sumsift.training.loop import Metrics, fit
 from sumsift.training.order import Indices, sample
 from sumsift.training.pairs import Batch, Pairs
 from sumsift.training.plan import Plan
 from sumsift.training.rows import count_rows
 from sumsift.training.team import joined
 
-Loss = Callable[[Network, Batch], tuple[Tensor, Figures]]
+Loss = Callable[[Network, Batch], tuple[Tensor, Metrics]]
 
 USUAL_SOURCE_TOKENS = 1024  # for a model that states no limit
 FORCED_TOKENS = 2  # at most so many positions of the decoder hold no token of the summary
@@ -95,7 +95,7 @@ def train(
         held_out = sample(count_rows(data.validation), settings.validation_pairs)
         validation = tokenised("validation", data.validation, held_out)
 
-        def gradients(step: int) -> Figures:
+        def gradients(step: int) -> Metrics:
             model.train(dropout)
             torch.manual_seed(np.random.default_rng([seed, step, team.rank]).integers(2**62))
             optimiser.param_groups[0]["lr"] = settings.rate_at(step, steps)

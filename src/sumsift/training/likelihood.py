@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from sumsift.models.seq2seq.attention import Seating
 from sumsift.models.seq2seq.network import Network
-from sumsift.training.loop import Figures
+from sumsift.training.loop import Metrics
 from sumsift.training.pairs import Batch
 
 
@@ -21,7 +21,7 @@ def log_probabilities(
     return -functional.cross_entropy(logits, tokens.to(logits.device), reduction="none")
 
 
-def likelihood_loss(network: Network, batch: Batch) -> tuple[Tensor, Figures]:
+def likelihood_loss(network: Network, batch: Batch) -> tuple[Tensor, Metrics]:
     encoded = network.encode([pair.source for pair in batch.pairs])
     references = [pair.labels for pair in batch.pairs]
     seating = Seating(torch.arange(len(references), device=encoded.real.device), 1)

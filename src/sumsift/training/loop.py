@@ -21,7 +21,7 @@ from sumsift.training.plan import Plan
 CHECKPOINTS = 10  # at least so many a run, each with a validation
 CURVE_POINTS = 100
 
-Figures = dict[str, float]  # of one step, for the curve; always with "train_loss"
+Metrics = dict[str, float]  # of one step, for the curve; always with "train_loss"
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Fit:
 def fit(
     model: nn.Module,
     optimiser: Optimizer,
-    gradients: Callable[[int], Figures],
+    gradients: Callable[[int], Metrics],
     validation_loss: Callable[[int], float | None],
     *,
     steps: int,
@@ -64,7 +64,7 @@ def fit(
     """
     history = checkpoint.restore(checkpoints, model, optimiser)
     start = history.step
-    recent: list[Figures] = []
+    recent: list[Metrics] = []
     with progress.bar("steps", steps) as advance:
         advance(start)
         for step in range(start + 1, steps + 1):

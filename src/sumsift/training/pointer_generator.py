@@ -22,7 +22,7 @@ from sumsift.models.pointer_generator.vocabulary import Vocabulary
 from sumsift.models.tokeniser import Tokeniser
 from sumsift.training.data import Outcome, TrainingData
 from sumsift.training.lengths import summary_lengths
-from sumsift.training.loop import Figures, fit
+from sumsift.training.loop import Metrics, fit
 from sumsift.training.order import Indices, sample
 from sumsift.training.plan import Plan
 from sumsift.training.rows import MappedRows, count_rows, read_rows
@@ -80,7 +80,7 @@ def train_pointer_generator(
         parts = np.array_split(by_length, math.ceil(len(validation) / settings.batch_size))
         return torch.cat([losses(validation, rows, step) for rows in parts]).mean().item()
 
-    def gradients(step: int) -> Figures:
+    def gradients(step: int) -> Metrics:
         loss = losses(train, batches[step - 1], step).mean()
         loss.backward()
         return {"train_loss": loss.item()}

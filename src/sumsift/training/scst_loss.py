@@ -23,7 +23,7 @@ from sumsift.models.seq2seq.network import Encoded, Network
 from sumsift.models.seq2seq.subwords import Subwords
 from sumsift.rewards.reward import Reward, Text
 from sumsift.training.likelihood import likelihood_loss, log_probabilities
-from sumsift.training.loop import Figures
+from sumsift.training.loop import Metrics
 from sumsift.training.pairs import Batch, Pair
 from sumsift.training.sampling import Sample, beam_search, draw, kept_log_probabilities
 from sumsift.training.scst_settings import ScstSettings
@@ -36,7 +36,7 @@ class SelfCriticalLoss:
     subwords: Subwords
     most_tokens: int  # in a sample
 
-    def __call__(self, network: Network, batch: Batch) -> tuple[Tensor, Figures]:
+    def __call__(self, network: Network, batch: Batch) -> tuple[Tensor, Metrics]:
         gamma, count = self.settings.gamma, self.settings.samples_a_document
         if gamma == 0:
             mle_loss, _ = likelihood_loss(network, batch)

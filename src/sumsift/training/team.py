@@ -12,7 +12,7 @@ from torch import nn
 
 from sumsift.errors import InputError
 from sumsift.models.seq2seq.settings import Precision
-from sumsift.training.loop import Figures
+from sumsift.training.loop import Metrics
 from sumsift.training.order import Indices
 
 
@@ -41,8 +41,8 @@ class Team:
                     own = torch.zeros_like(weight) if weight.grad is None else weight.grad
                     weight.grad = self._accelerator.reduce(own, "sum")
 
-    def sum_figures(self, own: Iterable[Figures]) -> Figures:
-        totals: Figures = defaultdict(float)
+    def sum_figures(self, own: Iterable[Metrics]) -> Metrics:
+        totals: Metrics = defaultdict(float)
         for figures in gather_object(list(own)):
             for name, value in figures.items():
                 totals[name] += value

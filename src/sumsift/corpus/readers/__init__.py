@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from sumsift.corpus import bucket, hub, limits
-from sumsift.corpus.part import Part, Reading
+from sumsift.corpus.part import Part, ReadOptions
 from sumsift.corpus.readers import (
     aligned,
     arrow,
@@ -37,7 +37,7 @@ READERS: dict[str, Reader] = {
 }
 
 
-def source_of(part: Part, reading: Reading, limit: int | None = None) -> Source:
+def source_of(part: Part, reading: ReadOptions, limit: int | None = None) -> Source:
     if part.etag:
         return Source(part, [bucket.download(part.location, part.etag)], reading, limit)
     remote = hub.is_address(part.location)
@@ -46,7 +46,7 @@ def source_of(part: Part, reading: Reading, limit: int | None = None) -> Source:
 
 
 def read_frames(
-    part: Part, reading: Reading, limit: int | None = None, *, hasty: bool = False
+    part: Part, reading: ReadOptions, limit: int | None = None, *, hasty: bool = False
 ) -> Iterator[pl.DataFrame]:
     """The part's rows in batches. With a `limit`, no more of it is read than those rows need."""
     for frame in READERS[part.format](replace(source_of(part, reading, limit), hasty=hasty)):

@@ -9,7 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from sumsift.corpus import limits
-from sumsift.corpus.part import Reading
+from sumsift.corpus.part import ReadOptions
 from sumsift.corpus.readers import jsonl
 from sumsift.corpus.readers.header import Header, Numbered, find_header
 from sumsift.corpus.readers.source import Source, batched
@@ -47,7 +47,7 @@ def is_table(file: Path) -> bool:
         text = TextFile(file, None, quiet=True)
         if _JSON.match(text.start()):
             return True
-        header = find_header(text, Reading())
+        header = find_header(text, ReadOptions())
         if header is None or header.width < 2:
             return False
         if header.known_names > 1:

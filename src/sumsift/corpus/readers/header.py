@@ -8,7 +8,7 @@ from itertools import islice
 
 from sumsift.corpus import limits
 from sumsift.corpus.names import USUAL_NAMES, plain
-from sumsift.corpus.part import Reading
+from sumsift.corpus.part import ReadOptions
 from sumsift.corpus.readers.text import TextFile
 from sumsift.errors import InputError
 
@@ -53,7 +53,7 @@ class Header:
         return names
 
 
-def find_header(text: TextFile, reading: Reading) -> Header | None:
+def find_header(text: TextFile, reading: ReadOptions) -> Header | None:
     """The row with the most column names that we know. Failing that, the first of short cells."""
     csv.field_size_limit(2**31 - 1)  # the default is less than a long report
     lines = [line[:_LONGEST_HEADER] for line in islice(text, LINES_SEARCHED)]
@@ -62,7 +62,7 @@ def find_header(text: TextFile, reading: Reading) -> Header | None:
     return max((header for headers in found for header in headers), key=_merit, default=None)
 
 
-def header_among(rows: Iterable[Numbered], reading: Reading) -> Header | None:
+def header_among(rows: Iterable[Numbered], reading: ReadOptions) -> Header | None:
     """The same, for rows that are cells already."""
     return max(_candidates(rows, "", reading), key=_merit, default=None)
 
@@ -83,7 +83,7 @@ def _parsed(lines: list[str], separator: str) -> Iterator[Numbered]:
         yield start + rows.line_num, cells
 
 
-def _candidates(rows: Iterable[Numbered], separator: str, reading: Reading) -> Iterator[Header]:
+def _candidates(rows: Iterable[Numbered], separator: str, reading: ReadOptions) -> Iterator[Header]:
     named = reading.model_dump(exclude={"encoding"}).values()
     given = {plain(name) for name in named if name} - {""}
     widest_above = 0

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from sumsift.corpus.part import Part, Reading
+from sumsift.corpus.part import Part, ReadOptions
 
 BATCH_ROWS = 1_000
 BATCH_BYTES = 8 * 2**20
@@ -21,7 +21,7 @@ class IrregularError(Exception):
 class Source:
     part: Part
     files: list[Path]
-    reading: Reading
+    reading: ReadOptions
     limit: int | None = None  # of rows
     hasty: bool = False  # the reader may take the first rows for typical of all
 

@@ -17,7 +17,7 @@ import polars as pl
 
 from sumsift.corpus import limits
 from sumsift.corpus.names import USUAL_NAMES, plain, split_named_in
-from sumsift.corpus.part import Reading
+from sumsift.corpus.part import ReadOptions
 from sumsift.corpus.readers.header import LINES_SEARCHED, Header, Numbered, header_among
 from sumsift.corpus.readers.source import Source, batched
 from sumsift.errors import InputError
@@ -92,7 +92,7 @@ class _Table:
             yield {name: cells[n] if n < len(cells) else "" for n, name in self.names.items()}
 
 
-def _with_documents(tables: list[_Table], reading: Reading, path: Path) -> list[_Table]:
+def _with_documents(tables: list[_Table], reading: ReadOptions, path: Path) -> list[_Table]:
     """Failing any, the first, so that the refusal can list its columns."""
     for wanted in [{plain(reading.document)}] if reading.document else USUAL_NAMES["document"]:
         found = [(t, name) for t in tables for name in t.names.values() if plain(name) in wanted]

@@ -44,7 +44,7 @@ class PointerGeneratorSummariser:
 
     @classmethod
     def load(cls, folder: Path, tokeniser: Tokeniser, device: str) -> Self:
-        cure = "Name a folder that `sumsift export` wrote, or export the model again."
+        fix = "Name a folder that `sumsift export` wrote, or export the model again."
         try:
             fields = json.loads((folder / CONFIG).read_bytes())
             version = fields["format_version"]
@@ -55,9 +55,9 @@ class PointerGeneratorSummariser:
                 network.load_state_dict(load_file(folder / WEIGHTS))
         except OSError as error:
             missing = Path(error.filename or WEIGHTS).name
-            raise InputError(f"{folder} has no readable {missing}. {cure}") from error
+            raise InputError(f"{folder} has no readable {missing}. {fix}") from error
         except (ValueError, KeyError, TypeError, RuntimeError, SafetensorError) as error:
-            raise InputError(f"{folder} is damaged or is no Pointer-Generator. {cure}") from error
+            raise InputError(f"{folder} is damaged or is no Pointer-Generator. {fix}") from error
         if version > FORMAT_VERSION:
             raise InputError(
                 f"{folder} has model format {version}, and this sumsift reads up to "

@@ -36,15 +36,15 @@ def positions(model: PreTrainedModel) -> int | None:
 
 
 def read_profile(folder: Path) -> Profile:
-    cure = "Name a folder that `sumsift export` wrote, or export the model again."
+    fix = "Name a folder that `sumsift export` wrote, or export the model again."
     try:
         fields = json.loads((folder / PROFILE).read_bytes())
         if (version := fields["format_version"]) <= FORMAT_VERSION:
             return Profile(**fields["seq2seq"])
     except OSError as error:
-        raise InputError(f"{folder} has no readable {PROFILE}. {cure}") from error
+        raise InputError(f"{folder} has no readable {PROFILE}. {fix}") from error
     except (ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{folder / PROFILE} is damaged. {cure}") from error
+        raise InputError(f"{folder / PROFILE} is damaged. {fix}") from error
     raise InputError(
         f"{folder} has model format {version}, and this sumsift reads up to {FORMAT_VERSION}. "
         "Upgrade sumsift."

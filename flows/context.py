@@ -1,0 +1,44 @@
+"""What every flow run does beside its work: it shows that it is alive, and tells what it does."""
+
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from prefect import get_run_logger
+from prefect.runtime import flow_run
+
+from sumsift import progress
+from sumsift.allocator import keep_freed_memory
+from sumsift.flows.services.crashes import watch_heartbeats
+from sumsift.storage.liveness import announced, note_of_run
+
+log = logging.getLogger("sumsift")
+
+
+def is_on_a_worker() -> bool:
+    return "PREFECT__FLOW_RUN_ID" in os.environ
+
+
+@contextmanager
+def attended(home: Path) -> Iterator[None]:
+    with ExitStack() as stack:
+        stack.enter_context(announced(note_of_run(home, str(flow_run.id))))
+        if is_on_a_worker():  # otherwise a command sees to these
+            keep_freed_memory()
+            watch_heartbeats()
+            log.addHandler(_ToPrefect())
+            log.setLevel(logging.DEBUG)
+            log.propagate = False
+            stack.enter_context(progress.shown_by(progress.as_lines(log.info)))
+        yield
+
+
+class _ToPrefect(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__()
+        self._run_log = get_run_logger()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._run_log.log(max(record.levelno, logging.INFO), record.getMessage())

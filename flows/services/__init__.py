@@ -1,0 +1,1 @@
+"""The servers, workers, deployments and schedules that flows run on."""

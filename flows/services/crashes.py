@@ -1,0 +1,57 @@
+"""A run whose process was killed would stay Running for ever. These mark it as crashed."""
+
+import logging
+from contextlib import suppress
+from datetime import timedelta
+from pathlib import Path
+from uuid import UUID
+
+from prefect import get_client
+from prefect.client.schemas import StateType
+from prefect.events.actions import ChangeFlowRunState
+from prefect.events.schemas.automations import AutomationCore, EventTrigger, Posture
+from prefect.events.schemas.events import ResourceSpecification
+from prefect.exceptions import ObjectNotFound, PrefectHTTPStatusError
+from prefect.states import Crashed
+
+from sumsift.flows.services.deployments import EXPERIMENT, STAGE
+from sumsift.storage.liveness import forget, is_abandoned, notes_of_runs
+
+_AUTOMATION = "sumsift: mark silent runs as crashed"
+_ENDINGS = ("Completed", "Failed", "Refused", "Cancelled", "Crashed")
+
+log = logging.getLogger(__name__)
+
+
+def mark_killed_runs(home: Path) -> None:
+    """Those of this machine, which are known at once."""
+    for note in filter(is_abandoned, notes_of_runs(home)):
+        with get_client(sync_client=True) as client, suppress(ObjectNotFound):
+            state = client.read_flow_run(UUID(note.stem)).state
+            if state and (state.is_running() or state.is_cancelling()):
+                message = "Its process was killed."
+                client.set_flow_run_state(UUID(note.stem), Crashed(message=message), force=True)
+        forget(note)
+
+
+def watch_heartbeats(silence: timedelta = timedelta(minutes=2)) -> None:
+    """The server marks those of a machine that is gone."""
+    heartbeat = "prefect.flow-run.heartbeat"
+    ours = {"prefect.resource.role": "flow", "prefect.resource.name": [EXPERIMENT.flow, STAGE.flow]}
+    trigger = EventTrigger(
+        match=ResourceSpecification({"prefect.resource.id": "prefect.flow-run.*"}),
+        match_related=ResourceSpecification.model_validate(ours),
+        for_each={"prefect.resource.id"},
+        after={heartbeat},
+        expect={heartbeat, *(f"prefect.flow-run.{ending}" for ending in _ENDINGS)},
+        posture=Posture.Proactive,
+        within=silence,
+    )
+    mark = ChangeFlowRunState(state=StateType.CRASHED, message="Its heartbeat has stopped.")
+    with get_client(sync_client=True) as client:
+        try:
+            if not client.read_automations_by_name(_AUTOMATION):
+                automation = AutomationCore(name=_AUTOMATION, trigger=trigger, actions=[mark])
+                client.create_automation(automation)
+        except PrefectHTTPStatusError:
+            log.warning("Prefect refused an automation, so a run on a lost machine stays Running.")

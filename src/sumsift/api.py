@@ -1,0 +1,181 @@
+"""The four commands that need no experiment and no server, as plain functions.
+
+A corpus is given as in an experiment: a path, or a mapping with `path` and names of columns.
+"""
+
+import logging
+import os
+import uuid
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import polars as pl
+
+from sumsift import progress
+from sumsift.corpus.frames import beside, shards_in, with_all_columns
+from sumsift.corpus.ingest import ingest_part
+from sumsift.corpus.listing import at_home
+from sumsift.corpus.output import check_apart, check_output, write_rows
+from sumsift.corpus.parts import list_parts
+from sumsift.corpus.profile import profile
+from sumsift.corpus.table import read_table
+from sumsift.errors import InputError
+from sumsift.evaluation.measure import figure_names, measure, metric_of
+from sumsift.evaluation.metric import Metric
+from sumsift.experiment.data import Corpus, Data, PredictionFile
+from sumsift.report.explanation import as_text
+from sumsift.report.notes import about_drops, about_overlaps, about_selection
+from sumsift.selection.guards import Guards
+from sumsift.selection.scorer import Scorer
+from sumsift.selection.take import DEFAULT_SCORER, Selection
+from sumsift.settings import checked
+from sumsift.storage.liveness import announced, note_of_run
+from sumsift.storage.locations import home
+from sumsift.storage.store import Artifact, Store
+from sumsift.summarising import exported_decode, summarise
+from sumsift.tasks.actions.selection import SELECTION, explanation_in
+from sumsift.tasks.build import build_all
+from sumsift.tasks.data_graph import DataGraph
+from sumsift.tasks.preflight import check_pool
+from sumsift.tasks.stage import Stages
+
+Place = str | os.PathLike[str]
+Given = Place | Mapping[str, Any]
+Choice = str | Mapping[str, Any]  # a name, or settings with a `kind`
+Explain = Callable[[str], object]
+
+log = logging.getLogger(__name__)
+
+
+def ingest(corpus: Given, output: Place, *, explain: Explain | None = None) -> int:
+    """Stream any supported corpus into one file of records. Returns the number of rows.
+
+    `explain`, such as `print`, is called with the columns that were taken and a short profile.
+    """
+    source, out = checked(Corpus, corpus), at_home(output)
+    check_output(out)
+    parts = list_parts(source.path)
+    check_apart(out, (file for part in parts for file in part.files()))
+    rows, dropped, columns = 0, Counter[str](), {}
+    # Beside the output, whose disk has room for it. The system's own folder may be in memory.
+    nearest = next(folder for folder in out.absolute().parents if folder.exists())
+    with TemporaryDirectory(dir=nearest, prefix=".sumsift-") as scratch:
+        folders = [Path(scratch, str(number)) for number in range(len(parts))]
+        for part, folder in zip(parts, folders, strict=True):
+            with progress.labelled(part.name):
+                read = ingest_part(part, source.reading, folder)
+            columns[part.name] = read.columns
+            rows += read.rows
+            dropped.update(read.dropped)
+        if not rows:
+            reasons = "".join(f" {note}" for note in about_drops("it", dropped))
+            raise InputError(f"{source.path} has no usable row.{reasons} Check its columns.")
+        for note in about_drops(source.path, dropped):
+            log.warning(note)
+        shards = shards_in(folders)
+        if explain:
+            explain(profile(columns, shards))
+        return write_rows(with_all_columns(shards), out)
+
+
+def select(
+    pool: Given | Sequence[Given],
+    target: Given | Sequence[Given],
+    n: int,
+    *,
+    scorer: Choice | Scorer = DEFAULT_SCORER,
+    take: str = "top",
+    match: Choice | None = None,
+    seed: int = 1,
+    guards: Mapping[str, bool] | None = None,
+    output: Place | None = None,
+    explain: Explain | None = None,
+) -> pl.DataFrame:
+    """The `n` chosen rows of the pool, best first, with `score` and `rank`.
+
+    `explain`, such as `print`, is called with a text that says why these rows were chosen.
+    """
+    _check(output)
+    selection = checked(Selection, {"n": n, "scorer": scorer, "take": take, "match": match})
+    if selection.is_swept:
+        raise InputError("n: choosing among sizes needs training. Give one, or run an experiment.")
+    stages, store = Stages(), Store(home())
+    data = checked(Data, {"target": target, "pool": pool})
+    graph = DataGraph(data, checked(Guards, dict(guards or {})), stages, hold_out=False)
+    if output is not None:
+        check_apart(at_home(output), (f for stage in stages.values() for f in stage.action.files()))
+    check_pool([stages[name] for name in graph.pool], {"the selection": selection}, store)
+    graph.overlap()
+    chosen = graph.select("selection", selection, seed, *selection.sizes)
+
+    artifacts: dict[str, Artifact] = {}
+    with announced(note_of_run(store.home, str(uuid.uuid4()))):  # which holds off `gc`
+        for name, artifact in build_all(stages, store):
+            artifacts[name], stats = artifact, artifact.stats
+            for note in [*about_drops(name, stats.get("dropped", {})), *about_overlaps(stats)]:
+                log.warning(note)
+    for note in about_selection("The selection", artifacts[chosen].stats):
+        log.info(note)
+    rows = _written(pl.read_parquet(artifacts[chosen].folder / SELECTION, glob=False), output)
+    if explain:
+        explain(as_text(explanation_in(artifacts[chosen].folder)))
+    return rows
+
+
+def score(
+    predictions: Given,
+    metrics: Choice | Metric | Sequence[Choice | Metric] = "rouge",
+    *,
+    output: Place | None = None,
+) -> pl.DataFrame:
+    """Every row of the file, with each metric's columns. An undefined score is null."""
+    _check(output)
+    source = checked(PredictionFile, predictions)
+    given = metrics if isinstance(metrics, list | tuple) else [metrics]
+    chosen = [metric_of(metric) for metric in given]
+    required = ["prediction"]
+    required += ["document"] * any(metric.needs_document for metric in chosen)
+    required += ["summary"] * any(metric.needs_summary for metric in chosen)
+    scored = rows = _read(source, required)
+    for metric in chosen:
+        metric.identity()  # finds its models before the first one runs
+    for metric in chosen:
+        with progress.labelled(metric.kind):
+            scored = beside(scored, measure(metric, rows).rename(figure_names(metric)))
+    return _written(scored, output)
+
+
+def summarize(model: Place, documents: Given, *, output: Place | None = None) -> pl.DataFrame:
+    """Every row of the file, with an exported model's `prediction`: null without a document."""
+    _check(output)
+    folder = at_home(model)
+    decode = exported_decode(folder)
+    rows = _read(checked(Corpus, documents), ["document"])
+    has_text = rows["document"].str.contains(r"\S").fill_null(False)
+    summaries, truncated = summarise(folder, rows["document"].filter(has_text).to_list(), decode)
+    if truncated:
+        log.warning("%s documents were longer than the model reads, and were cut.", truncated)
+    nothing = pl.Series("prediction", [None] * rows.height, pl.String)
+    predictions = nothing.scatter(has_text.arg_true(), pl.Series(summaries, dtype=pl.String))
+    return _written(beside(rows, predictions.to_frame()), output)
+
+
+def _read(source: Corpus, required: Sequence[str]) -> pl.DataFrame:
+    rows = read_table(source.path, source.reading, required=required)
+    if rows.is_empty():
+        raise InputError(f"{source.path} has no rows. Check the file.")
+    return rows
+
+
+def _check(output: Place | None) -> None:
+    if output is not None:
+        check_output(at_home(output))
+
+
+def _written(rows: pl.DataFrame, output: Place | None) -> pl.DataFrame:
+    if output is not None:
+        write_rows([rows], at_home(output))
+    return rows

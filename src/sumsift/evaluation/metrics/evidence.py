@@ -1,0 +1,83 @@
+"""Finding the parts of a document, however long, that bear on a claim."""
+
+import math
+from collections import Counter, defaultdict
+from itertools import pairwise
+
+import regex
+
+from sumsift.text.scripts import UNSPACED, apart
+from sumsift.text.sentences import sentences
+
+_LETTER = r"[\p{L}\p{N}[\p{M}--\p{Inherited}]]"  # with the vowel signs of Devanagari and its like
+_WORD = regex.compile(f"{_LETTER}+", regex.VERSION1)
+_PLACE_TO_CUT = regex.compile(
+    rf"[\p{{L}}&&[{UNSPACED}]]|[{_LETTER}--[{UNSPACED}]]+", regex.VERSION1
+)
+_STEM_LETTERS = 5
+
+
+def plain_words(text: str) -> list[str]:
+    """Without case and punctuation, which say nothing about support."""
+    return _WORD.findall(apart(text).casefold())
+
+
+def passages(text: str, max_words: int) -> list[str]:
+    """The sentences that have a word. A longer one is cut into pieces that overlap by half."""
+    found = []
+    for sentence in sentences(text):
+        starts = [word.start() for word in _PLACE_TO_CUT.finditer(sentence)]
+        if not starts:
+            continue
+        edges = [0, *starts[1:], len(sentence)]
+        for first in range(0, len(starts), max(1, max_words // 2)):
+            last = min(first + max_words, len(starts))
+            found.append(sentence[edges[first] : edges[last]].strip())
+            if last == len(starts):
+                break
+    return found
+
+
+def _terms(words: list[str]) -> list[str]:
+    """Crude stems, which match across inflections, and their pairs, which match phrases."""
+    stems = [word[:_STEM_LETTERS] for word in words]
+    return list(dict.fromkeys([*stems, *map(" ".join, pairwise(stems))]))
+
+
+class Evidence:
+    """An index of one document, which gives at most `max_words` of it for each claim."""
+
+    def __init__(self, document: str, max_words: int) -> None:
+        self._max_words = max_words
+        self._passages = list(dict.fromkeys(passages(document, max_words // 2)))
+        self._sizes: list[int] = []
+        self._holders: defaultdict[str, list[int]] = defaultdict(list)
+        for index, passage in enumerate(self._passages):
+            words = plain_words(passage)
+            self._sizes.append(len(words))
+            for term in _terms(words):
+                self._holders[term].append(index)
+
+    def best_for(self, claim: str) -> str:
+        """The passages that between them share the most rare terms with it, in document order."""
+        weights = {
+            term: math.log(1 + len(self._passages) / len(self._holders[term]))
+            for term in _terms(plain_words(claim))
+            if term in self._holders
+        }
+        chosen: list[int] = []
+        room = self._max_words
+        while fitting := [
+            index for index, size in enumerate(self._sizes) if size <= room and index not in chosen
+        ]:
+            gains: Counter[int] = Counter()
+            for term, weight in weights.items():
+                gains.update(dict.fromkeys(self._holders[term], weight))
+            best = max(fitting, key=gains.__getitem__)
+            chosen.append(best)
+            room -= self._sizes[best]
+            # A claim may join stats from several places: favour what has no evidence yet.
+            for term in weights:
+                if best in self._holders[term]:
+                    weights[term] /= 2
+        return " ".join(self._passages[index] for index in sorted(chosen))

@@ -1,0 +1,72 @@
+"""Running a pretrained model over many texts."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import torch
+from transformers import BatchEncoding
+
+from sumsift import progress
+from sumsift.evaluation.metrics.precision import Precision
+from sumsift.models.device import choose_device
+from sumsift.pretrained import load_model, load_tokeniser
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Tokens in a batch, padding included. Larger batches make a CPU no faster.
+_BATCH_TOKENS = {"cpu": 2048, "other": 16384}
+
+
+class Runner:
+    """A model on the best device, with its tokeniser."""
+
+    def __init__(self, auto_class: Any, name: str, precision: Precision) -> None:
+        self.tokeniser = load_tokeniser(name)
+        self.tokeniser.padding_side = self.tokeniser.truncation_side = "right"
+        self.tokeniser.split_special_tokens = True  # a "[MASK]" or "</s>" in a text is just text
+        self.model: Any = load_model(auto_class, name, dtype=precision)
+        self.model.to(choose_device())
+        self.batch_tokens = _BATCH_TOKENS["cpu" if self.model.device.type == "cpu" else "other"]
+
+    @property
+    def max_tokens(self) -> int:
+        """The longest input that the model takes."""
+        stated: int = self.tokeniser.model_max_length
+        positions: int = getattr(self.model.config, "max_position_embeddings", 512)
+        # Not every tokeniser states a limit. RoBERTa's first two positions are not for tokens.
+        return stated if stated <= positions else positions - 2
+
+    def lengths(self, texts: Sequence[str]) -> list[int]:
+        """Tokens in each text, without special ones."""
+        return [
+            len(self.tokeniser.encode(text, add_special_tokens=False, verbose=False))
+            for text in texts
+        ]
+
+    def encode(self, *texts: Sequence[str], **options: Any) -> BatchEncoding:
+        """A padded batch of texts, or of pairs, on the model's device."""
+        batch: BatchEncoding = self.tokeniser(
+            *map(list, texts), padding=True, return_tensors="pt", **options
+        )
+        return batch.to(self.model.device)
+
+    def in_batches(
+        self,
+        run: Callable[[list[Item]], Sequence[Result]],
+        items: Sequence[Item],
+        lengths: Sequence[int],
+        unit: str,
+    ) -> list[Result]:
+        """What `run` gives for each item, in order. A batch holds items of like length."""
+        # In bfloat16 the shape of a batch shows in the rounding, so each item runs alone.
+        budget = self.batch_tokens if self.model.dtype == torch.float32 else 0
+        order = sorted(range(len(items)), key=lambda index: -lengths[index])
+        results: dict[int, Result] = {}
+        with progress.bar(unit, len(items)) as advance, torch.inference_mode():
+            while (start := len(results)) < len(order):
+                size = max(1, budget // max(1, lengths[order[start]]))
+                batch = order[start : start + size]
+                results.update(zip(batch, run([items[index] for index in batch]), strict=True))
+                advance(len(batch))
+        return [results[index] for index in range(len(items))]

@@ -1,0 +1,1 @@
+"""Where a store keeps its files: on a local disk, or on S3."""

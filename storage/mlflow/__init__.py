@@ -1,0 +1,1 @@
+"""MLflow: tracking, the saved view and the model registry."""

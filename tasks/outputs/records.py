@@ -1,0 +1,109 @@
+"""What MLflow is told of each run, gathered from its artifacts."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import polars as pl
+
+from sumsift.corpus.frames import read_records, shards_in
+from sumsift.evaluation import style
+from sumsift.storage.files import digest_of_value
+from sumsift.storage.mlflow.tracking import Record
+from sumsift.tasks.actions.evaluation import DIFFERENCES
+from sumsift.tasks.actions.predictions import PREDICTIONS
+from sumsift.tasks.build import Artifacts
+from sumsift.tasks.graph import COMPARE, Graph, Run
+from sumsift.tasks.outputs.recommendation import origin_of
+from sumsift.tasks.plan import flattened
+
+_SAMPLES, _SAMPLE_CHARACTERS = 20, 2000
+_TRAINING_STATS = ("best_step", "pairs", "pairs_seen", "truncated_documents", "resumed_from_step")
+
+
+def record_of(run: Run, graph: Graph, artifacts: Artifacts) -> Record:
+    generated = artifacts[run.predictions]
+    predictions = pl.read_parquet(generated.folder / PREDICTIONS)
+    metrics = predictions.select(style.COLUMNS).mean().row(0, named=True)
+    for name in run.scores:
+        stats = artifacts[name].stats
+        metrics |= stats["means"]
+        metrics |= {f"undefined_{key}": count for key, count in stats["undefined"].items() if count}
+    if run.validation:
+        means = artifacts[run.validation].stats["means"]
+        metrics |= {f"validation_{key}": mean for key, mean in means.items()}
+
+    curve, model_key = [], None
+    if origin := origin_of(run, graph, artifacts):
+        model = artifacts[origin]
+        model_key = model.key
+        metrics |= {key: model.stats.get(key) for key in _TRAINING_STATS}
+        if (path := model.folder / "curve.json").exists():
+            curve = json.loads(path.read_bytes())
+    sizes = artifacts[graph.sweeps[run.system].choice].stats if run.system in graph.sweeps else {}
+    curve += [{"step": at["n"], "validation_by_n": at["mean"]} for at in sizes.get("curve", [])]
+
+    rows = read_records(shards_in([artifacts[run.rows].folder])[0]).head(_SAMPLES)
+    samples = rows.select(
+        "id",
+        predictions["prediction"].head(rows.height),
+        "summary",
+        pl.col("document").str.head(_SAMPLE_CHARACTERS),
+    )
+    return Record(
+        identity=digest_of_value([run.system, run.seed, model_key, generated.key, sizes]),
+        name=run.label,
+        parameters=dict(_parameters(run, graph, artifacts)),
+        curve=curve,
+        metrics={key: value for key, value in metrics.items() if value is not None},
+        samples=samples.to_dict(as_series=False) if graph.experiment.log_text else None,
+    )
+
+
+def verdict_tags(run: Run, graph: Graph, artifacts: Artifacts) -> dict[str, str]:
+    """Tags, since they change with the other systems while the run's own figures do not."""
+    evaluation = graph.experiment.evaluation
+    primary = evaluation.primary_column
+    differences = pl.read_parquet(artifacts[COMPARE].folder / DIFFERENCES)
+    choice = artifacts.get(f"choose/{run.system}")
+    tags = {
+        "baseline": graph.experiment.baseline,
+        "best_seed": str(bool(choice and choice.stats["seed"] == run.seed)).lower(),
+        "verdict": "baseline" if run.system == graph.experiment.baseline else "",
+        "difference": "",
+        "metrics": json.dumps([each.model_dump(mode="json") for each in evaluation.metrics]),
+    }
+    for row in differences.filter(system=run.system, metric=primary).iter_rows(named=True):
+        tags["verdict"] = row["verdict"]
+        tags["difference"] = "{difference:+.3f} ({low:+.3f} to {high:+.3f}) {metric}".format(**row)
+    return tags
+
+
+def compared_metrics(graph: Graph) -> list[str]:
+    """The primary one, and then the first of each other metric."""
+    evaluation = graph.experiment.evaluation
+    firsts = (metric.columns()[0] for metric in evaluation.metrics)
+    return list(dict.fromkeys([evaluation.primary_column, *firsts]))
+
+
+def _parameters(run: Run, graph: Graph, artifacts: Artifacts) -> Iterator[tuple[str, Any]]:
+    experiment = graph.experiment
+    yield "system", run.system
+    yield "seed", "none" if run.seed is None else run.seed
+    yield "split", experiment.evaluation.split
+    yield "data.evaluated", artifacts[run.rows].manifest.digest
+    if run.system in graph.sweeps:
+        yield "chosen_n", artifacts[graph.sweeps[run.system].choice].stats["n"]
+    if origin := origin_of(run, graph, artifacts):
+        for role, digests in artifacts[origin].manifest.recipe.inputs.items():
+            yield f"data.{role}", digests[0] if len(digests) == 1 else digest_of_value(digests)
+        yield from (item for item in artifacts[origin].stats.items() if item[0] == "sentences")
+    if (system := experiment.systems.get(run.system)) and not system.predictions:
+        yield "train_on", ", then ".join(" + ".join(phase) for phase in system.train_on)
+        own = system.model_dump(mode="json", by_alias=True, exclude={"train_on"}, exclude_none=True)
+        yield from flattened(own)
+        yield from flattened(experiment.model_of(run.system).model_dump(mode="json"), "model.")
+        for name in set(system.sources) & set(experiment.selections):
+            # MLflow refuses a plus sign in a key.
+            prefix = f"selection.{name.replace('+', '_')}."
+            yield from flattened(experiment.selections[name].model_dump(mode="json"), prefix)
