@@ -15,7 +15,7 @@ from sumsift import progress
 from sumsift.storage.mlflow.tracking import Tracker
 from sumsift.storage.store import Store
 from sumsift.tasks import prefect_tasks
-from sumsift.tasks.graph import COMPARE, Graph, Run
+from sumsift.tasks.graph import Graph, Run
 from sumsift.tasks.outcome import Outcome
 from sumsift.tasks.request import StageRequest
 from sumsift.tasks.retries import with_retries
@@ -75,15 +75,17 @@ class Scheduler:
                 advance(1)
 
     def publish(self) -> None:
-        if COMPARE not in self._artifacts:
+        if self._graph.comparison not in self._artifacts:
             return
         built = self._graph, self._artifacts
         task = prefect_tasks.publish_results
-        self.outcome.results = self._call(task, "report", [COMPARE], *built, self._store)
-        if self._tracker:
-            arguments = self._run_ids, *built, self._tracker
+        self.outcome.results = self._call(
+            task, "report", [self._graph.comparison], *built, self._store
+        )
+        if self._tracker and self.outcome.results:
+            arguments = self._run_ids, self.outcome.results, self._tracker
             self.outcome.mlflow_experiment = self._call(
-                prefect_tasks.track_verdicts, "track/verdicts", [COMPARE], *arguments
+                prefect_tasks.track_verdicts, "track/verdicts", [self._graph.comparison], *arguments
             )
 
     def _build(self, stage: Stage) -> None:

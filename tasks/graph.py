@@ -1,5 +1,6 @@
 """An experiment as stages. The DAG is written here once, for the flow, `plan` and `export`."""
 
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import product
 
@@ -14,10 +15,19 @@ from sumsift.tasks.actions.predictions import Generate, Predictions, References
 from sumsift.tasks.actions.sizes import Adopt, ChooseSize, role_of
 from sumsift.tasks.actions.support import Filter, Support
 from sumsift.tasks.actions.training import PHASE, Lead, Pretrained, Scst, Train
+from sumsift.tasks.build import Artifacts
 from sumsift.tasks.data_graph import DataGraph
-from sumsift.tasks.stage import Action, Stages
+from sumsift.tasks.stage import Action, Stage, Stages
 
-COMPARE = "compare"
+
+@dataclass(frozen=True)
+class SelectionStage:
+    """One size of a selection. If each seed draws its own, this is the first seed's."""
+
+    selection: str
+    size: int
+    label: str
+    stage: str
 
 
 @dataclass(frozen=True)
@@ -31,6 +41,7 @@ class Run:
     predictions: str
     scores: list[str]
     validation: str | None  # the scores that the best seed is chosen by
+    sweep: "Sweep | None"
 
     @property
     def label(self) -> str:
@@ -39,6 +50,12 @@ class Run:
     @property
     def stages(self) -> list[str]:
         return [self.predictions, *self.scores, *([self.validation] if self.validation else [])]
+
+    def training(self, artifacts: Artifacts) -> str | None:
+        """The stage that trained its model. After a sweep, `model` only adopted that."""
+        if self.sweep is None or self.seed is None:
+            return self.model
+        return self.sweep.models[artifacts[self.sweep.choice].stats["n"], self.seed]
 
 
 @dataclass(frozen=True)
@@ -50,35 +67,62 @@ class Sweep:
 
 
 class Graph:
-    """It depends only on the experiment and the listing of its files."""
+    """An experiment's stages, and look-ups that say which stage does what.
+
+    It depends only on the experiment and the listing of its files, and never changes. No other
+    code builds or parses the name of a stage.
+    """
 
     def __init__(self, experiment: Experiment) -> None:
         self.experiment = experiment
-        self.stages = Stages()
-        self.data = DataGraph(experiment.data, experiment.guards, self.stages)
-        self._evaluation = experiment.evaluation
-        self._add = self.stages.add
-
+        stages = Stages()
+        data = DataGraph(experiment.data, experiment.guards, stages)
         # The data's stages go first, so that a mistake in it shows before any training.
-        for split in SPLITS:
-            self.data.split(split)
-        self.data.target_tokens()
-        self.data.pool_tokens()
-        self.data.overlap()
-        for name, selection in experiment.selections.items():
-            for size, seed in product(selection.sizes, experiment.seeds):
-                self.data.select(name, selection, seed, size)
+        self.splits = {split: data.split(split) for split in SPLITS}
+        self.files = {"target": data.target, "pool": data.pool}
+        self.tokens = {"target": [data.target_tokens()], "pool": data.pool_tokens()}
+        overlap = data.overlap()
+        self.selections = list(_selections(experiment, data))
+        systems = _Systems(experiment, data, stages)
+        self.runs = systems.runs
+        self.sweeps = systems.sweeps
+        self.seed_choices = systems.seed_choices
+        self.comparison = systems.compare()
+        found = {"leaks": data.leaks_if_used, "overlap": overlap}
+        self.guards = {guard: stage for guard, names in found.items() for stage in names}
+        self.stages: Mapping[str, Stage] = stages
 
+    def best_run(self, system: str, artifacts: Artifacts) -> Run | None:
+        """The run that is best on validation, or None until that is known."""
+        if system not in self.seed_choices:
+            return self.runs[system][0]
+        choice = artifacts.get(self.seed_choices[system])
+        return choice and next(r for r in self.runs[system] if r.seed == choice.stats["seed"])
+
+
+def _selections(experiment: Experiment, data: DataGraph) -> Iterator[SelectionStage]:
+    for name, selection in experiment.selections.items():
+        for size in selection.sizes:
+            first, *_ = [data.select(name, selection, seed, size) for seed in experiment.seeds]
+            yield SelectionStage(name, size, first.removeprefix("select/"), first)
+
+
+class _Systems:
+    """Adds the stages that train and evaluate each system."""
+
+    def __init__(self, experiment: Experiment, data: DataGraph, stages: Stages) -> None:
+        self.experiment, self.data, self._add = experiment, data, stages.add
+        self._evaluation = experiment.evaluation
         self.sweeps: dict[str, Sweep] = {}
         self.runs: dict[str, list[Run]] = {}
+        self.seed_choices: dict[str, str] = {}
         for name in [LEAD, *experiment.systems]:
             self.runs[name] = [self._run(name, seed) for seed in self._seeds(name)]
             if validation := [run.validation for run in self.runs[name] if run.validation]:
                 choose = Choose(column=self._evaluation.choosing_column, seeds=experiment.seeds)
-                self._add(f"choose/{name}", choose, validation=validation)
+                self.seed_choices[name] = self._add(f"choose/{name}", choose, validation=validation)
         if self._metrics(REFERENCES):
             self.runs[REFERENCES] = [self._run(REFERENCES, None)]
-        self._compare()
 
     def _seeds(self, name: str) -> tuple[int | None, ...]:
         system = self.experiment.systems.get(name)
@@ -93,7 +137,8 @@ class Graph:
         validation = None if seed is None else self._validate(name, label, model)
         scores = [self._evaluate(name, label, model, split, each) for each in self._metrics(name)]
         predictions = self._predict(name, label, model, split)
-        return Run(name, seed, model, self._rows(split), predictions, scores, validation)
+        rows, sweep = self._rows(split), self.sweeps.get(name)
+        return Run(name, seed, model, rows, predictions, scores, validation, sweep)
 
     def _predict(self, name: str, label: str, model: str | None, split: str) -> str:
         inputs = {"rows": self._rows(split)} | ({"model": model} if model else {})
@@ -141,7 +186,9 @@ class Graph:
                 str(self._model(system.origin, first)),
                 Scst(scst=system.scst, seed=seed),
             )
-            return self._add(f"scst/{label}", action, start=start, **self._lessons(name, seed))
+            return self._add(
+                f"scst/{label}", action, start=start, **self._training_inputs(name, seed)
+            )
         if not (swept := self.experiment.swept(name)):
             return self._train(name, label, seed)
         sweep = self.sweeps.get(name) or self._sweep(name, swept)
@@ -156,7 +203,7 @@ class Graph:
 
     def _train(self, name: str, label: str, seed: int, size: int = 0) -> str:
         action = Train(model=self._settings(name), seed=seed)
-        return self._add(f"train/{label}", action, **self._lessons(name, seed, size))
+        return self._add(f"train/{label}", action, **self._training_inputs(name, seed, size))
 
     def _sweep(self, name: str, selection: str) -> Sweep:
         sizes, models = (0, *self.experiment.selections[selection].sizes), {}
@@ -169,7 +216,7 @@ class Graph:
         self.sweeps[name] = Sweep(self._add(f"choose/{name}/n", action, **scores), models)
         return self.sweeps[name]
 
-    def _lessons(self, name: str, seed: int, size: int = 0) -> dict[str, list[str]]:
+    def _training_inputs(self, name: str, seed: int, size: int = 0) -> dict[str, list[str]]:
         """The inputs of training. `size` is that of a swept selection, and 0 leaves it out."""
         left_out = None if size else self.experiment.swept(name)
         phases = [set(phase) - {left_out} for phase in self.experiment.systems[name].train_on]
@@ -195,7 +242,7 @@ class Graph:
         enough = Filter(column=keep.column or keep.metric.columns()[0], at_least=keep.at_least)
         return [self._add(f"filter/{name}/{source}", enough, rows=rows, support=support)]
 
-    def _compare(self) -> None:
+    def compare(self) -> str:
         entrants, inputs = [], {}
         for name, runs in self.runs.items():
             columns = tuple(column for metric in self._metrics(name) for column in metric.columns())
@@ -205,8 +252,10 @@ class Graph:
             entrants.append((name, entrant))
             inputs[name] = [stage for run in runs for stage in (run.predictions, *run.scores)]
         baseline, primary = self.experiment.baseline, self._evaluation.primary_column
-        self._add(
-            COMPARE, Compare(entrants=tuple(entrants), baseline=baseline, primary=primary), **inputs
+        return self._add(
+            "compare",
+            Compare(entrants=tuple(entrants), baseline=baseline, primary=primary),
+            **inputs,
         )
 
 

@@ -10,7 +10,7 @@ from sumsift.storage.manifest import Recipe
 from sumsift.storage.store import Artifact, Store
 from sumsift.tasks.build import Artifacts, recipe_of
 from sumsift.tasks.graph import Graph
-from sumsift.tasks.stage import Stages
+from sumsift.tasks.stage import Stage
 
 LAST_KEYS = "last-keys"
 
@@ -42,13 +42,17 @@ def plan(graph: Graph, store: Store) -> list[Planned]:
     return planned
 
 
+def built(graph: Graph, store: Store) -> Artifacts:
+    return {step.stage: step.artifact for step in plan(graph, store) if step.artifact}
+
+
 def remember(graph: Graph, artifacts: Artifacts, store: Store) -> None:
     """Note each stage's key. It lets `plan` say what has changed, and `gc` what may serve again."""
     keys = last_keys(graph, store) | {name: found.key for name, found in artifacts.items()}
     store.backend.write(_notes(graph), json.dumps(keys, indent=2))
 
 
-def with_dependants(stages: Stages, wanted: str) -> set[str]:
+def with_dependants(stages: Mapping[str, Stage], wanted: str) -> set[str]:
     """The stage, or all stages below a prefix such as `train/small`, and all that follow."""
     found = {name for name in stages if f"{name}/".startswith(f"{wanted.rstrip('/')}/")}
     if not found:

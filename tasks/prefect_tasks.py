@@ -11,8 +11,8 @@ from sumsift.storage.mlflow.tracking import Tracker
 from sumsift.storage.store import Artifact, Store
 from sumsift.tasks.build import Artifacts, build
 from sumsift.tasks.graph import Graph, Run
-from sumsift.tasks.outputs.publish import publish
 from sumsift.tasks.outputs.records import compared_metrics, record_of, verdict_tags
+from sumsift.tasks.outputs.report import publish
 from sumsift.tasks.request import StageRequest
 from sumsift.tasks.retries import DELAYS, is_transient
 from sumsift.tasks.stage import Stage
@@ -50,11 +50,9 @@ def track_run(run: Run, graph: Graph, artifacts: Artifacts, tracker: Tracker) ->
 
 
 @retried_task
-def track_verdicts(
-    runs: list[tuple[Run, str]], graph: Graph, artifacts: Artifacts, tracker: Tracker
-) -> str:
-    tags = {run_id: verdict_tags(run, graph, artifacts) for run, run_id in runs}
-    return tracker.mark_current(tags, compared_metrics(graph))
+def track_verdicts(runs: list[tuple[Run, str]], results: Results, tracker: Tracker) -> str:
+    tags = {run_id: verdict_tags(run, results) for run, run_id in runs}
+    return tracker.mark_current(tags, compared_metrics(results))
 
 
 @retried_task

@@ -15,7 +15,9 @@ def check_experiment(graph: Graph, store: Store) -> None:
     for stage in graph.stages.values():
         stage.action.identity()  # finds the pretrained models that it names
         stage.action.check(_built(stage, store))
-    check_pool([graph.stages[name] for name in graph.data.pool], graph.experiment.selections, store)
+    check_pool(
+        [graph.stages[name] for name in graph.files["pool"]], graph.experiment.selections, store
+    )
 
 
 def check_pool(pool: Iterable[Stage], selections: Mapping[str, Selection], store: Store) -> None:

@@ -12,7 +12,7 @@ from sumsift.report.card import model_card
 from sumsift.storage.store import Store
 from sumsift.summarising import save_decode
 from sumsift.tasks.graph import Graph, Run
-from sumsift.tasks.plan import plan
+from sumsift.tasks.plan import built
 
 
 def export(graph: Graph, system: str, out: Path, store: Store) -> Run:
@@ -30,19 +30,17 @@ def exporting(graph: Graph, system: str, out: Path, store: Store) -> Iterator[tu
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise InputError(f"{out} already exists. Name a new or an empty folder.")
 
-    artifacts = {step.stage: step.artifact for step in plan(graph, store) if step.artifact}
-    runs, choice = graph.runs[system], artifacts.get(f"choose/{system}")
-    best = [run for run in runs if run.seed == (choice.stats["seed"] if choice else None)]
-    if not best or best[0].model not in artifacts:
+    artifacts, experiment = built(graph, store), graph.experiment
+    run = graph.best_run(system, artifacts)
+    if not run or run.model not in artifacts:
         raise InputError(f"'{system}' is not built as the file now defines it. Use `sumsift run`.")
-    [run], experiment = best, graph.experiment
     means = {
         column: mean
         for stage in run.scores
         if stage in artifacts
         for column, mean in artifacts[stage].stats["means"].items()
     }
-    size = artifacts[str(run.model)].stats["n"] if system in graph.sweeps else None
+    size = artifacts[str(run.model)].stats["n"] if run.sweep else None
     decode = experiment.model_of(system).decode if system in experiment.systems else Decode()
 
     out.absolute().parent.mkdir(parents=True, exist_ok=True)

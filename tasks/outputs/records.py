@@ -8,13 +8,12 @@ import polars as pl
 
 from sumsift.corpus.frames import read_records, shards_in
 from sumsift.evaluation import style
+from sumsift.report.results import Results
 from sumsift.storage.files import digest_of_value
 from sumsift.storage.mlflow.tracking import Record
-from sumsift.tasks.actions.evaluation import DIFFERENCES
 from sumsift.tasks.actions.predictions import PREDICTIONS
 from sumsift.tasks.build import Artifacts
-from sumsift.tasks.graph import COMPARE, Graph, Run
-from sumsift.tasks.outputs.recommendation import origin_of
+from sumsift.tasks.graph import Graph, Run
 from sumsift.tasks.plan import flattened
 
 _SAMPLES, _SAMPLE_CHARACTERS = 20, 2000
@@ -34,13 +33,13 @@ def record_of(run: Run, graph: Graph, artifacts: Artifacts) -> Record:
         metrics |= {f"validation_{key}": mean for key, mean in means.items()}
 
     curve, model_key = [], None
-    if origin := origin_of(run, graph, artifacts):
+    if origin := run.training(artifacts):
         model = artifacts[origin]
         model_key = model.key
         metrics |= {key: model.stats.get(key) for key in _TRAINING_STATS}
         if (path := model.folder / "curve.json").exists():
             curve = json.loads(path.read_bytes())
-    sizes = artifacts[graph.sweeps[run.system].choice].stats if run.system in graph.sweeps else {}
+    sizes = artifacts[run.sweep.choice].stats if run.sweep else {}
     curve += [{"step": at["n"], "validation_by_n": at["mean"]} for at in sizes.get("curve", [])]
 
     rows = read_records(shards_in([artifacts[run.rows].folder])[0]).head(_SAMPLES)
@@ -60,16 +59,15 @@ def record_of(run: Run, graph: Graph, artifacts: Artifacts) -> Record:
     )
 
 
-def verdict_tags(run: Run, graph: Graph, artifacts: Artifacts) -> dict[str, str]:
-    """Tags, since they change with the other systems while the run's own figures do not."""
-    evaluation = graph.experiment.evaluation
-    primary = evaluation.primary_column
-    differences = pl.read_parquet(artifacts[COMPARE].folder / DIFFERENCES)
-    choice = artifacts.get(f"choose/{run.system}")
+def verdict_tags(run: Run, results: Results) -> dict[str, str]:
+    """The run's verdict, as tags: it changes with the other systems, while its metrics do not."""
+    evaluation, baseline = results.experiment.evaluation, results.experiment.baseline
+    primary, differences = evaluation.primary_column, results.differences
+    is_best = run.seed is not None and results.best_seeds.get(run.system) == run.seed
     tags = {
-        "baseline": graph.experiment.baseline,
-        "best_seed": str(bool(choice and choice.stats["seed"] == run.seed)).lower(),
-        "verdict": "baseline" if run.system == graph.experiment.baseline else "",
+        "baseline": baseline,
+        "best_seed": str(is_best).lower(),
+        "verdict": "baseline" if run.system == baseline else "",
         "difference": "",
         "metrics": json.dumps([each.model_dump(mode="json") for each in evaluation.metrics]),
     }
@@ -79,9 +77,9 @@ def verdict_tags(run: Run, graph: Graph, artifacts: Artifacts) -> dict[str, str]
     return tags
 
 
-def compared_metrics(graph: Graph) -> list[str]:
+def compared_metrics(results: Results) -> list[str]:
     """The primary one, and then the first of each other metric."""
-    evaluation = graph.experiment.evaluation
+    evaluation = results.experiment.evaluation
     firsts = (metric.columns()[0] for metric in evaluation.metrics)
     return list(dict.fromkeys([evaluation.primary_column, *firsts]))
 
@@ -92,9 +90,9 @@ def _parameters(run: Run, graph: Graph, artifacts: Artifacts) -> Iterator[tuple[
     yield "seed", "none" if run.seed is None else run.seed
     yield "split", experiment.evaluation.split
     yield "data.evaluated", artifacts[run.rows].manifest.digest
-    if run.system in graph.sweeps:
-        yield "chosen_n", artifacts[graph.sweeps[run.system].choice].stats["n"]
-    if origin := origin_of(run, graph, artifacts):
+    if run.sweep:
+        yield "chosen_n", artifacts[run.sweep.choice].stats["n"]
+    if origin := run.training(artifacts):
         for role, digests in artifacts[origin].manifest.recipe.inputs.items():
             yield f"data.{role}", digests[0] if len(digests) == 1 else digest_of_value(digests)
         yield from (item for item in artifacts[origin].stats.items() if item[0] == "sentences")

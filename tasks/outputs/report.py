@@ -1,116 +1,71 @@
-"""The HTML report of an experiment, gathered from what is built. It reads only what it shows."""
+"""The results folder and the HTML report. The report reads only the artifacts that it shows."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
-from itertools import islice
 from pathlib import Path
 
 import polars as pl
+from filelock import FileLock
 
 from sumsift.corpus.frames import shards_in
 from sumsift.errors import InputError
 from sumsift.report.curves import PanelGroup, Training, panel_groups
-from sumsift.report.examples import Examples, examples
-from sumsift.report.page import Page, ranked_systems, render
-from sumsift.report.recommendation import Recommendation
-from sumsift.report.selections import Selected, without_text
+from sumsift.report.examples import examples
+from sumsift.report.page import render
+from sumsift.report.results import Results
 from sumsift.storage.files import write_atomically
+from sumsift.storage.locations import REPORT, results_folder
 from sumsift.storage.store import Store
 from sumsift.tasks.actions.data import Ingest
-from sumsift.tasks.actions.selection import explanation_in
 from sumsift.tasks.build import Artifacts, recipe_of
-from sumsift.tasks.graph import COMPARE, Graph
-from sumsift.tasks.outputs.recommendation import origin_of
-from sumsift.tasks.outputs.results import comparison_in, data_statistics, notes, warnings
-from sumsift.tasks.plan import plan
+from sumsift.tasks.graph import Graph
+from sumsift.tasks.outputs.results import gather
+from sumsift.tasks.plan import built, plan
 
-# Every verdict is shown. These keep the rest of the page small.
-_SELECTIONS, _PANELS, _SEEDS_A_PANEL = 12, 12, 3
+_PANELS, _SEEDS_A_PANEL = 12, 3  # they keep the page small
 
 
-def write_report(graph: Graph, store: Store, out: Path) -> Page:
+def publish(graph: Graph, artifacts: Artifacts, store: Store) -> Results:
+    """Write the tables and the report of a run into its results folder."""
+    results, folder = gather(graph, artifacts), results_folder(store.home, graph.experiment.name)
+    with FileLock(store.home / "results.lock"):  # or two runs at once would mix their files
+        results.write(folder)
+        write_atomically(folder / REPORT, _page(results, graph, artifacts))
+    return results
+
+
+def write_report(graph: Graph, store: Store, out: Path) -> Results:
+    """Write the report of what is built. After a failure, that compares the other systems."""
     if out.is_dir() or out.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{out}: the report is one HTML file. Name one, such as report.html.")
-    page = page_of(graph, _compared(graph, store))
-    write_atomically(out, render(page))
-    return page
-
-
-def _compared(graph: Graph, store: Store) -> Artifacts:
-    """What is built. After a failure that includes the comparison of the other systems."""
-    steps = plan(graph, store)
-    artifacts = {step.stage: step.artifact for step in steps if step.artifact}
-    if not (comparison := store.find(recipe_of(graph.stages[COMPARE], artifacts, store).key)):
-        first = next(step for step in steps if not step.artifact)
+    artifacts = dict(built(graph, store))
+    if not (found := store.find(recipe_of(graph.stages[graph.comparison], artifacts, store).key)):
+        first = next(step for step in plan(graph, store) if not step.artifact)
         raise InputError(
             f"'{graph.experiment.name}' is not built as the file now defines it "
             f"({first.stage}: {first.reason}). Use `sumsift run`."
         )
-    return artifacts | {COMPARE: comparison}
+    artifacts[graph.comparison] = found
+    results = gather(graph, artifacts)
+    write_atomically(out, _page(results, graph, artifacts))
+    return results
 
 
-def page_of(graph: Graph, artifacts: Artifacts) -> Page:
-    experiment = graph.experiment
-    means, differences, documents = comparison_in(artifacts)
-    ranked = ranked_systems(means, experiment.evaluation.primary_column)
-    recommendations = [
-        Recommendation(system, str(experiment.swept(system)), **artifacts[sweep.choice].stats)
-        for system, sweep in graph.sweeps.items()
-        if sweep.choice in artifacts
-    ]
-    selections = list(islice(_selections(graph, artifacts, recommendations), _SELECTIONS))
-    trained = [name for name in ranked if graph.runs[name][0].seed is not None]
-    has_examples = experiment.log_text and ranked
-    return Page(
-        experiment=experiment,
-        compared_at=artifacts[COMPARE].manifest.created,
-        means=means,
-        differences=differences,
-        failed=dict(_failed(graph, artifacts)),
-        data=data_statistics(graph, artifacts),
-        notes=list(notes(graph, artifacts, means)),
-        warnings=[*warnings(graph, artifacts, means), *_overlaps(artifacts)],
-        recommendations=recommendations,
-        selections=selections if experiment.log_text else without_text(selections, _files(graph)),
-        curves=_curves(graph, artifacts, trained),
-        trained_runs=len(trained) * len(experiment.seeds),
-        examples=_examples(graph, artifacts, documents, ranked) if has_examples else None,
-    )
-
-
-def _failed(graph: Graph, artifacts: Artifacts) -> Iterator[tuple[str, str]]:
-    def cause(stage: str) -> str:
-        missing = [need for need in graph.stages[stage].needs if need not in artifacts]
-        return cause(missing[0]) if missing else stage
-
-    for system, stages in graph.stages[COMPARE].inputs.items():
-        if missing := [stage for stage in stages if stage not in artifacts]:
-            yield system, cause(missing[0])
-
-
-def _overlaps(artifacts: Artifacts) -> Iterator[str]:
-    """Unlike the terminal's warning, it names no id."""
-    overlaps = [each for found in artifacts.values() for each in found.stats.get("overlaps", [])]
-    if counts := ", ".join("{rows:,} of {split} in {copy_in}".format(**each) for each in overlaps):
-        yield f"Target documents have copies in another split, which flatters the scores: {counts}."
-
-
-def _selections(
-    graph: Graph, artifacts: Artifacts, recommendations: Sequence[Recommendation]
-) -> Iterator[Selected]:
-    """Each with its first seed, and at the size that was recommended, or else at its largest."""
-    chosen = {each.selection: each.n for each in recommendations if each.n}
-    for name, selection in graph.experiment.selections.items():
-        size = chosen.get(name, selection.sizes[-1])
-        stage = graph.data.select(name, selection, graph.experiment.seeds[0], size)
-        if found := artifacts.get(stage):
-            yield Selected(name, found.stats, explanation_in(found.folder))
-
-
-def _files(graph: Graph) -> set[str]:
+def _page(results: Results, graph: Graph, artifacts: Artifacts) -> str:
+    trained = [name for name in results.ranked if graph.runs[name][0].seed is not None]
+    shown = None
+    if graph.experiment.log_text and results.ranked:
+        shards = shards_in([artifacts[graph.runs[results.ranked[0]][0].rows].folder])
+        shown = examples(results, partial(_records, shards))
     actions = (stage.action for stage in graph.stages.values())
-    return {action.part.name for action in actions if isinstance(action, Ingest)}
+    return render(
+        results,
+        curves=_curves(graph, artifacts, trained),
+        trained_runs=len(trained) * len(graph.experiment.seeds),
+        examples=shown,
+        file_names={action.part.name for action in actions if isinstance(action, Ingest)},
+    )
 
 
 def _curves(graph: Graph, artifacts: Artifacts, trained: Sequence[str]) -> list[PanelGroup]:
@@ -118,23 +73,13 @@ def _curves(graph: Graph, artifacts: Artifacts, trained: Sequence[str]) -> list[
     trainings: dict[str, list[Training]] = {}
     for system in sorted(trained, key=lambda name: name != experiment.baseline)[:_PANELS]:
         for run in graph.runs[system][:_SEEDS_A_PANEL]:
-            model = artifacts[str(origin_of(run, graph, artifacts))]
-            curve = json.loads((model.folder / "curve.json").read_bytes())
-            trainings.setdefault(system, []).append(Training(curve, model.stats["best_step"]))
+            model = artifacts[str(run.training(artifacts))]
+            if (file := model.folder / "curve.json").exists():
+                training = Training(json.loads(file.read_bytes()), model.stats["best_step"])
+                trainings.setdefault(system, []).append(training)
     systems = experiment.systems
     models = {name: str(systems[systems[name].origin or name].model) for name in trainings}
     return panel_groups(trainings, models)
-
-
-def _examples(
-    graph: Graph, artifacts: Artifacts, documents: pl.DataFrame, ranked: Sequence[str]
-) -> Examples:
-    best_seeds = {
-        name: choice.stats["seed"] if (choice := artifacts.get(f"choose/{name}")) else runs[0].seed
-        for name, runs in graph.runs.items()
-    }
-    shards = shards_in([artifacts[graph.runs[ranked[0]][0].rows].folder])
-    return examples(graph.experiment, documents, ranked, best_seeds, partial(_records, shards))
 
 
 def _records(shards: Sequence[Path], numbers: list[int]) -> pl.DataFrame:

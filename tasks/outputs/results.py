@@ -1,72 +1,86 @@
-"""The results of an experiment, gathered from its artifacts."""
+"""The results of an experiment, assembled once for the terminal, the report and MLflow."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import polars as pl
 
 from sumsift.corpus import generated
+from sumsift.corpus.frames import shards_in
 from sumsift.evaluation.style import shortcuts
-from sumsift.report.notes import about_drops, about_languages, about_overlaps, about_selection
+from sumsift.report.notes import about_drops, about_languages
+from sumsift.report.recommendation import Recommendation
 from sumsift.report.results import Results
-from sumsift.storage.store import Artifact
+from sumsift.report.selections import Selected
 from sumsift.tasks.actions.evaluation import DIFFERENCES, DOCUMENTS, MEANS
 from sumsift.tasks.actions.guards import COPIES
-from sumsift.tasks.actions.selection import explanation_in
+from sumsift.tasks.actions.selection import SELECTION, explanation_in
+from sumsift.tasks.actions.training import PHASE
 from sumsift.tasks.build import Artifacts
-from sumsift.tasks.graph import COMPARE, Graph
-from sumsift.tasks.outputs.recommendation import recommendations
+from sumsift.tasks.graph import Graph
 
 
 def gather(graph: Graph, artifacts: Artifacts) -> Results:
-    means, differences, documents = comparison_in(artifacts)
-    selections = dict(_selections(graph, artifacts))
-    reaches = [
-        text
-        for name, found in selections.items()
-        for text in about_selection(f"'{name}'", found.stats)
-    ]
-    overlaps = [text for each in artifacts.values() for text in about_overlaps(each.stats)]
+    comparison = artifacts[graph.comparison]
+    means = pl.read_parquet(comparison.folder / MEANS)
+    guards = {name: artifacts[it] for name, it in graph.guards.items() if it in artifacts}
     return Results(
-        graph.experiment,
-        means,
-        differences,
-        documents,
-        data_statistics(graph, artifacts),
-        [*reaches, *notes(graph, artifacts, means)],
-        [*warnings(graph, artifacts, means), *overlaps],
-        list(recommendations(graph, artifacts)),
-        {name: explanation_in(found.folder) for name, found in selections.items()},
-        {
-            name.removeprefix("guard/"): pl.read_parquet(found.folder / COPIES)
-            for name, found in artifacts.items()
-            if name in ("guard/leaks", "guard/overlap")
+        experiment=graph.experiment,
+        compared_at=comparison.manifest.created,
+        means=means,
+        differences=pl.read_parquet(comparison.folder / DIFFERENCES),
+        documents=pl.read_parquet(comparison.folder / DOCUMENTS),
+        best_seeds={
+            name: run.seed for name in graph.runs if (run := graph.best_run(name, artifacts))
         },
+        failed=dict(_failed(graph, artifacts)),
+        data={
+            side: _statistics(stages, artifacts)
+            for side, stages in graph.tokens.items()
+            if stages and artifacts.keys() >= set(stages)
+        },
+        notes=list(_notes(graph, artifacts, means)),
+        warnings=list(_warnings(graph, artifacts, means)),
+        overlaps=guards["overlap"].stats["overlaps"] if "overlap" in guards else [],
+        recommendations=list(_recommendations(graph, artifacts)),
+        selections=[
+            Selected(it.selection, it.size, it.label, found.stats, explanation_in(found.folder))
+            for it in graph.selections
+            if (found := artifacts.get(it.stage))
+        ],
+        copies={name: pl.read_parquet(found.folder / COPIES) for name, found in guards.items()},
     )
 
 
-def comparison_in(artifacts: Artifacts) -> list[pl.DataFrame]:
-    """The means, the differences and the documents."""
-    folder = artifacts[COMPARE].folder
-    return [pl.read_parquet(folder / name) for name in (MEANS, DIFFERENCES, DOCUMENTS)]
+def _failed(graph: Graph, artifacts: Artifacts) -> Iterator[tuple[str, str]]:
+    def cause(stage: str) -> str:
+        missing = [need for need in graph.stages[stage].needs if need not in artifacts]
+        return cause(missing[0]) if missing else stage
+
+    for system, stages in graph.stages[graph.comparison].inputs.items():
+        if missing := [stage for stage in stages if stage not in artifacts]:
+            yield system, cause(missing[0])
 
 
-def data_statistics(graph: Graph, artifacts: Artifacts) -> dict[str, dict[str, float]]:
-    tokens = {"target": [graph.data.target_tokens()], "pool": graph.data.pool_tokens()}
-    return {
-        side: _statistics(stages, artifacts)
-        for side, stages in tokens.items()
-        if stages and artifacts.keys() >= set(stages)
-    }
+def _recommendations(graph: Graph, artifacts: Artifacts) -> Iterator[Recommendation]:
+    for system, sweep in graph.sweeps.items():
+        if not (choice := artifacts.get(sweep.choice)):
+            continue
+        # Where each seed draws its own selection, the set is that of the model that is exported.
+        run = graph.best_run(system, artifacts) or graph.runs[system][0]
+        phases = [
+            [file for stage in stages for file in _rows_in(artifacts[stage].folder)]
+            for role, stages in graph.stages[str(run.training(artifacts))].inputs.items()
+            if role.startswith(PHASE)
+        ]
+        selection = str(graph.experiment.swept(system))
+        yield Recommendation(system, selection, phases=phases, **choice.stats)
 
 
-def _selections(graph: Graph, artifacts: Artifacts) -> Iterator[tuple[str, Artifact]]:
-    """Each size of each selection. One that is drawn afresh for each seed has its first seed."""
-    seed = graph.experiment.seeds[0]
-    for name, selection in graph.experiment.selections.items():
-        for size in selection.sizes:
-            if (stage := graph.data.select(name, selection, seed, size)) in artifacts:
-                yield stage.removeprefix("select/"), artifacts[stage]
+def _rows_in(folder: Path) -> list[Path]:
+    """A selection has its rows a second time, with their scores and extra columns."""
+    return [folder / SELECTION] if (folder / SELECTION).exists() else shards_in([folder])
 
 
 def _statistics(tokenised: Sequence[str], artifacts: Artifacts) -> dict[str, float]:
@@ -78,8 +92,7 @@ def _statistics(tokenised: Sequence[str], artifacts: Artifacts) -> dict[str, flo
     return {"pairs": pairs} | {name: total / pairs for name, total in sums.items()}
 
 
-def notes(graph: Graph, artifacts: Artifacts, means: pl.DataFrame) -> Iterator[str]:
-    """Like `warnings`, they quote nothing from the corpora."""
+def _notes(graph: Graph, artifacts: Artifacts, means: pl.DataFrame) -> Iterator[str]:
     for name, artifact in artifacts.items():
         yield from about_drops(name, artifact.stats.get("dropped", {}))
     cut = {
@@ -99,7 +112,7 @@ def notes(graph: Graph, artifacts: Artifacts, means: pl.DataFrame) -> Iterator[s
         yield f"Undefined, and left out of the means of {', '.join(metrics)}: {counts}."
 
 
-def warnings(graph: Graph, artifacts: Artifacts, means: pl.DataFrame) -> Iterator[str]:
+def _warnings(graph: Graph, artifacts: Artifacts, means: pl.DataFrame) -> Iterator[str]:
     experiment = graph.experiment
     corpora = [*(corpus for corpus, _ in experiment.data.target.corpora()), *experiment.data.pool]
     if any(corpus.path.startswith(generated.PREFIX) for corpus in corpora):

@@ -55,7 +55,7 @@ def test_a_cluster_gives_what_one_process_does_and_shows_no_secret(topology, buc
     shared = Store(tmp_path / "reader", "s3://sumsift/store")
     for name in ("select/top", "train/with+top/seed-1", "compare"):
         assert shared.find(alone[name].key).manifest.digest == alone[name].manifest.digest
-    tokenised = {alone[name].key for name in graph.data.pool_tokens()}
+    tokenised = {alone[name].key for name in graph.tokens["pool"]}
     by_dask = [{path.name for path in topology.folder.glob(f"dask-{n}/cache/*")} for n in (1, 2)]
     assert all(by_dask)
     assert tokenised <= by_dask[0] | by_dask[1]

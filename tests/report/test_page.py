@@ -12,9 +12,8 @@ from transformers import BertForSequenceClassification
 from sumsift.errors import InputError
 from sumsift.storage.store import Store
 from sumsift.tasks.build import build
-from sumsift.tasks.graph import COMPARE
 from sumsift.tasks.outputs.report import write_report
-from sumsift.tasks.outputs.results import comparison_in
+from sumsift.tasks.outputs.results import gather
 from sumsift.tasks.plan import plan
 
 
@@ -28,7 +27,7 @@ def fail(built, home, start):
     for key in {found.key for name, found in artifacts.items() if name.startswith(start)}:
         shutil.rmtree(home / "store" / key)
     kept = {step.stage: step.artifact for step in plan(graph, Store(home)) if step.artifact}
-    build(graph.stages[COMPARE], kept, Store(home))
+    build(graph.stages[graph.comparison], kept, Store(home))
 
 
 def test_the_command_writes_into_the_results_folder_and_builds_nothing(built, home):
@@ -80,7 +79,7 @@ def test_marks_come_from_the_metric_where_it_was_run(built):
     }
     short = [{"document": f"A b {number}.", "summary": "A b!\nC d!"} for number in range(40)]
     pl.DataFrame(short).write_csv(built / "target.csv")
-    *_, documents = comparison_in(build_all(write_experiment(built, CHANGES | changes))[1])
+    documents = gather(*build_all(write_experiment(built, CHANGES | changes))).documents
     judged = documents.filter(pl.col("faithfulness").is_not_null(), system="references")
     assert judged.height == 3
 

@@ -9,6 +9,7 @@ from sumsift.report.axis import Axis
 from sumsift.report.curves import Training, panel_groups
 from sumsift.report.examples import examples
 from sumsift.report.marking import by_faithfulness, by_word_pairs
+from sumsift.report.results import Results
 
 DOCUMENT = "The bridge opened on Monday. The mayor cut the ribbon."
 TRUE, INVENTED = "The bridge opened on Monday.", "Two workers died there."
@@ -85,7 +86,9 @@ def test_examples_run_from_best_to_worst_with_the_chosen_seed():
         )
 
     seeds = {"target+top": 2, "target_only": 1}
-    found = examples(experiment, documents, list(seeds), seeds, read).documents
+    means = pl.DataFrame({"system": list(seeds), "metric": "rouge1_f", "mean": 0.5})
+    results = Results(experiment, means, pl.DataFrame(), documents, best_seeds=seeds)
+    found = examples(results, read).documents
     assert [each.margin for each in found] == pytest.approx([0.4, 0.2, 0, -0.2, -0.4])
     assert (found[0].place, found[0].id, found[2].place) == ("best", "1", "median")
     assert [each.spans[0].text for each in found[0].summaries] == ["a", "1 1", "2 1"]

@@ -30,12 +30,8 @@ def printed(file, rename=None, recommendations=()):
         comparison.means(scores),
         differences,
         pl.DataFrame(),
-        data,
-        [],
-        [],
-        recommendations,
-        {},
-        {},
+        data=data,
+        recommendations=recommendations,
     )
     console = Console(file=io.StringIO(), width=200)  # so that nothing is squeezed to fit
     console.print(*render(results))

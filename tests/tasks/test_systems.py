@@ -38,7 +38,7 @@ def test_a_random_selection_is_drawn_afresh_for_each_seed(built):
 def test_a_target_that_lies_in_the_pools_folder_is_no_part_of_the_pool(built):
     (built / "target.csv").rename(built / "pool" / "target.csv")
     graph = Graph(load_experiment(write_experiment(built, {"data.target": "pool/target.csv"})))
-    assert len(graph.data.pool) == 3
+    assert len(graph.files["pool"]) == 3
 
 
 def test_a_file_of_predictions_is_matched_by_id(built):
@@ -136,3 +136,11 @@ def test_mistakes_are_found_before_any_work(built, tmp_path, changes, message):
     with pytest.raises(InputError, match=message):
         check_experiment(Graph(load_experiment(write_experiment(built, changes))), store)
     assert not store.home.exists()
+
+
+def test_reading_the_graph_changes_nothing_and_no_key_names_a_module(built):
+    graph, artifacts = build_all(built / "experiment.yaml")
+    gather(graph, artifacts)
+    assert list(graph.stages) == list(artifacts)
+    assert [(it.selection, it.size) for it in graph.selections] == [("top", 20)]
+    assert not [name for name, it in artifacts.items() if "sumsift." in str(it.manifest.recipe)]

@@ -10,18 +10,18 @@ from sumsift.report.axis import Axis
 _POINTS = 50  # of a line, beside its last
 _LOSSES, _REWARDS = ("train_loss", "validation_loss"), ("baseline_reward", "sample_reward")
 
-Point = tuple[int, float]  # a step and a figure
+Point = tuple[int, float]  # a step and a value
 
 
 @dataclass(frozen=True)
 class Training:
-    """Of one seed."""
+    """The training curve of one seed."""
 
-    curve: Sequence[Mapping[str, Any]]  # each point has `step`, and figures by name
+    curve: Sequence[Mapping[str, Any]]  # each point has `step`, and metrics by name
     kept_step: int
 
-    def line(self, figure: str) -> list[Point]:
-        points = [(at["step"], at[figure]) for at in self.curve if at.get(figure) is not None]
+    def line(self, metric: str) -> list[Point]:
+        points = [(at["step"], at[metric]) for at in self.curve if at.get(metric) is not None]
         return points[: -1 : math.ceil(len(points) / _POINTS) or 1] + points[-1:]
 
 
@@ -41,7 +41,7 @@ class PanelGroup:
     shows_reward: bool
     panels: list[Panel]
     steps: Axis
-    figures: Axis
+    values: Axis
 
     @property
     def runs(self) -> int:

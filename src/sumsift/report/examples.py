@@ -7,8 +7,9 @@ from typing import Any
 import polars as pl
 
 from sumsift.evaluation.metrics.evidence import Evidence
-from sumsift.experiment.schema import REFERENCES, Experiment
+from sumsift.experiment.schema import REFERENCES
 from sumsift.report.marking import Span, by_faithfulness, by_word_pairs
+from sumsift.report.results import Results
 
 _SYSTEMS = 8
 _DOCUMENT_CHARACTERS, _SUMMARY_CHARACTERS, _EVIDENCE_WORDS = 2000, 900, 60
@@ -44,24 +45,19 @@ class Examples:
     systems_left_out: int
 
 
-def examples(
-    experiment: Experiment,
-    documents: pl.DataFrame,
-    ranked: Sequence[str],
-    best_seeds: Mapping[str, int | None],
-    read: Callable[[list[int]], pl.DataFrame],
-) -> Examples:
-    """They are spread evenly from the best case to the worst, so that they flatter no system.
+def examples(results: Results, read: Callable[[list[int]], pl.DataFrame]) -> Examples:
+    """Documents spread evenly from the best case to the worst, so that they flatter no system.
 
-    `ranked` has the systems, best first. `read` gives the evaluated records, by their `row`.
+    `read` gives the evaluated records, by their `row`.
     """
+    experiment, documents, ranked = results.experiment, results.documents, results.ranked
     baseline, primary = experiment.baseline, experiment.evaluation.primary_column
     others = [name for name in ranked if name != baseline]
     featured = next((name for name in others if name in experiment.systems), [*others, baseline][0])
     against = baseline if baseline in ranked and baseline != featured else None
     shown = list(dict.fromkeys([against or featured, featured, *ranked]))[:_SYSTEMS]
     written = {
-        name: documents.filter(pl.col("seed").eq_missing(best_seeds.get(name)), system=name)
+        name: documents.filter(pl.col("seed").eq_missing(results.best_seeds.get(name)), system=name)
         for name in [REFERENCES, *shown]
     }
     by_metric = {"faithfulness", "least_supported"} <= set(documents.columns)

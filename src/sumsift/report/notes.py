@@ -20,8 +20,8 @@ def about_overlaps(stats: Mapping[str, Any]) -> Iterator[str]:
         ).format(**overlap)
 
 
-def about_languages(facts_of_stages: Iterable[Mapping[str, Any]]) -> list[str]:
-    return sorted({stats.get("language_warning") or "" for stats in facts_of_stages} - {""})
+def about_languages(stats_of_stages: Iterable[Mapping[str, Any]]) -> list[str]:
+    return sorted({stats.get("language_warning") or "" for stats in stats_of_stages} - {""})
 
 
 def about_selection(name: str, stats: Mapping[str, Any]) -> Iterator[str]:

@@ -1,8 +1,7 @@
 """The report as one HTML page, which needs no other file and no script."""
 
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 from importlib.metadata import version
 from typing import Any
@@ -10,44 +9,30 @@ from typing import Any
 import polars as pl
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from sumsift.experiment.schema import REFERENCES, Experiment
 from sumsift.report import wording
 from sumsift.report.axis import Axis
 from sumsift.report.curves import PanelGroup
 from sumsift.report.examples import Examples
 from sumsift.report.marking import SUPPORTED
-from sumsift.report.recommendation import Recommendation
-from sumsift.report.selections import Selected, main_sources
+from sumsift.report.results import Results
+from sumsift.report.selections import Selected, main_sources, without_text
+
+_SELECTIONS = 12  # shown at most
 
 
-@dataclass(frozen=True)
-class Page:
-    """With `log_text: false` it holds no word of the corpora, so no template can show one."""
-
-    experiment: Experiment
-    compared_at: str
-    means: pl.DataFrame  # a row for each system and metric
-    differences: pl.DataFrame  # the same, against the baseline
-    failed: Mapping[str, str]  # system → the first stage that it lacks
-    data: Mapping[str, Mapping[str, float]]  # "target" or "pool" → statistic → value
-    notes: Sequence[str]
-    warnings: Sequence[str]
-    recommendations: Sequence[Recommendation]
-    selections: Sequence[Selected]
-    curves: Sequence[PanelGroup]
-    trained_runs: int  # the curves may show fewer
-    examples: Examples | None
-
-
-def ranked_systems(means: pl.DataFrame, primary: str) -> list[str]:
-    """Best first."""
-    figures = means.filter(pl.col("system") != REFERENCES, metric=primary)
-    order = figures.sort("mean", descending=True, nulls_last=True, maintain_order=True)
-    return order["system"].to_list()
-
-
-def render(page: Page) -> str:
-    experiment, primary = page.experiment, page.experiment.evaluation.primary_column
+def render(
+    results: Results,
+    *,
+    curves: Sequence[PanelGroup],
+    trained_runs: int,  # the curves may show fewer
+    examples: Examples | None,
+    file_names: Collection[str],
+) -> str:
+    """The page. With `log_text: false`, its templates are given no word of the corpora."""
+    experiment, primary = results.experiment, results.experiment.evaluation.primary_column
+    selections = _at_one_size(results)[:_SELECTIONS]
+    if not experiment.log_text:
+        selections = without_text(selections, file_names)
     environment = Environment(
         loader=PackageLoader("sumsift.report"),
         autoescape=True,
@@ -56,8 +41,8 @@ def render(page: Page) -> str:
         lstrip_blocks=True,
     )
     environment.filters |= {
-        "figure": wording.figure,
-        "signed": partial(wording.figure, sign="+"),
+        "number": wording.number,
+        "signed": partial(wording.number, sign="+"),
         "whole": "{:,}".format,
         "percent": "{:.0%}".format,
         "counted": wording.counted,
@@ -68,21 +53,44 @@ def render(page: Page) -> str:
         "axis": Axis.around,
     }
     return environment.get_template("page.html").render(
-        vars(page),
+        experiment=experiment,
+        compared_at=results.compared_at,
+        failed=results.failed,
+        data=results.data,
+        notes=results.notes,
+        warnings=[*results.warnings, *_overlaps(results)],
+        recommendations=results.recommendations,
+        selections=selections,
+        curves=curves,
+        trained_runs=trained_runs,
+        examples=examples,
         primary=primary,
         baseline=experiment.baseline,
-        ranked=ranked_systems(page.means, primary),
-        means=_by_metric_and_system(page.means),
-        differences=_by_metric_and_system(page.differences),
+        ranked=results.ranked,
+        means=_by_metric_and_system(results.means),
+        differences=_by_metric_and_system(results.differences),
         main_metrics=[
             column
-            for column in page.means["metric"].unique(maintain_order=True)
+            for column in results.means["metric"].unique(maintain_order=True)
             if column == primary or not re.fullmatch(r"rouge\w+_[pr]", column)
         ],
-        sources=main_sources(page.selections),
+        sources=main_sources(selections),
         supported=SUPPORTED,
         version=version("sumsift"),
     )
+
+
+def _at_one_size(results: Results) -> list[Selected]:
+    """Each selection at the size that was recommended, or else at its largest."""
+    chosen = {each.selection: each.n for each in results.recommendations if each.n}
+    sizes = {name: each.sizes[-1] for name, each in results.experiment.selections.items()} | chosen
+    return [each for each in results.selections if each.size == sizes[each.name]]
+
+
+def _overlaps(results: Results) -> Iterator[str]:
+    """The warning about copies between splits. Unlike the terminal's, it names no id."""
+    if counts := ", ".join(map("{rows:,} of {split} in {copy_in}".format_map, results.overlaps)):
+        yield f"Target documents have copies in another split, which flatters the scores: {counts}."
 
 
 def _by_metric_and_system(table: pl.DataFrame) -> dict[str, dict[str, dict[str, Any]]]:

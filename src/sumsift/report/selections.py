@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sumsift.selection.explanation import Explanation
@@ -12,7 +12,11 @@ _COLOURS = 8  # as many as the style sheet has
 
 @dataclass(frozen=True)
 class Selected:
+    """One size of a selection."""
+
     name: str
+    size: int
+    label: str  # with the size or seed, where the name alone is ambiguous
     stats: Mapping[str, Any]  # of its stage
     explanation: Explanation
 
@@ -30,7 +34,7 @@ def main_sources(selections: Sequence[Selected]) -> list[str]:
 
 
 def without_text(selections: Sequence[Selected], file_names: Collection[str]) -> list[Selected]:
-    """Only figures. A source that is not a file's name came from a column, so it gets a number."""
+    """The same with no text. A source that is no file's name came from a column, and is hidden."""
     numbers: dict[str, int] = {}
 
     def alias(name: str) -> str:
@@ -46,6 +50,8 @@ def without_text(selections: Sequence[Selected], file_names: Collection[str]) ->
                 each.model_copy(update={"label": alias(each.label)}) for each in lines
             ]
         explanation = Explanation(shares=shares, words={}, examples={})
-        return Selected(selected.name, {**selected.stats, "sources": sources}, explanation)
+        return replace(
+            selected, stats={**selected.stats, "sources": sources}, explanation=explanation
+        )
 
     return [screened(selected) for selected in selections]

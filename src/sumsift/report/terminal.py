@@ -12,6 +12,7 @@ from rich.text import Text
 from sumsift.evaluation import style
 from sumsift.evaluation.metrics.rouge import Rouge
 from sumsift.experiment.evaluation import Published
+from sumsift.report.notes import about_overlaps, about_selection
 from sumsift.report.recommendation import Recommendation
 from sumsift.report.results import Results
 
@@ -36,7 +37,7 @@ def render(results: Results) -> Iterator[RenderableType]:
             for column in metric.columns()
             if column.endswith("_f") or not isinstance(metric, Rouge)
         ]
-        rows = {name: {c: _figure(v, c) for c, v in row.items()} for name, row in means.items()}
+        rows = {name: {c: _formatted(v, c) for c, v in row.items()} for name, row in means.items()}
         has_scst = any(system.scst for system in experiment.systems.values())
         columns += style.COLUMNS if has_scst else ["words"]
         yield from _wrapped("Means", "system", columns, rows)
@@ -45,8 +46,10 @@ def render(results: Results) -> Iterator[RenderableType]:
         yield Text(recommendation.in_words(), "bold")
     if experiment.published:
         yield from _beside_published(experiment.published, results, means)
-    lines = [Text(note) for note in results.notes]
-    lines += [Text(f"Warning: {warning}", "yellow") for warning in results.warnings]
+    reaches = [n for it in results.selections for n in about_selection(f"'{it.label}'", it.stats)]
+    warnings = [*results.warnings, *about_overlaps({"overlaps": results.overlaps})]
+    lines = [Text(note) for note in [*reaches, *results.notes]]
+    lines += [Text(f"Warning: {warning}", "yellow") for warning in warnings]
     if lines:
         yield Text("\n").join(lines)
 
@@ -54,8 +57,8 @@ def render(results: Results) -> Iterator[RenderableType]:
 def _verdicts(results: Results, means: Means) -> Table:
     experiment = results.experiment
     primary, baseline = experiment.evaluation.primary_column, experiment.baseline
-    figures = results.means.filter(metric=primary)
-    documents, seeds = (figures.select(pl.max(name)).item() or 0 for name in ("documents", "seeds"))
+    values = results.means.filter(metric=primary)
+    documents, seeds = (values.select(pl.max(name)).item() or 0 for name in ("documents", "seeds"))
     table = _table(
         f"{experiment.name}: {primary} against {baseline}\n{documents:,} "
         f"{experiment.evaluation.split} documents, {seeds} seed{'s' * (seeds != 1)}",
@@ -67,13 +70,15 @@ def _verdicts(results: Results, means: Means) -> Table:
     found = results.differences.filter(metric=primary).rows_by_key(
         "system", named=True, unique=True
     )
-    for system in sorted(figures["system"], key=lambda name: name != baseline):
+    for system in sorted(values["system"], key=lambda name: name != baseline):
         cells = ["", "", "baseline" if system == baseline else ""]
         if row := found.get(system):
             interval = f"{row['low']:+.3f} {row['high']:+.3f}"
             cells = [f"{row['difference']:+.3f}", interval, row["verdict"]]
         colour = _COLOURS.get(cells[-1])
-        table.add_row(*map(Text, [system, _figure(means[system][primary]), *cells]), style=colour)
+        table.add_row(
+            *map(Text, [system, _formatted(means[system][primary]), *cells]), style=colour
+        )
     return table
 
 
@@ -81,7 +86,7 @@ def _curve(recommendation: Recommendation) -> Table:
     title = f"{recommendation.system}: {recommendation.by} on validation"
     table = _table(title, "pairs added", ["mean", "difference", "95% interval"])
     for point in recommendation.curve:
-        cells = [f"{point['n']:,}", _figure(point["mean"])]
+        cells = [f"{point['n']:,}", _formatted(point["mean"])]
         if "difference" in point:
             cells += [f"{point['difference']:+.3f}", f"{point['low']:+.3f} {point['high']:+.3f}"]
         table.add_row(*cells, style="bold" if point["n"] == recommendation.n else None)
@@ -96,11 +101,11 @@ def _beside_published(published: Published, results: Results, means: Means) -> I
     for title, label, theirs, ours in sections:
         rows = {
             name: {
-                column: f"{_figure(ours.get(name, {}).get(column), column)} "
-                f"({_figure(value, column)})"
-                for column, value in figures.items()
+                column: f"{_formatted(ours.get(name, {}).get(column), column)} "
+                f"({_formatted(value, column)})"
+                for column, value in values.items()
             }
-            for name, figures in theirs.items()
+            for name, values in theirs.items()
         }
         columns = list(dict.fromkeys(column for row in rows.values() for column in row))
         yield from _wrapped(f"{title} here (and in {published.source})", label, columns, rows)
@@ -128,10 +133,10 @@ def _wrapped(
         yield table
 
 
-def _table(title: str, label: str, figures: Iterable[str]) -> Table:
+def _table(title: str, label: str, values: Iterable[str]) -> Table:
     return Table(
         Column(label, max_width=_NAME_WIDTH, overflow="fold"),
-        *(Column(Text(name), justify="right", no_wrap=True) for name in figures),
+        *(Column(Text(name), justify="right", no_wrap=True) for name in values),
         title=Text(title, "bold"),
         title_justify="left",
         caption_justify="left",
@@ -142,7 +147,7 @@ def _table(title: str, label: str, figures: Iterable[str]) -> Table:
     )
 
 
-def _figure(value: float | None, name: str = "") -> str:
+def _formatted(value: float | None, name: str = "") -> str:
     if value is None:
         return "–"
     if name == "pairs":

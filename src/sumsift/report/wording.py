@@ -1,4 +1,4 @@
-"""An experiment's settings and figures, in a newcomer's words."""
+"""An experiment's settings and metrics, in a newcomer's words."""
 
 import re
 
@@ -47,8 +47,8 @@ def about_system(name: str, experiment: Experiment) -> str:
         return f"{system.origin}, then self-critical training"
     if not system.train_on:
         return f"model {system.model}, not trained further"
-    lessons = ", then ".join(" + ".join(phase) for phase in system.train_on)
-    return f"model {system.model}, on {lessons}{', supported pairs only' * bool(system.keep)}"
+    sources = ", then ".join(" + ".join(phase) for phase in system.train_on)
+    return f"model {system.model}, on {sources}{', supported pairs only' * bool(system.keep)}"
 
 
 def about_ranking(selection: Selection) -> str:
@@ -61,7 +61,7 @@ def about_ranking(selection: Selection) -> str:
     return said
 
 
-def figure(value: float | None, column: str = "", sign: str = "") -> str:
+def number(value: float | None, column: str = "", sign: str = "") -> str:
     if value is None:
         return "–"
     decimals = 0 if column == "pairs" else 1 if column.endswith("words") else 3
