@@ -16,4 +16,4 @@ def built_stages(experiment, home):
     artifacts, store = {}, Store(home, None)
     for name, stage in Graph(load_experiment(experiment)).stages.items():
         built = artifacts[name] = build(stage, artifacts, store)
-        yield name, stage.needs, built.manifest.recipe.settings, built.folder, built.facts
+        yield name, stage.needs, built.manifest.recipe.settings, built.folder, built.stats
