@@ -157,6 +157,11 @@ def test_an_exported_model_writes_the_same_summaries(system, untouched):
 
 
 def test_gc_removes_nothing_that_the_experiments_need(untouched):
-    before = [plan(f"{name}.yaml") for name in EXPERIMENTS]
+    def stored():
+        steps = [step for name in EXPERIMENTS for step in plan(f"{name}.yaml").values()]
+        models = [] if CORRECTED else sorted(Path("home").rglob("*.safetensors"))
+        return [step["stage"] for step in steps if step["cached"]], models
+
+    before = stored()
     cli("gc main.yaml scorers.yaml --delete")
-    assert [plan(f"{name}.yaml") for name in EXPERIMENTS] == before
+    assert stored() == before
