@@ -19,7 +19,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
-from sumsift.models.pointer_generator.network import SMALLEST_PROBABILITY, PointerGenerator
+from sumsift.models.pointer_generator.network import SMALLEST_PROBABILITY, PointerNetwork
 from sumsift.models.pointer_generator.vocabulary import FIRST_WORD, PAD, START
 
 BATCH_SIZE = 16
@@ -44,7 +44,7 @@ SIZES = {
 class Plain(nn.Module):
     """The same weights, in a packed bidirectional LSTM and an LSTM cell."""
 
-    def __init__(self, network: PointerGenerator, *, by_sigmoid: bool) -> None:
+    def __init__(self, network: PointerNetwork, *, by_sigmoid: bool) -> None:
         super().__init__()
         self.by_sigmoid = by_sigmoid
         self.network = network
@@ -101,7 +101,7 @@ def random_batch(size: Size) -> tuple[Tensor, Tensor]:
     return source, gold.masked_fill(torch.arange(longest) >= lengths[:, None], PAD)
 
 
-def assert_equal(network: PointerGenerator, versions: Sequence[Callable[[], Tensor]]) -> None:
+def assert_equal(network: PointerNetwork, versions: Sequence[Callable[[], Tensor]]) -> None:
     """Each row's loss, and the gradient of every weight."""
     weights = list(network.parameters())
     first, *others = (
@@ -115,7 +115,7 @@ def assert_equal(network: PointerGenerator, versions: Sequence[Callable[[], Tens
 def compare(size: Size, coverage_weight: float | None, repeats: int) -> list[float]:
     """The median CPU seconds of our step, the plain one, and the plain one by sigmoid."""
     torch.manual_seed(0)
-    network = PointerGenerator(size.words, size.embedding, size.hidden)
+    network = PointerNetwork(size.words, size.embedding, size.hidden)
     nn.init.normal_(network.w_c, std=0.1)
     batch = random_batch(size)
     losses = [network.loss, *(Plain(network, by_sigmoid=flag).loss for flag in (False, True))]

@@ -25,15 +25,14 @@ from torch import Tensor
 
 from sumsift.models.seq2seq.generation import neutral_config
 from sumsift.models.seq2seq.network import Autocast, fastest_network
+from sumsift.models.seq2seq.pairs import Batch, TokenisedPairs
 from sumsift.models.seq2seq.subwords import padded
+from sumsift.models.seq2seq.training import LoadedModel, load_for_training, make_optimiser
 from sumsift.rewards.coverage import Coverage
 from sumsift.text.ngrams import coverage
-from sumsift.training.encoder_decoder import Start, load_start, make_optimiser
-from sumsift.training.order import sample
-from sumsift.training.pairs import Batch, Pairs
-from sumsift.training.rows import count_rows
-from sumsift.training.scst_loss import SelfCriticalLoss
-from sumsift.training.scst_settings import ScstSettings
+from sumsift.training.data import count_rows, sample_rows
+from sumsift.training.scst import SelfCriticalLoss
+from sumsift.training.settings import ScstSettings
 
 MODEL, PREFIX, SOURCE_TOKENS = "google-t5/t5-small", "summarize: ", 192
 # So low a rate keeps the weights alike.
@@ -56,20 +55,20 @@ class TimedLoss(SelfCriticalLoss):
             return super().rewards(*arguments, **named)
 
 
-def our_loss(start: Start, model: Any, autocast: Autocast) -> Callable[[Batch], Tensor]:
+def our_loss(start: LoadedModel, model: Any, autocast: Autocast) -> Callable[[Batch], Tensor]:
     network = fastest_network(model, autocast)
-    loss = TimedLoss(SETTINGS, Coverage(), start.subwords, start.profile.max_tokens + 1)
+    loss = TimedLoss(SETTINGS, Coverage(), start.subwords, start.text_config.max_tokens + 1)
     return lambda batch: loss(network, batch)[0]
 
 
-def plain_loss(start: Start, model: Any, autocast: Autocast) -> Callable[[Batch], Tensor]:
+def plain_loss(start: LoadedModel, model: Any, autocast: Autocast) -> Callable[[Batch], Tensor]:
     subwords, pad = start.subwords, model.generation_config.pad_token_id
 
     def loss(batch: Batch) -> Tensor:
         ids, real = padded([pair.source for pair in batch.pairs], pad, model.device)
         labels, _ = padded([pair.labels for pair in batch.pairs], -100, model.device)
         source = {"input_ids": ids, "attention_mask": real.long()}
-        write = partial(model.generate, **source, max_new_tokens=start.profile.max_tokens + 1)
+        write = partial(model.generate, **source, max_new_tokens=start.text_config.max_tokens + 1)
         with autocast():
             samples = write(do_sample=True, top_k=SETTINGS.top_k, top_p=SETTINGS.top_p)
             baselines = write(do_sample=False)
@@ -93,7 +92,7 @@ def plain_loss(start: Start, model: Any, autocast: Autocast) -> Callable[[Batch]
     return loss
 
 
-def compare(start: Start, batches: list[Batch], precision: str) -> bool:
+def compare(start: LoadedModel, batches: list[Batch], precision: str) -> bool:
     autocast = partial(torch.autocast, "cpu", torch.bfloat16, enabled=precision == "bf16")
     rivals = {}
     for name, make_loss in {"plain": plain_loss, "ours": our_loss}.items():
@@ -128,11 +127,13 @@ def main() -> None:
     torch.manual_seed(0)
 
     shards = [arguments.data_folder / "xsum.parquet"]
-    start = load_start(MODEL, shards, PREFIX, SOURCE_TOKENS, None)
+    start = load_for_training(MODEL, shards, PREFIX, SOURCE_TOKENS, None)
     start.model.generation_config = neutral_config(start.model, start.subwords)
-    rows = sample(count_rows(shards), (arguments.steps + 1) * SETTINGS.batch_size)
+    rows = sample_rows(count_rows(shards), (arguments.steps + 1) * SETTINGS.batch_size)
     with TemporaryDirectory() as folder:
-        pairs = Pairs(Path(folder) / "pairs.arrow", shards, rows, start.subwords, start.profile)
+        pairs = TokenisedPairs(
+            Path(folder) / "pairs.arrow", shards, rows, start.subwords, start.text_config
+        )
         updates = np.arange(len(rows)).reshape(-1, SETTINGS.batch_size)
         batches = [pairs.batch(rows, updates[0], (step,)) for step, rows in enumerate(updates)]
 

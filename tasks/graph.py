@@ -6,8 +6,9 @@ from itertools import product
 
 from sumsift.corpus.names import SPLITS
 from sumsift.evaluation.metric import Metric
-from sumsift.experiment.schema import LEAD, REFERENCES, Experiment, Model
+from sumsift.experiment.schema import LEAD, REFERENCES, Experiment
 from sumsift.experiment.system import POOL, TARGET
+from sumsift.models.base import Model
 from sumsift.models.decoding import Decode
 from sumsift.tasks.actions.data import Sample
 from sumsift.tasks.actions.evaluation import Choose, Compare, ComparedSystem, Evaluate
@@ -166,7 +167,8 @@ class _Systems:
             return Generate(needs_device=False) if name == LEAD else References()
         if file := self.experiment.systems[name].predictions:
             return Predictions(file=file)
-        return Generate(decode=self.experiment.model_of(name).decode)
+        model = self.experiment.model_of(name)
+        return Generate(decode=model.decode, needs_device=model.needs_device)
 
     def _model(self, name: str, seed: int | None) -> str | None:
         target, system = self.data.split("train"), self.experiment.systems.get(name)
@@ -177,7 +179,6 @@ class _Systems:
             return None
         if seed is None or not system.train_on:
             settings = self._settings(name)
-            assert settings.kind == "seq2seq"  # the schema allows no other without training
             return self._add(f"train/{name}", Pretrained(model=settings), target=target)
         label = _label(name, seed)
         if system.origin and system.scst:

@@ -50,7 +50,11 @@ def test_the_library_is_free_of_servers(library, lowest):
 
 def test_models_and_training_run_on_a_bare_gpu_host():
     waiting = [m for m in MODULES if m.split(".")[1] in ("models", "training")]
-    seen, outside = set(waiting), set()
+    # These two split text into sentences and words, which takes sentencex and Polars.
+    waiting.remove("sumsift.models.lead")
+    waiting.remove("sumsift.models.pointer_generator.model")
+    seen_as_settings = {"sumsift.models.pointer_generator.model"}
+    seen, outside = {*waiting, *seen_as_settings}, set()
     while waiting:
         for name in set(imports(waiting.pop())) - seen:
             seen.add(name)

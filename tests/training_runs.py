@@ -8,7 +8,7 @@ from safetensors.torch import load_file
 from tiny_seq2seq import make_pairs, write_pairs
 
 from sumsift import progress
-from sumsift.training.data import TrainingData
+from sumsift.training.data import TrainingData, TrainingJob
 
 
 class InterruptedRunError(Exception):
@@ -21,10 +21,14 @@ def toy_data(folder, pairs=48):
     return TrainingData(phases=[[train]], target=[train], validation=[validation])
 
 
-def places(folder, seed=1):
-    """The keyword arguments of a run that works in `folder`."""
+def job(folder, data, seed=1, start=None, device="cpu"):
+    """A job that works in `folder`."""
     (folder / "out").mkdir(parents=True, exist_ok=True)
-    return {"seed": seed, "out": folder / "out", "checkpoints": folder / "kept", "device": "cpu"}
+    return TrainingJob(data, seed, folder / "out", folder / "kept", device, start)
+
+
+def save_untrained(settings, target, out):
+    settings.train(TrainingJob(TrainingData([], target, []), 0, out, out, "cpu"))
 
 
 @contextmanager
@@ -61,7 +65,7 @@ def files(folder):
 
 
 def curve(folder, name):
-    """The figure's values by step, where it has one."""
+    """The metric's values by step, where it has one."""
     points = json.loads((folder / "out" / "curve.json").read_text())
     return {point["step"]: point[name] for point in points if point[name] is not None}
 

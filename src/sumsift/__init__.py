@@ -22,14 +22,27 @@ if TYPE_CHECKING:
     from sumsift.api import ingest, score, select, summarize
     from sumsift.errors import InputError
     from sumsift.evaluation.metric import Metric
+    from sumsift.models.base import Model, Summariser
     from sumsift.rewards.reward import Reward
     from sumsift.selection.scorer import Scorer
 
-__all__ = ["InputError", "Metric", "Reward", "Scorer", "ingest", "score", "select", "summarize"]
+__all__ = [
+    "InputError",
+    "Metric",
+    "Model",
+    "Reward",
+    "Scorer",
+    "Summariser",
+    "ingest",
+    "score",
+    "select",
+    "summarize",
+]
 
 _MODULES = {
     "InputError": "errors",
     "Metric": "evaluation.metric",
+    **dict.fromkeys(["Model", "Summariser"], "models.base"),
     "Reward": "rewards.reward",
     "Scorer": "selection.scorer",
     **dict.fromkeys(["ingest", "score", "select", "summarize"], "api"),

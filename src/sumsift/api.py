@@ -26,6 +26,7 @@ from sumsift.errors import InputError
 from sumsift.evaluation.measure import figure_names, measure, metric_of
 from sumsift.evaluation.metric import Metric
 from sumsift.experiment.data import Corpus, Data, PredictionFile
+from sumsift.models.saved import exported_decode, load_summariser
 from sumsift.report.explanation import as_text
 from sumsift.report.notes import about_drops, about_overlaps, about_selection
 from sumsift.selection.guards import Guards
@@ -35,7 +36,6 @@ from sumsift.settings import checked
 from sumsift.storage.liveness import announced, note_of_run
 from sumsift.storage.locations import home
 from sumsift.storage.store import Artifact, Store
-from sumsift.summarising import exported_decode, summarise
 from sumsift.tasks.actions.selection import SELECTION, explanation_in
 from sumsift.tasks.build import build_all
 from sumsift.tasks.data_graph import DataGraph
@@ -155,8 +155,9 @@ def summarize(model: Place, documents: Given, *, output: Place | None = None) ->
     decode = exported_decode(folder)
     rows = _read(checked(Corpus, documents), ["document"])
     has_text = rows["document"].str.contains(r"\S").fill_null(False)
-    summaries, truncated = summarise(folder, rows["document"].filter(has_text).to_list(), decode)
-    if truncated:
+    summariser, texts = load_summariser(folder), rows["document"].filter(has_text).to_list()
+    summaries = summariser.summarise(texts, decode)
+    if truncated := summariser.count_truncated(texts):
         log.warning("%s documents were longer than the model reads, and were cut.", truncated)
     nothing = pl.Series("prediction", [None] * rows.height, pl.String)
     predictions = nothing.scatter(has_text.arg_true(), pl.Series(summaries, dtype=pl.String))

@@ -92,6 +92,6 @@ class Component(Settings):
         self, dump: SerializerFunctionWrapHandler, info: SerializationInfo
     ) -> dict[str, Any]:
         described = {"kind": self.kind, **dump(self)}
-        if isinstance(info.context, AsIdentity):
-            described["fingerprint"] = self.fingerprint()
+        if isinstance(info.context, AsIdentity) and (fingerprint := self.fingerprint()):
+            described["fingerprint"] = fingerprint
         return described

@@ -13,8 +13,8 @@ from sumsift.errors import InputError
 from sumsift.evaluation.style import style
 from sumsift.experiment.data import PredictionFile
 from sumsift.models.decoding import Decode
+from sumsift.models.saved import load_summariser
 from sumsift.storage.manifest import Stats
-from sumsift.summarising import summarise
 from sumsift.tasks.stage import Action, Job, Placement
 
 PREDICTIONS = "predictions.parquet"
@@ -30,7 +30,9 @@ class Generate(Action):
 
     def run(self, job: Job) -> Stats:
         rows = read_records(*job.shards("rows"))
-        summaries, cut = summarise(job.folder("model"), rows["document"].to_list(), self.decode)
+        summariser, documents = load_summariser(job.folder("model")), rows["document"].to_list()
+        summaries = summariser.summarise(documents, self.decode)
+        cut = summariser.count_truncated(documents)
         return _write(rows, pl.Series(summaries), job) | {"truncated_documents": cut}
 
 

@@ -1,45 +1,30 @@
 """The stages that put out a model."""
 
-from dataclasses import asdict
-from functools import partial
+from pydantic import SerializeAsAny
 
-from sumsift.corpus.frames import read_records
 from sumsift.experiment import system
-from sumsift.experiment.schema import Model
 from sumsift.models import lead
-from sumsift.models.seq2seq.settings import Seq2SeqSettings
+from sumsift.models.base import Model
+from sumsift.models.saved import device_for, save_kind, saved_model
 from sumsift.storage.manifest import Stats
 from sumsift.tasks.stage import Action, Job, Placement
-from sumsift.text.sentences import sentences
-from sumsift.text.words import WordTokeniser
-from sumsift.training.data import TrainingData
+from sumsift.training.data import TrainingData, TrainingJob
 
 PHASE = "phase"  # the roles phase_1, phase_2 and so on hold what is trained on
-_LEAD_PAIRS = 2000  # enough for a mean length
+START = "start"  # the role of a model to go on from
 
 
 class Train(Action):
-    model: Model
+    model: SerializeAsAny[Model]
     seed: int
 
     @property
     def placement(self) -> Placement:
-        return "gpu"
+        return "gpu" if self.model.needs_device else None
 
     def run(self, job: Job) -> Stats:
-        from sumsift.models.device import choose_device
-
-        if self.model.kind == "seq2seq":
-            from sumsift.training.seq2seq import fine_tune
-
-            train = partial(fine_tune, self.model, _data(job))
-        else:
-            from sumsift.training.pointer_generator import train_pointer_generator
-
-            train = partial(train_pointer_generator, self.model, _data(job), WordTokeniser())
-        device = choose_device()
-        outcome = train(seed=self.seed, out=job.out, checkpoints=job.checkpoints, device=device)
-        return asdict(outcome) | {"device": device}
+        device = device_for(self.model)
+        return _train(self.model, _training_job(job, self.seed, device)) | {"device": device}
 
 
 class Scst(Action):
@@ -51,47 +36,38 @@ class Scst(Action):
         return "gpu"
 
     def run(self, job: Job) -> Stats:
-        from sumsift.models.device import choose_device
-        from sumsift.training.scst import self_critical
-
-        device = choose_device()
-        outcome = self_critical(
-            self.scst,
-            self.scst.reward,
-            job.folder("start"),
-            _data(job),
-            seed=self.seed,
-            out=job.out,
-            checkpoints=job.checkpoints,
-            device=device,
-        )
-        return asdict(outcome) | {"device": device}
+        model = saved_model(job.folder(START))
+        device = device_for(model)
+        stats = model.train_scst(_training_job(job, self.seed, device), self.scst, self.scst.reward)
+        save_kind(job.out, model)
+        return {**stats, "device": device}
 
 
 class Pretrained(Action):
-    model: Seq2SeqSettings
+    """A model as it is, with no training."""
+
+    model: SerializeAsAny[Model]
 
     def run(self, job: Job) -> Stats:
-        from sumsift.training.seq2seq import save_untrained
-
-        save_untrained(self.model, job.shards("target"), out=job.out)
-        return {}
+        return _train(self.model, _training_job(job))
 
 
 class Lead(Action):
     sentences: int | None
 
     def run(self, job: Job) -> Stats:
-        if self.sentences:
-            model = lead.Lead(self.sentences)
-        else:
-            pairs = read_records(job.shards("target")[0]).head(_LEAD_PAIRS)
-            split = map(sentences, pairs["document"])
-            model = lead.Lead.fit(zip(split, pairs["summary"], strict=True))
-        model.save(job.out)
-        return asdict(model)
+        return _train(lead.Lead(sentences=self.sentences), _training_job(job))
 
 
-def _data(job: Job) -> TrainingData:
+def _train(model: Model, job: TrainingJob) -> Stats:
+    stats = model.train(job)
+    save_kind(job.out, model)
+    return dict(stats or {})
+
+
+def _training_job(job: Job, seed: int = 0, device: str = "cpu") -> TrainingJob:
     phases = [job.shards(role) for role in job.inputs if role.startswith(PHASE)]
-    return TrainingData(phases, job.shards("target"), job.shards("validation"))
+    validation = job.shards("validation") if "validation" in job.inputs else []
+    data = TrainingData(phases, job.shards("target"), validation)
+    start = job.folder(START) if START in job.inputs else None
+    return TrainingJob(data, seed, job.out, job.checkpoints, device, start)

@@ -8,9 +8,9 @@ from tempfile import TemporaryDirectory
 
 from sumsift.errors import InputError, suggest
 from sumsift.models.decoding import Decode
+from sumsift.models.saved import save_decode
 from sumsift.report.card import model_card
 from sumsift.storage.store import Store
-from sumsift.summarising import save_decode
 from sumsift.tasks.graph import Graph, Run
 from sumsift.tasks.plan import built
 

@@ -4,9 +4,15 @@ import pytest
 import torch
 
 from sumsift.models.pointer_generator.attention import attend_to_all
-from sumsift.models.pointer_generator.batch import training_batch
-from sumsift.models.pointer_generator.network import PointerGenerator
-from sumsift.models.pointer_generator.vocabulary import PAD, START, STOP, UNKNOWN, Vocabulary
+from sumsift.models.pointer_generator.network import PointerNetwork
+from sumsift.models.pointer_generator.vocabulary import (
+    PAD,
+    START,
+    STOP,
+    UNKNOWN,
+    Vocabulary,
+    training_batch,
+)
 
 VOCABULARY = Vocabulary(["a", "b", "c", "d"])
 PAIRS = [  # longest summary first, as a batch has them
@@ -24,7 +30,7 @@ def batch(pairs, limit=10):
 
 
 def random_network(coverage_weight):
-    network = PointerGenerator(len(VOCABULARY), embedding=5, hidden=6).double()
+    network = PointerNetwork(len(VOCABULARY), embedding=5, hidden=6).double()
     if coverage_weight is not None:
         torch.nn.init.normal_(network.w_c, generator=torch.Generator().manual_seed(0))
     return network
@@ -88,6 +94,6 @@ def test_a_summary_that_was_cut_does_not_teach_stopping():
 
 
 def test_the_seed_alone_sets_the_first_weights():
-    first, again, other = (PointerGenerator(8, 5, 6, seed).state_dict() for seed in (1, 1, 2))
+    first, again, other = (PointerNetwork(8, 5, 6, seed).state_dict() for seed in (1, 1, 2))
     torch.testing.assert_close(first, again, rtol=0, atol=0)
     assert not torch.equal(first["v"], other["v"])

@@ -5,17 +5,17 @@ import pytest
 from sumsift.errors import InputError
 from sumsift.models.decoding import Decode
 from sumsift.models.device import choose_device
-from sumsift.models.pointer_generator.settings import PointerGeneratorSettings
+from sumsift.models.pointer_generator.model import PointerGenerator
 
 
 @pytest.mark.parametrize(("given", "steps"), [({}, 5000), ({"steps": 7}, 7), ({"epochs": 2}, 13)])
 def test_epochs_count_passes_over_the_target(given, steps):
-    assert PointerGeneratorSettings(**given).total_steps(target_pairs=100) == steps
+    assert PointerGenerator(**given).total_steps(target_pairs=100) == steps
 
 
 def test_steps_and_epochs_exclude_each_other():
     with pytest.raises(ValueError, match="Remove one"):
-        PointerGeneratorSettings(steps=1, epochs=1)
+        PointerGenerator(steps=1, epochs=1)
 
 
 @pytest.mark.parametrize(

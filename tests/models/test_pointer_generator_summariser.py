@@ -8,10 +8,9 @@ import pytest
 import torch
 
 from sumsift.errors import InputError
+from sumsift.models import decoding
 from sumsift.models.decoding import Decode
-from sumsift.models.pointer_generator import summariser
-from sumsift.models.pointer_generator.batch import training_batch
-from sumsift.models.pointer_generator.network import PointerGenerator
+from sumsift.models.pointer_generator.network import PointerNetwork
 from sumsift.models.pointer_generator.summariser import (
     CONFIG,
     VOCABULARY,
@@ -19,7 +18,7 @@ from sumsift.models.pointer_generator.summariser import (
     Config,
     PointerGeneratorSummariser,
 )
-from sumsift.models.pointer_generator.vocabulary import Vocabulary
+from sumsift.models.pointer_generator.vocabulary import Vocabulary, training_batch
 
 FILLER = ["the", "day", "was", "long", "and", "wet"]
 
@@ -46,7 +45,7 @@ def trained_for(steps):
     config = Config(
         embedding=16, hidden=16, source_tokens=20, prefix="", min_tokens=1, max_tokens=8
     )
-    network = PointerGenerator(len(vocabulary), config.embedding, config.hidden)
+    network = PointerNetwork(len(vocabulary), config.embedding, config.hidden)
     optimiser = torch.optim.Adam(network.parameters(), 0.01)
     rng = random.Random(0)
     for step in range(steps):
@@ -91,7 +90,7 @@ def test_it_learns_to_copy_words_that_it_never_saw(model, beams):
     [Decode(), Decode(beams=1), Decode(no_repeat_ngram=2), Decode(beams=30, no_repeat_ngram=1)],
 )
 def test_batched_decoding_equals_one_at_a_time(unsure_model, decode, monkeypatch):
-    monkeypatch.setattr(summariser, "WINDOW", 25)
+    monkeypatch.setattr(decoding, "WINDOW", 25)
     documents = ["", "wet", *DOCUMENTS]
     alone = [unsure_model.summarise([document], decode)[0] for document in documents]
     assert unsure_model.summarise(documents, decode) == alone

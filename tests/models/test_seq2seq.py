@@ -7,17 +7,17 @@ import pytest
 import torch
 import transformers
 from tiny_seq2seq import ARCHITECTURES, WORDS, make_pairs, make_tiny
-from training_runs import places, toy_data
+from training_runs import job, toy_data
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 from sumsift.errors import InputError
 from sumsift.models.decoding import Decode
-from sumsift.models.seq2seq.attention import Seating
-from sumsift.models.seq2seq.folder import PROFILE
+from sumsift.models.seq2seq.attention import DocumentIndex
+from sumsift.models.seq2seq.folder import TEXT_CONFIG
+from sumsift.models.seq2seq.model import Seq2Seq
 from sumsift.models.seq2seq.network import Network, SharingNetwork, fastest_network
-from sumsift.models.seq2seq.settings import Seq2SeqSettings
 from sumsift.models.seq2seq.summariser import Seq2SeqSummariser
-from sumsift.training.seq2seq import fine_tune
+from sumsift.models.seq2seq.training import fine_tune
 
 DOCUMENTS = [document for document, _ in make_pairs(18, seed=2)] + [""]
 
@@ -25,14 +25,14 @@ DOCUMENTS = [document for document, _ in make_pairs(18, seed=2)] + [""]
 @pytest.fixture(scope="module", params=ARCHITECTURES)
 def trained(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("run")
-    settings = Seq2SeqSettings(
+    settings = Seq2Seq(
         pretrained=str(make_tiny(folder / "tiny", request.param, [WORDS])),
         steps=160,
         learning_rate=5e-3,
         prefix="owl ",
         source_tokens=14,
     )
-    fine_tune(settings, toy_data(folder), **places(folder))
+    fine_tune(settings, job(folder, toy_data(folder)))
     return folder / "out"
 
 
@@ -68,12 +68,10 @@ def test_truncated_documents_are_counted_with_prefix_and_special_tokens(trained)
 
 
 def test_other_folders_are_refused(tmp_path, trained):
-    assert Seq2SeqSummariser.holds(trained)
-    assert not Seq2SeqSummariser.holds(tmp_path)
     with pytest.raises(InputError, match="no readable"):
         Seq2SeqSummariser.load(tmp_path, "cpu")
     for content, message in [("{", "damaged"), (json.dumps({"format_version": 99}), "Upgrade")]:
-        (tmp_path / PROFILE).write_text(content)
+        (tmp_path / TEXT_CONFIG).write_text(content)
         with pytest.raises(InputError, match=message):
             Seq2SeqSummariser.load(tmp_path, "cpu")
 
@@ -97,13 +95,13 @@ def test_another_architecture_falls_back_to_its_own_forward_pass():
 
     network = fastest_network(model)
     states = network.forced_states(
-        network.encode([[5, 6, 7]]), [[8, 9]], Seating(torch.tensor([0]), 1)
+        network.encode([[5, 6, 7]]), [[8, 9]], DocumentIndex(torch.tensor([0]), 1)
     )
     assert type(network) is Network
     torch.testing.assert_close(network.logits(states), expected)
 
 
 def test_settings_do_not_import_torch():
-    modules = "sumsift.models.seq2seq.settings, sumsift.training.scst_settings, sumsift.rewards.mix"
+    modules = "sumsift.models.seq2seq.model, sumsift.models.pointer_generator.model"
     code = f"import sys, {modules}; assert not {{'torch', 'polars'}} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

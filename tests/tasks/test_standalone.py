@@ -7,8 +7,7 @@ from small_experiment import examples, write_corpora
 import sumsift
 from sumsift.corpus.generated import generate
 from sumsift.models.decoding import Decode
-from sumsift.models.lead import Lead
-from sumsift.summarising import save_decode
+from sumsift.models.saved import save_decode
 
 UNGUARDED = {"leaks": False, "duplicates": False}  # texts from templates are near copies
 
@@ -155,7 +154,7 @@ def test_score_keeps_every_row_and_column(tmp_path):
 
 
 def test_summarize_keeps_a_row_without_a_document(tmp_path):
-    Lead(1).save(tmp_path)
+    (tmp_path / "lead.json").write_text('{"format_version": 1, "sentences": 1}')
     save_decode(tmp_path, Decode())
     (tmp_path / "new.csv").write_text("id,text\n1,\n2,One thing. Another thing.\n")
     assert sumsift.summarize(tmp_path, "new.csv")["prediction"].to_list() == [None, "One thing."]

@@ -4,13 +4,13 @@ from dataclasses import replace
 import pytest
 import torch
 from tiny_seq2seq import ARCHITECTURES, WORDS, make_pairs, make_tiny
-from training_runs import curve, files, interrupted_after, places, toy_data, weights
+from training_runs import curve, files, interrupted_after, job, save_untrained, toy_data, weights
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, GenerationConfig
 
 from sumsift.errors import InputError
-from sumsift.models.seq2seq.folder import read_profile
-from sumsift.models.seq2seq.settings import Seq2SeqSettings
-from sumsift.training.seq2seq import fine_tune, save_untrained
+from sumsift.models.seq2seq.folder import read_text_config
+from sumsift.models.seq2seq.model import Seq2Seq
+from sumsift.models.seq2seq.training import fine_tune
 
 
 @pytest.fixture(scope="module", params=ARCHITECTURES)
@@ -25,12 +25,12 @@ def data(tmp_path):
 
 def train(folder, pretrained, data, seed=1, **changes):
     small = {"steps": 4, "learning_rate": 1e-3, "precision": "fp32"}
-    settings = Seq2SeqSettings(pretrained=str(pretrained), **small | changes)
-    return fine_tune(settings, data, **places(folder, seed))
+    settings = Seq2Seq(pretrained=str(pretrained), **small | changes)
+    return fine_tune(settings, job(folder, data, seed))
 
 
 def test_plain_transformers_loads_the_result_and_finds_the_same_loss(tmp_path, pretrained, data):
-    outcome = train(tmp_path, pretrained, data, prefix="owl ", source_tokens=12)
+    stats = train(tmp_path, pretrained, data, prefix="owl ", source_tokens=12)
     model = AutoModelForSeq2SeqLM.from_pretrained(tmp_path / "out")
     tokeniser = AutoTokenizer.from_pretrained(tmp_path / "out")
     forced = int(model.generation_config.forced_bos_token_id is not None)
@@ -44,8 +44,8 @@ def test_plain_transformers_loads_the_result_and_finds_the_same_loss(tmp_path, p
             model(**pair).logits[0], pair["labels"][0], reduction="none"
         )
         losses += each[forced:].tolist()
-    assert outcome.validation_loss == pytest.approx(sum(losses) / len(losses), rel=1e-5)
-    assert outcome.validation_loss < curve(tmp_path, "validation_loss")[1]
+    assert stats.validation_loss == pytest.approx(sum(losses) / len(losses), rel=1e-5)
+    assert stats.validation_loss < curve(tmp_path, "validation_loss")[1]
 
     config = model.generation_config
     assert (config.no_repeat_ngram_size, config.forced_eos_token_id) == (0, None)
@@ -74,13 +74,11 @@ def test_dropout_and_precision_take_effect(tmp_path, pretrained, data):
 
 
 def test_truncated_documents_are_counted(tmp_path, pretrained, data):
-    outcome = train(
-        tmp_path, pretrained, data, steps=None, epochs=1, batch_size=24, source_tokens=13
-    )
+    stats = train(tmp_path, pretrained, data, steps=None, epochs=1, batch_size=24, source_tokens=13)
     tokeniser = AutoTokenizer.from_pretrained(pretrained)
     too_long = sum(len(tokeniser(document)["input_ids"]) > 13 for document, _ in make_pairs(48))
     assert 0 < too_long < 48
-    assert (outcome.steps, outcome.pairs_seen, outcome.truncated_documents) == (2, 48, too_long)
+    assert (stats.steps, stats.pairs_seen, stats.truncated_documents) == (2, 48, too_long)
 
 
 def test_accumulation_equals_a_larger_batch(tmp_path, pretrained, data):
@@ -92,15 +90,15 @@ def test_accumulation_equals_a_larger_batch(tmp_path, pretrained, data):
 
 
 def test_without_validation_pairs_the_last_weights_are_kept(tmp_path, pretrained, data):
-    outcome = train(tmp_path, pretrained, replace(data, validation=[]), steps=2)
-    assert (outcome.best_step, outcome.validation_loss) == (2, None)
+    stats = train(tmp_path, pretrained, replace(data, validation=[]), steps=2)
+    assert (stats.best_step, stats.validation_loss) == (2, None)
 
 
 def test_an_untrained_model_keeps_its_weights_and_its_own_lengths(tmp_path, data):
     original = make_tiny(tmp_path / "original", "bart", [WORDS])
-    settings = Seq2SeqSettings(pretrained=str(original))
+    settings = Seq2Seq(pretrained=str(original))
     save_untrained(settings, data.target, out=tmp_path / "silent")
-    assert read_profile(tmp_path / "silent").max_tokens == 6  # the target's
+    assert read_text_config(tmp_path / "silent").max_tokens == 6  # the target's
 
     config = GenerationConfig.from_pretrained(original)
     config.update(min_length=11, max_length=20)
@@ -119,5 +117,14 @@ def test_an_impossible_source_length_is_refused(tmp_path, data, tokens, message)
 
 
 def test_the_rate_warms_up_and_decays():
-    settings = Seq2SeqSettings(learning_rate=4, warmup_share=0.4)
+    settings = Seq2Seq(learning_rate=4, warmup_share=0.4)
     assert [settings.rate_at(step, 6) for step in range(1, 7)] == [2, 4, 4, 3, 2, 1]
+
+
+def test_going_on_from_a_start_equals_fine_tuning_that_model(tmp_path, pretrained, data):
+    train(tmp_path / "first", pretrained, data)
+    start = tmp_path / "first" / "out"
+    settings = Seq2Seq(pretrained=str(pretrained), steps=4, learning_rate=1e-3, precision="fp32")
+    settings.train(job(tmp_path / "then", data, start=start))
+    train(tmp_path / "plain", start, data)
+    assert files(tmp_path / "then") == files(tmp_path / "plain") != files(tmp_path / "first")

@@ -3,11 +3,11 @@ from dataclasses import replace
 import pytest
 from safetensors.torch import load_file
 from tiny_seq2seq import make_pairs, write_pairs
-from training_runs import curve, files, interrupted_after, places, toy_data, watching_steps
+from training_runs import curve, files, interrupted_after, job, toy_data, watching_steps
 
-from sumsift.models.pointer_generator.settings import PointerGeneratorSettings
+from sumsift.models.pointer_generator import training
+from sumsift.models.pointer_generator.model import PointerGenerator
 from sumsift.training import checkpoint
-from sumsift.training.pointer_generator import train_pointer_generator
 
 
 class Spaces:
@@ -24,8 +24,8 @@ class Spaces:
 
 def train(folder, data, tokeniser=None, **changes):
     small = {"steps": 20, "batch_size": 4, "hidden": 8, "embedding": 8}
-    settings = PointerGeneratorSettings(**small | changes)
-    return train_pointer_generator(settings, data, tokeniser or Spaces(), **places(folder))
+    settings = PointerGenerator(**small | changes)
+    return training.train(settings, job(folder, data), tokeniser or Spaces())
 
 
 @pytest.fixture
@@ -69,31 +69,43 @@ def test_the_lowest_validation_loss_is_kept_within_the_coverage_phase(tmp_path, 
             and saved.update({done: {name: w.clone() for name, w in load_file(file).items()}})
         )
     ):
-        outcome = train(
+        stats = train(
             tmp_path, misleading, coverage_share=0.5, optimiser="adam", learning_rate=0.03
         )
     losses = curve(tmp_path, "validation_loss")
     within = {step: loss for step, loss in losses.items() if step > 10}
     assert min(losses, key=losses.get) <= 10
-    assert outcome.best_step == min(within, key=within.get) < 20
+    assert stats.best_step == min(within, key=within.get) < 20
     for name, weight in load_file(tmp_path / "out" / "model.safetensors").items():
-        assert weight.equal(saved[outcome.best_step][f"model/{name}"])
+        assert weight.equal(saved[stats.best_step][f"model/{name}"])
 
 
 def test_two_phases_take_as_many_steps_as_one_and_keep_the_last(tmp_path, data):
     unlike = write_pairs(tmp_path / "unlike", [(f"{row} x", "y y y y y") for row in range(16)])
     two = replace(data, phases=[*data.phases, [unlike]])
-    outcome = train(
-        tmp_path, two, steps=100, coverage_share=0, optimiser="adam", learning_rate=0.03
-    )
+    stats = train(tmp_path, two, steps=100, coverage_share=0, optimiser="adam", learning_rate=0.03)
     losses = curve(tmp_path, "validation_loss")
-    assert min(losses, key=losses.get) <= 50 < outcome.best_step
-    assert (outcome.steps, outcome.pairs, outcome.pairs_seen) == (100, 48 + 16, 48 + 16)
+    assert min(losses, key=losses.get) <= 50 < stats.best_step
+    assert (stats.steps, stats.pairs, stats.pairs_seen) == (100, 48 + 16, 48 + 16)
 
 
 def test_only_the_rows_needed_are_tokenised(tmp_path, data):
     pool = write_pairs(tmp_path / "pool", [(f"pooled {row} a b", "a") for row in range(5000)])
     tokeniser = Spaces()
-    outcome = train(tmp_path, replace(data, phases=[[pool]]), tokeniser, steps=3, source_tokens=3)
+    stats = train(tmp_path, replace(data, phases=[[pool]]), tokeniser, steps=3, source_tokens=3)
     assert sum(text.startswith("pooled") for text in tokeniser.texts) == 12
-    assert (outcome.pairs, outcome.pairs_seen, outcome.truncated_documents) == (5000, 12, 12)
+    assert (stats.pairs, stats.pairs_seen, stats.truncated_documents) == (5000, 12, 12)
+
+
+def test_a_start_keeps_its_weights_and_gains_the_new_words(tmp_path, data):
+    small = {"steps": 4, "batch_size": 4, "hidden": 8, "embedding": 8, "vocabulary": 5}
+    PointerGenerator(**small).train(job(tmp_path / "first", data))
+    new = write_pairs(tmp_path / "new", [("red green blue", "red")] * 4)
+    still = PointerGenerator(**small, learning_rate=1e-12)
+    start = tmp_path / "first" / "out"
+    still.train(job(tmp_path / "then", replace(data, phases=[[new]]), seed=2, start=start))
+
+    first, then = still.load(start, "cpu"), still.load(tmp_path / "then" / "out", "cpu")
+    assert then.vocabulary.words == [*first.vocabulary.words, "red", "blue", "green"]
+    for name, learnt in first.network.state_dict().items():
+        assert then.network.state_dict()[name][: len(learnt)].allclose(learnt, atol=1e-6)

@@ -4,14 +4,12 @@ import psutil
 import pytest
 import torch
 from tiny_seq2seq import WORDS, make_tiny
-from training_runs import curve, places, toy_data, watching_steps, weights
+from training_runs import curve, job, save_untrained, toy_data, watching_steps, weights
 
 from sumsift.errors import InputError
-from sumsift.models.seq2seq.settings import Seq2SeqSettings
+from sumsift.models.seq2seq.model import Seq2Seq
 from sumsift.rewards.reward import Reward
-from sumsift.training.scst import self_critical
-from sumsift.training.scst_settings import ScstSettings
-from sumsift.training.seq2seq import fine_tune, save_untrained
+from sumsift.training.settings import ScstSettings
 
 # The shares of a batch of 3 are uneven.
 SMALL = {"steps": 3, "batch_size": 3, "accumulation": 2, "learning_rate": 1e-3, "precision": "fp32"}
@@ -40,13 +38,13 @@ def start(tmp_path, data, monkeypatch):
     (tmp_path / "variety_reward.py").write_text(OWN_REWARD)
     monkeypatch.syspath_prepend(tmp_path)
     tiny = make_tiny(tmp_path / "tiny", "bart", [WORDS])
-    save_untrained(Seq2SeqSettings(pretrained=str(tiny)), data.target, out=tmp_path / "start")
+    save_untrained(Seq2Seq(pretrained=str(tiny)), data.target, out=tmp_path / "start")
     return tmp_path / "start"
 
 
 def workers():
     children = psutil.Process().children()
-    return [child for child in children if "sumsift.training.worker" in child.cmdline()]
+    return [child for child in children if "sumsift.training.processes" in child.cmdline()]
 
 
 @pytest.mark.parametrize("stage", ["fine-tuning", "scst"])
@@ -54,9 +52,11 @@ def test_two_processes_give_the_result_of_one(tmp_path, start, data, monkeypatch
     def train(folder):
         if stage == "scst":
             reward = Reward.model_validate("variety_reward:Variety")
-            return self_critical(ScstSettings(**SMALL), reward, start, data, **places(folder))
-        settings = Seq2SeqSettings(pretrained=str(start), dropout=False, **SMALL)
-        return fine_tune(settings, data, **places(folder))
+            return Seq2Seq().train_scst(
+                job(folder, data, start=start), ScstSettings(**SMALL), reward
+            )
+        settings = Seq2Seq(pretrained=str(start), dropout=False, **SMALL)
+        return settings.train(job(folder, data))
 
     steps, running, addresses = [], set(), set()
 
@@ -70,7 +70,7 @@ def test_two_processes_give_the_result_of_one(tmp_path, start, data, monkeypatch
     with watching_steps(watch):
         two = train(tmp_path / "two")
 
-    assert vars(two) == pytest.approx(vars(one), abs=1e-5)
+    assert two == pytest.approx(one, abs=1e-5)
     torch.testing.assert_close(
         weights(tmp_path / "two"), weights(tmp_path / "one"), atol=2e-5, rtol=0
     )
@@ -88,7 +88,7 @@ def test_an_input_error_in_one_process_gets_across_and_ends_all(tmp_path, start,
     monkeypatch.setenv("SUMSIFT_PROCESSES", "2")
     reward = Reward.model_validate({"kind": "variety_reward:Variety", "fails": True})
     with pytest.raises(InputError, match="'variety_reward:Variety' gave nan"):
-        self_critical(ScstSettings(**SMALL), reward, start, data, **places(tmp_path))
+        Seq2Seq().train_scst(job(tmp_path, data, start=start), ScstSettings(**SMALL), reward)
     assert not workers()
 
 
@@ -96,4 +96,4 @@ def test_an_input_error_in_one_process_gets_across_and_ends_all(tmp_path, start,
 def test_an_impossible_number_of_processes_is_refused(tmp_path, data, monkeypatch, count, device):
     monkeypatch.setenv("SUMSIFT_PROCESSES", count)
     with pytest.raises(InputError, match="SUMSIFT_PROCESSES is"):
-        fine_tune(Seq2SeqSettings(), data, **places(tmp_path) | {"device": device})
+        Seq2Seq().train(job(tmp_path, data, device=device))

@@ -4,16 +4,16 @@ from statistics import fmean
 import pytest
 from safetensors.torch import load_file
 from tiny_seq2seq import ARCHITECTURES, WORDS, make_tiny
-from training_runs import curve, files, interrupted_after, places, toy_data
+from training_runs import curve, files, interrupted_after, job, save_untrained, toy_data
 from transformers import GenerationConfig
 
 from sumsift.errors import InputError
-from sumsift.models.seq2seq.settings import Seq2SeqSettings
+from sumsift.models.seq2seq.model import Seq2Seq
+from sumsift.models.seq2seq.training import fine_tune
 from sumsift.rewards.coverage import Coverage
 from sumsift.rewards.reward import Reward
 from sumsift.training.scst import self_critical
-from sumsift.training.scst_settings import ScstSettings
-from sumsift.training.seq2seq import fine_tune, save_untrained
+from sumsift.training.settings import ScstSettings
 
 SMALL = {"steps": 3, "accumulation": 1, "learning_rate": 1e-3, "precision": "fp32"}
 
@@ -26,13 +26,13 @@ def data(tmp_path):
 @pytest.fixture(params=ARCHITECTURES)
 def start(request, tmp_path, data):
     tiny = make_tiny(tmp_path / "tiny", request.param, [WORDS])
-    save_untrained(Seq2SeqSettings(pretrained=str(tiny)), data.target, out=tmp_path / "start")
+    save_untrained(Seq2Seq(pretrained=str(tiny)), data.target, out=tmp_path / "start")
     return tmp_path / "start"
 
 
 def train(folder, start, data, reward=None, **changes):
     settings = ScstSettings(**SMALL | changes)
-    return self_critical(settings, reward or Coverage(n=1), start, data, **places(folder))
+    return self_critical(settings, reward or Coverage(n=1), job(folder, data, start=start))
 
 
 def test_gamma_zero_is_fine_tuning_without_dropout_and_samples_nothing(tmp_path, start, data):
@@ -42,8 +42,8 @@ def test_gamma_zero_is_fine_tuning_without_dropout_and_samples_nothing(tmp_path,
 
     data = replace(data, validation=[])  # so that fine-tuning keeps its last weights too
     train(tmp_path / "control", start, data, Unused(), gamma=0)
-    plain = Seq2SeqSettings(pretrained=str(start), dropout=False, schedule="constant", **SMALL)
-    fine_tune(plain, data, **places(tmp_path / "plain"))
+    plain = Seq2Seq(pretrained=str(start), dropout=False, schedule="constant", **SMALL)
+    fine_tune(plain, job(tmp_path / "plain", data))
     assert files(tmp_path / "control") | {"curve.json": 0} == files(tmp_path / "plain") | {
         "curve.json": 0
     }
@@ -51,10 +51,10 @@ def test_gamma_zero_is_fine_tuning_without_dropout_and_samples_nothing(tmp_path,
 
 @pytest.mark.parametrize("baseline", ["greedy", "leave_one_out"])
 def test_the_reward_rises_and_the_last_weights_are_kept(tmp_path, start, data, baseline):
-    outcome = train(tmp_path, start, data, steps=40, gamma=1, learning_rate=5e-3, baseline=baseline)
+    stats = train(tmp_path, start, data, steps=40, gamma=1, learning_rate=5e-3, baseline=baseline)
     rewards = list(curve(tmp_path, "sample_reward").values())
     assert fmean(rewards[-10:]) > fmean(rewards[:5]) + 0.1
-    assert outcome.best_step == 40
+    assert stats.best_step == 40
     for name in ("baseline_reward", "rl_loss", "mle_loss", "sample_tokens"):
         assert len(curve(tmp_path, name)) == 40
 

@@ -9,13 +9,13 @@ from sumsift.errors import InputError
 from sumsift.models.seq2seq.folder import load
 from sumsift.models.seq2seq.generation import neutral_config
 from sumsift.models.seq2seq.network import Network, fastest_network
+from sumsift.models.seq2seq.pairs import Batch, Example
+from sumsift.models.seq2seq.sampling import sample_summaries
 from sumsift.rewards.coverage import Coverage
 from sumsift.rewards.reward import Reward
 from sumsift.text.ngrams import coverage
-from sumsift.training.pairs import Batch, Pair
-from sumsift.training.sampling import draw
-from sumsift.training.scst_loss import SelfCriticalLoss
-from sumsift.training.scst_settings import ScstSettings
+from sumsift.training.scst import SelfCriticalLoss
+from sumsift.training.settings import ScstSettings
 
 MOST, SOURCE = 8, 12
 
@@ -38,7 +38,7 @@ class Case:
     def pair(self, document, summary, seed):
         [source], _ = self.subwords.sources([document], "", SOURCE)
         labels = [*self.subwords.split([summary])[0], self.network.end]
-        return Pair(document, summary, source, labels, (seed,))
+        return Example(document, summary, source, labels, (seed,))
 
     def loss(self, reward=None, **settings):
         return SelfCriticalLoss(
@@ -103,7 +103,7 @@ def test_the_gradient_equals_one_worked_out_by_hand(
         return coverage(case.subwords.without_special(tokens), document, 1)
 
     advantages = []
-    drawn, _ = loss.write(case.network, case.encoded(), case.pairs)
+    drawn, _ = loss.rollouts(case.network, case.encoded(), case.pairs)
     for pair, own in zip(case.pairs, drawn, strict=True):
         push(pair, pair.labels, 1 - gamma, cut=False)
         for sample in own:
@@ -124,20 +124,22 @@ def test_the_gradient_equals_one_worked_out_by_hand(
 def test_padding_changes_no_reward_or_loss(tiny, baseline):
     case = Case(tiny)
     loss = case.loss(baseline=baseline, samples=4)
-    drawn, _ = loss.write(case.network, case.encoded(), case.pairs)
+    drawn, _ = loss.rollouts(case.network, case.encoded(), case.pairs)
     assert len({len(sample.tokens) for own in drawn for sample in own}) > 1
     assert len({len(pair.source) for pair in case.pairs}) > 1
 
     together = loss(case.network, case.batch(case.pairs))[1]
     alone = [loss(case.network, case.batch([pair]))[1] for pair in case.pairs]
-    summed = {name: sum(figures[name] for figures in alone) for name in together}
+    summed = {name: sum(metrics[name] for metrics in alone) for name in together}
     assert summed == pytest.approx(together, abs=1e-5)
 
 
 def test_tokens_are_drawn_as_top_k_and_top_p_define(tiny):
     case = Case(tiny)
-    chances = ((torch.arange(1000) + 0.5) / 1000).view(1, -1, 1)
-    [samples] = draw(case.network, case.network.encode([case.pairs[0].source]), chances, 10, 0.8)
+    uniforms = ((torch.arange(1000) + 0.5) / 1000).view(1, -1, 1)
+    [samples] = sample_summaries(
+        case.network, case.network.encode([case.pairs[0].source]), uniforms, 10, 0.8
+    )
     counts = Counter(sample.tokens[0] for sample in samples)
     expected = truncated(case.next_logits(case.pairs[0], []), top_k=10).softmax(dim=1)[0].tolist()
     assert 1 < len(counts) < 10
@@ -156,13 +158,13 @@ def test_a_reward_sees_the_whole_document_and_no_special_token(tiny):
 
     case = Case(tiny)
     pair = case.pair(WORDS, "ant bee", 0)
-    value, figures = case.loss(Spy(), samples=20)(case.network, case.batch([pair]))
+    value, metrics = case.loss(Spy(), samples=20)(case.network, case.batch([pair]))
     special = set(case.subwords.tokeniser.all_special_ids)
     assert len(seen) == 21
     for summary, document, reference in seen:
         assert (document.text, len(document.ids), reference.text) == (WORDS, 20, "ant bee")
         assert not special & {*summary.ids, *document.ids, *reference.ids}
-    assert (figures["rl_loss"], value.item()) == (0, figures["mle_loss"] / 2)
+    assert (metrics["rl_loss"], value.item()) == (0, metrics["mle_loss"] / 2)
 
 
 @pytest.mark.parametrize("result", [float("nan"), None])

@@ -4,21 +4,18 @@ from collections.abc import Collection
 from typing import Annotated, Any, Self
 
 import regex
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, SerializeAsAny, field_validator, model_validator
 
 from sumsift.errors import suggest
 from sumsift.experiment.data import Data
 from sumsift.experiment.evaluation import Evaluation, Published
 from sumsift.experiment.system import POOL, TARGET, System
-from sumsift.models.pointer_generator.settings import PointerGeneratorSettings
-from sumsift.models.seq2seq.settings import Seq2SeqSettings
+from sumsift.models.base import Model
 from sumsift.selection.guards import Guards
 from sumsift.selection.take import Selection
 from sumsift.settings import OneOrMore, SettingError, Settings
 
 LEAD, REFERENCES = "lead", "references"
-
-_MODEL_KINDS = ("pointer_generator", "seq2seq")
 
 
 def _usable_name(name: str) -> str:
@@ -27,20 +24,8 @@ def _usable_name(name: str) -> str:
     return name
 
 
-def _known_kind(given: Any) -> Any:
-    if isinstance(given, dict) and (kind := given.get("kind")) not in _MODEL_KINDS:
-        problem = "a model needs a 'kind'" if kind is None else f"unknown kind '{kind}'"
-        raise ValueError(f"{problem}. {suggest(str(kind), _MODEL_KINDS)}")
-    return given
-
-
 Name = Annotated[str, Field(coerce_numbers_to_str=True), AfterValidator(_usable_name)]
 Seed = Annotated[int, Field(ge=0, lt=2**32, strict=True)]
-Model = Annotated[
-    PointerGeneratorSettings | Seq2SeqSettings,
-    Field(discriminator="kind"),
-    BeforeValidator(_known_kind),
-]
 
 
 class Experiment(Settings):
@@ -49,7 +34,7 @@ class Experiment(Settings):
     data: Data
     guards: Guards = Guards()
     selections: dict[Name, Selection] = Field(default_factory=dict)
-    models: dict[Name, Model] = Field(default_factory=dict)
+    models: dict[Name, SerializeAsAny[Model]] = Field(default_factory=dict)
     systems: dict[Name, System] = Field(default_factory=dict)
     evaluation: Evaluation = Evaluation()
     published: Published | None = None
@@ -100,9 +85,12 @@ class Experiment(Settings):
         model = system.model or self.systems[system.origin or name].model
         if model is None:
             raise SettingError((*place, "from"), "name a system that has a 'model' of its own.")
-        if self.models[model].kind != "seq2seq" and (system.origin or not system.train_on):
-            need = "SCST" if system.origin else "an empty train_on"
-            raise SettingError(place, f"{need} needs a model of kind seq2seq. '{model}' is not.")
+        chosen = self.models[model]
+        if system.origin and not chosen.supports_scst:
+            raise SettingError(place, f"SCST needs a model of kind seq2seq. '{model}' is not.")
+        if not (system.train_on or chosen.supports_untrained):
+            problem = f"'{model}' is of kind {chosen.kind}, which cannot be used untrained"
+            raise SettingError(place, f"{problem}. Say what it learns from: train_on: [target].")
         if system.from_seed not in (None, *self.seeds):
             raise SettingError((*place, "from_seed"), f"name one of the seeds {list(self.seeds)}.")
 
@@ -123,7 +111,7 @@ class Experiment(Settings):
         )
         return self.evaluation.baseline or next(alone, LEAD)
 
-    def model_of(self, system: str) -> PointerGeneratorSettings | Seq2SeqSettings:
+    def model_of(self, system: str) -> Model:
         own = self.systems[system]
         return self.models[own.model] if own.model else self.model_of(str(own.origin))
 

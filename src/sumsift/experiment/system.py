@@ -9,7 +9,7 @@ from sumsift.evaluation.metric import Metric
 from sumsift.experiment.data import PredictionFile
 from sumsift.rewards.reward import Reward
 from sumsift.settings import Settings
-from sumsift.training.scst_settings import ScstSettings
+from sumsift.training.settings import ScstSettings
 
 TARGET, POOL = "target", "pool"
 

@@ -1,1 +1,1 @@
-"""Summarisers. Apart from settings, a model needs only torch and what it is handed."""
+"""The kinds of model. base.py is their interface, and the place to add one."""

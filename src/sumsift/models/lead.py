@@ -3,36 +3,53 @@
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, islice
 from pathlib import Path
-from typing import Self
+from typing import Any, ClassVar
+
+from pydantic import PositiveInt
+
+from sumsift.models.base import Model, Summariser
+from sumsift.models.decoding import Decode
+from sumsift.models.saved import FORMAT_VERSION, reading
+from sumsift.text.sentences import sentences
+from sumsift.training.data import TrainingJob, read_pairs
 
 FILE = "lead.json"
-FORMAT_VERSION = 1
 _MOST_SENTENCES = 30
+_PAIRS = 2000  # enough for a mean length
+
+
+class Lead(Model):
+    needs_device: ClassVar[bool] = False
+    supports_untrained: ClassVar[bool] = True
+
+    sentences: PositiveInt | None = None  # None follows the length of the target's summaries
+
+    def train(self, job: TrainingJob) -> dict[str, Any]:
+        count = self.sentences or _nearest_count(islice(read_pairs(job.data.target[:1]), _PAIRS))
+        fields = {"format_version": FORMAT_VERSION, "sentences": count}
+        (job.out / FILE).write_text(json.dumps(fields), encoding="utf-8")
+        return {"sentences": count}
+
+    def load(self, folder: Path, device: str) -> Summariser:
+        with reading(folder / FILE) as fields:
+            return LeadSummariser(fields["sentences"])
 
 
 @dataclass(frozen=True)
-class Lead:
-    sentences: int
+class LeadSummariser(Summariser):
+    count: int
 
-    @classmethod
-    def fit(cls, pairs: Iterable[tuple[Sequence[str], str]]) -> Self:
-        """As many sentences as come nearest, on average, to the length of the summaries."""
-        excess = [0] * _MOST_SENTENCES
-        for sentences, summary in pairs:
-            lengths = [len(sentence) for sentence in sentences] + [0] * _MOST_SENTENCES
-            for index, length in enumerate(accumulate(lengths[:_MOST_SENTENCES])):
-                excess[index] += length - len(summary)
-        return cls(1 + min(range(_MOST_SENTENCES), key=lambda index: abs(excess[index])))
+    def summarise(self, documents: Sequence[str], decode: Decode) -> list[str]:
+        return ["\n".join(sentences(document)[: self.count]) for document in documents]
 
-    @classmethod
-    def load(cls, folder: Path) -> Self:
-        return cls(json.loads((folder / FILE).read_bytes())["sentences"])
 
-    def save(self, folder: Path) -> None:
-        fields = {"format_version": FORMAT_VERSION, "sentences": self.sentences}
-        (folder / FILE).write_text(json.dumps(fields), encoding="utf-8")
-
-    def summarise(self, sentences: Sequence[str]) -> str:
-        return "\n".join(sentences[: self.sentences])
+def _nearest_count(pairs: Iterable[tuple[str, str]]) -> int:
+    """As many sentences as come nearest, on average, to the length of the summaries."""
+    excess = [0] * _MOST_SENTENCES
+    for document, summary in pairs:
+        lengths = [len(sentence) for sentence in sentences(document)] + [0] * _MOST_SENTENCES
+        for index, length in enumerate(accumulate(lengths[:_MOST_SENTENCES])):
+            excess[index] += length - len(summary)
+    return 1 + min(range(_MOST_SENTENCES), key=lambda index: abs(excess[index]))

@@ -1,11 +1,14 @@
-"""The interface of a reward."""
+"""The interface of a reward, and the weighted sum of rewards."""
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Annotated, ClassVar
+
+from pydantic import Field, SerializeAsAny
 
 from sumsift.components import Component
+from sumsift.settings import OneOrMore, Settings
 
 
 @dataclass(frozen=True)
@@ -19,8 +22,8 @@ class Reward(Component):
 
     built_in: ClassVar[Mapping[str, str]] = {
         "coverage": "sumsift.rewards.coverage:Coverage",
-        "important_coverage": "sumsift.rewards.important_coverage:ImportantCoverage",
-        "mix": "sumsift.rewards.mix:Mix",
+        "important_coverage": "sumsift.rewards.coverage:ImportantCoverage",
+        "mix": "sumsift.rewards.reward:Mix",
         "rouge": "sumsift.rewards.rouge:Rouge",
     }
 
@@ -30,3 +33,17 @@ class Reward(Component):
 
         The summary may be empty. The document is whole, however little of it the model read.
         """
+
+
+class WeightedReward(Settings):
+    reward: SerializeAsAny[Reward]
+    weight: float = 1.0  # a negative one makes a penalty
+
+
+class Mix(Reward):
+    parts: Annotated[tuple[WeightedReward, ...], OneOrMore] = Field(min_length=1)
+
+    def score(self, summary: Text, document: Text, reference: Text) -> float:
+        return sum(
+            part.weight * part.reward.score(summary, document, reference) for part in self.parts
+        )

@@ -1,1 +1,1 @@
-"""The training loop, its batches and its checkpoints."""
+"""What models' training shares: data, batches, the loop, checkpoints, processes and SCST."""

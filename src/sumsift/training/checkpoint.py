@@ -13,7 +13,7 @@ from torch.optim import Optimizer
 
 FILE = "checkpoint.safetensors"
 
-Point = dict[str, Any]  # the step, each figure's mean since the point before, the validation loss
+Point = dict[str, Any]  # the step, each metric's mean since the point before, the validation loss
 
 
 @dataclass

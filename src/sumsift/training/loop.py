@@ -14,9 +14,8 @@ from torch.optim import Optimizer
 from sumsift import progress
 from sumsift.errors import InputError
 from sumsift.training import checkpoint
+from sumsift.training.batches import BatchSampler
 from sumsift.training.checkpoint import History, Point
-from sumsift.training.data import Outcome
-from sumsift.training.plan import Plan
 
 CHECKPOINTS = 10  # at least so many a run, each with a validation
 CURVE_POINTS = 100
@@ -25,7 +24,18 @@ Metrics = dict[str, float]  # of one step, for the curve; always with "train_los
 
 
 @dataclass(frozen=True)
-class Fit:
+class TrainingStats:
+    steps: int
+    best_step: int
+    validation_loss: float | None  # None without validation pairs
+    pairs: int
+    pairs_seen: int  # distinct
+    truncated_documents: int  # among those seen
+    resumed_from_step: int | None
+
+
+@dataclass(frozen=True)
+class FitResult:
     curve: list[Point]
     best: Point
     resumed_from_step: int | None
@@ -33,13 +43,13 @@ class Fit:
     def write_curve(self, folder: Path) -> None:
         (folder / "curve.json").write_bytes(json.dumps(self.curve).encode())
 
-    def outcome(self, plan: Plan, truncated: int) -> Outcome:
-        return Outcome(
+    def stats(self, sampler: BatchSampler, truncated: int) -> TrainingStats:
+        return TrainingStats(
             steps=self.curve[-1]["step"],
             best_step=self.best["step"],
             validation_loss=self.best["validation_loss"],
-            pairs=plan.pairs,
-            pairs_seen=len(plan.seen),
+            pairs=sampler.pairs,
+            pairs_seen=len(sampler.seen),
             truncated_documents=truncated,
             resumed_from_step=self.resumed_from_step,
         )
@@ -56,7 +66,7 @@ def fit(
     checkpoints: Path,
     keep_from: int = 1,
     saves: bool = True,
-) -> Fit:
+) -> FitResult:
     """Train, and leave `model` at its checkpoint of lowest validation loss from `keep_from` on.
 
     Steps count from 1. Both callbacks must depend on the weights and the step alone: then a run
@@ -77,7 +87,7 @@ def fit(
 
             is_checkpoint = _is_due(step, steps, CHECKPOINTS)
             if is_checkpoint or _is_due(step, steps, CURVE_POINTS):
-                means = {name: fmean(figures[name] for figures in recent) for name in recent[0]}
+                means = {name: fmean(metrics[name] for metrics in recent) for name in recent[0]}
                 history.curve.append({"step": step, **means, "validation_loss": None})
                 recent.clear()
             if is_checkpoint:
@@ -93,7 +103,7 @@ def fit(
     assert history.best is not None  # the last step is always a candidate
     checkpoint.load_weights(model, history.best_weights)
     model.eval()
-    return Fit(history.curve, history.best, resumed_from_step=start or None)
+    return FitResult(history.curve, history.best, resumed_from_step=start or None)
 
 
 def _is_due(step: int, steps: int, times: int) -> bool:

@@ -1,12 +1,17 @@
-"""Running one training function in as many processes as SUMSIFT_PROCESSES asks for."""
+"""Running one training function in as many processes as SUMSIFT_PROCESSES asks for.
+
+The launchers of torch and accelerate are not used: their rendezvous listens on every interface,
+and their workers outlive a parent that is killed.
+"""
 
 import os
 import pickle
 import socket
 import subprocess
 import sys
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from queue import SimpleQueue
 from tempfile import TemporaryDirectory
@@ -17,13 +22,13 @@ import torch
 
 from sumsift import progress
 from sumsift.errors import InputError
-from sumsift.training.data import Outcome
+from sumsift.training.loop import TrainingStats
 
 Message = tuple[str, Any]
 
 
-def in_processes(train: Callable[[], Outcome], device: str) -> Outcome:
-    """With several processes `train` is pickled, and the first one's outcome comes back.
+def in_processes(train: Callable[[], TrainingStats], device: str) -> TrainingStats:
+    """With several processes `train` is pickled, and the first one's stats comes back.
 
     They are new interpreters. A fork hangs once Polars has threads, and `multiprocessing` would
     run the caller's script again.
@@ -37,7 +42,7 @@ def in_processes(train: Callable[[], Outcome], device: str) -> Outcome:
         job.write_bytes(pickle.dumps(train))
         for rank in range(count):
             worker = subprocess.Popen(
-                [sys.executable, "-P", "-m", "sumsift.training.worker", job, device],
+                [sys.executable, "-P", "-m", "sumsift.training.processes", job, device],
                 stdin=subprocess.PIPE,  # closes when this process ends, however it ends
                 stdout=subprocess.PIPE,
                 env=_environment(rank, count),
@@ -48,7 +53,7 @@ def in_processes(train: Callable[[], Outcome], device: str) -> Outcome:
             listener.start()
             workers.callback(listener.join)
             workers.callback(worker.kill)
-        return _outcome(messages)
+        return _stats(messages)
 
 
 def _process_count(device: str) -> int:
@@ -88,7 +93,7 @@ def _listen(worker: "subprocess.Popen[bytes]", messages: "SimpleQueue[Message]")
     messages.put(("error", RuntimeError(f"A training process ended with status {status}.")))
 
 
-def _outcome(messages: "SimpleQueue[Message]") -> Outcome:
+def _stats(messages: "SimpleQueue[Message]") -> TrainingStats:
     with ExitStack() as bars:
         while True:
             match messages.get():
@@ -96,7 +101,51 @@ def _outcome(messages: "SimpleQueue[Message]") -> Outcome:
                     advance = bars.enter_context(progress.bar(unit, total))
                 case "advance", done:
                     advance(done)
-                case "outcome", Outcome() as outcome:
-                    return outcome
+                case "stats", TrainingStats() as stats:
+                    return stats
                 case "error", error:
                     raise error
+
+
+def _worker(job: Path, device: str) -> None:
+    """One of the processes. It reports over its standard output."""
+    channel = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # whatever a reward prints must stay out of the reports
+    watcher = Thread(target=_end_with_parent)
+    watcher.start()
+
+    def report(kind: str, content: object) -> None:
+        channel.write(pickle.dumps((kind, content)))
+        channel.flush()
+
+    @contextmanager
+    def display(unit: str, total: int | None) -> Iterator[progress.Advance]:
+        report("bar", (unit, total))
+        yield lambda done: report("advance", done)
+
+    is_first = os.environ["RANK"] == "0"
+    try:
+        torch.distributed.init_process_group(
+            "gloo" if device == "cpu" else "nccl",
+            init_method=job.with_name("rendezvous").as_uri(),
+            rank=int(os.environ["RANK"]),
+            world_size=int(os.environ["WORLD_SIZE"]),
+        )
+        with progress.shown_by(display) if is_first else nullcontext():
+            stats = pickle.loads(job.read_bytes())()
+        if is_first:
+            report("stats", stats)
+    except InputError as error:
+        report("error", InputError(str(error)))
+    except BaseException:
+        report("error", RuntimeError(f"A training process failed:\n{traceback.format_exc()}"))
+    watcher.join()  # leaving now would make the others fail too, and hide the cause
+
+
+def _end_with_parent() -> None:
+    os.read(0, 1)
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    _worker(Path(sys.argv[1]), sys.argv[2])

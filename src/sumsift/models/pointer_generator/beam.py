@@ -9,7 +9,7 @@ from torch import Tensor
 from sumsift.models.pointer_generator.network import (
     SMALLEST_PROBABILITY,
     Memory,
-    PointerGenerator,
+    PointerNetwork,
     State,
 )
 from sumsift.models.pointer_generator.vocabulary import FIRST_WORD, PAD, START, STOP
@@ -17,7 +17,7 @@ from sumsift.models.pointer_generator.vocabulary import FIRST_WORD, PAD, START, 
 
 @torch.inference_mode()
 def beam_search(
-    network: PointerGenerator,
+    network: PointerNetwork,
     source: Tensor,
     *,
     beams: int,

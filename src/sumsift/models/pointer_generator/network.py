@@ -33,7 +33,7 @@ class State(NamedTuple):
     coverage: Tensor  # [B, K, S]
 
 
-class PointerGenerator(nn.Module):
+class PointerNetwork(nn.Module):
     def __init__(self, words: int, embedding: int, hidden: int, seed: int = 0) -> None:
         super().__init__()
         self.words = words

@@ -13,18 +13,18 @@ NAME = "sumsift_shared"
 
 
 @dataclass(frozen=True)
-class Seating:
-    """Which document each of the decoder's rows reads: that of seat // seats_a_document."""
+class DocumentIndex:
+    """The row-to-document index: a decoder's row reads document `slot // slots_per_document`."""
 
-    seats: Tensor  # [rows], distinct
-    seats_a_document: int
+    slots: Tensor  # [rows], distinct
+    slots_per_document: int
 
     @property
     def documents(self) -> Tensor:
-        return self.seats // self.seats_a_document
+        return self.slots // self.slots_per_document
 
-    def only(self, rows: Tensor) -> "Seating":
-        return Seating(self.seats[rows], self.seats_a_document)
+    def only(self, rows: Tensor) -> "DocumentIndex":
+        return DocumentIndex(self.slots[rows], self.slots_per_document)
 
 
 def _attention(
@@ -37,11 +37,11 @@ def _attention(
     scaling: float,
     dropout: float = 0.0,
     position_bias: Tensor | None = None,
-    seating: Seating | None = None,
+    index: DocumentIndex | None = None,
     source_bias: Tensor | None = None,  # [documents, 1, 1, keys]
     **_: Any,
 ) -> tuple[Tensor, None]:
-    if seating is None or module.is_causal:
+    if index is None or module.is_causal:
         bias = attention_mask
         if position_bias is not None:
             bias = position_bias if bias is None else position_bias + bias
@@ -49,11 +49,11 @@ def _attention(
 
     # Queries do not see each other, so a document's rows can pass as one long row.
     _rows, heads, tokens, size = query.shape
-    seated = query.new_zeros(len(key) * seating.seats_a_document, tokens, heads, size)
-    seated[seating.seats] = query.transpose(1, 2)
-    joined = seated.view(len(key), -1, heads, size).transpose(1, 2)
+    slotted = query.new_zeros(len(key) * index.slots_per_document, tokens, heads, size)
+    slotted[index.slots] = query.transpose(1, 2)
+    joined = slotted.view(len(key), -1, heads, size).transpose(1, 2)
     read = _attend(joined, key, value, source_bias, scaling, dropout)
-    return read.transpose(1, 2).reshape(seated.shape)[seating.seats], None
+    return read.transpose(1, 2).reshape(slotted.shape)[index.slots], None
 
 
 def _attend(

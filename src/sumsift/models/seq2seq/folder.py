@@ -1,23 +1,21 @@
 """A saved model: the files of `save_pretrained`, and one more with what sumsift needs besides."""
 
-import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from transformers import AutoModelForSeq2SeqLM, PreTrainedModel
 
-from sumsift.errors import InputError
 from sumsift.models.decoding import Decode
+from sumsift.models.saved import reading, write_fields
 from sumsift.models.seq2seq.generation import decoding_config
 from sumsift.models.seq2seq.subwords import Subwords
 from sumsift.pretrained import _quiet, load_model, load_tokeniser
 
-PROFILE = "sumsift.json"
-FORMAT_VERSION = 1
+TEXT_CONFIG = "sumsift.json"
 
 
 @dataclass(frozen=True)
-class Profile:
+class TextConfig:
     prefix: str
     source_tokens: int
     summary_tokens: int  # where training cuts a summary
@@ -35,33 +33,21 @@ def positions(model: PreTrainedModel) -> int | None:
     return getattr(model.config, "max_position_embeddings", None)
 
 
-def read_profile(folder: Path) -> Profile:
-    fix = "Name a folder that `sumsift export` wrote, or export the model again."
-    try:
-        fields = json.loads((folder / PROFILE).read_bytes())
-        if (version := fields["format_version"]) <= FORMAT_VERSION:
-            return Profile(**fields["seq2seq"])
-    except OSError as error:
-        raise InputError(f"{folder} has no readable {PROFILE}. {fix}") from error
-    except (ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{folder / PROFILE} is damaged. {fix}") from error
-    raise InputError(
-        f"{folder} has model format {version}, and this sumsift reads up to {FORMAT_VERSION}. "
-        "Upgrade sumsift."
-    )
+def read_text_config(folder: Path) -> TextConfig:
+    with reading(folder / TEXT_CONFIG) as fields:
+        return TextConfig(**fields["seq2seq"])
 
 
-def save(folder: Path, model: PreTrainedModel, subwords: Subwords, profile: Profile) -> None:
+def save(folder: Path, model: PreTrainedModel, subwords: Subwords, text_config: TextConfig) -> None:
     model.generation_config = decoding_config(
-        model.generation_config, Decode(), profile.min_tokens, profile.max_tokens
+        model.generation_config, Decode(), text_config.min_tokens, text_config.max_tokens
     )
     tokeniser = subwords.tokeniser
     # So that a plain `truncation=True` cuts where training did.
-    tokeniser.model_max_length, tokeniser.truncation_side = profile.source_tokens, "right"
+    tokeniser.model_max_length, tokeniser.truncation_side = text_config.source_tokens, "right"
     for how_it_was_loaded in ("is_local", "local_files_only"):
         tokeniser.init_kwargs.pop(how_it_was_loaded, None)
     with _quiet():
         model.save_pretrained(folder)
         tokeniser.save_pretrained(folder)
-    fields = {"format_version": FORMAT_VERSION, "seq2seq": asdict(profile)}
-    (folder / PROFILE).write_bytes(json.dumps(fields, indent=2).encode())
+    write_fields(folder / TEXT_CONFIG, seq2seq=asdict(text_config))

@@ -1,5 +1,6 @@
 """An encoder-decoder in three parts, so that training computes each only where it is needed."""
 
+import inspect
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
@@ -8,14 +9,28 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.nn import functional
+from transformers import DynamicCache, EncoderDecoderCache, PreTrainedModel
 from transformers.modeling_outputs import BaseModelOutput
 
 from sumsift.models.seq2seq import attention
-from sumsift.models.seq2seq.attention import Seating
-from sumsift.models.seq2seq.cache import DecoderCache, cache_argument
+from sumsift.models.seq2seq.attention import DocumentIndex
 from sumsift.models.seq2seq.subwords import padded
 
 Autocast = Callable[[], AbstractContextManager[Any]]
+
+
+class DecoderCache(EncoderDecoderCache):
+    def __init__(self) -> None:
+        super().__init__(DynamicCache(), DynamicCache())
+
+    def reorder_cache(self, beam_idx: torch.LongTensor) -> None:
+        """A beam never changes its document, so the document's keys need no copying."""
+        self.self_attention_cache.reorder_cache(beam_idx)
+
+
+def cache_argument(model: PreTrainedModel) -> str:
+    """Transformers renamed it during version 5."""
+    return "cache" if "cache" in inspect.signature(model.forward).parameters else "past_key_values"
 
 
 @dataclass(frozen=True)
@@ -44,13 +59,17 @@ class Network:
         return Encoded(output.last_hidden_state, real)
 
     def decode(
-        self, encoded: Encoded, tokens: Tensor, seating: Seating, cache: DecoderCache | None = None
+        self,
+        encoded: Encoded,
+        tokens: Tensor,
+        index: DocumentIndex,
+        cache: DecoderCache | None = None,
     ) -> Tensor:
         """For each token [rows, tokens], a state from which `logits` predicts the next."""
         with self.autocast():
             output = self.model(
-                encoder_outputs=BaseModelOutput(encoded.states[seating.documents]),
-                attention_mask=encoded.real[seating.documents].long(),
+                encoder_outputs=BaseModelOutput(encoded.states[index.documents]),
+                attention_mask=encoded.real[index.documents].long(),
                 decoder_input_ids=tokens,
                 **self._caching(cache),
             )
@@ -64,13 +83,13 @@ class Network:
         cache.batch_select_indices(rows)
 
     def forced_states(
-        self, encoded: Encoded, summaries: Sequence[Sequence[int]], seating: Seating
+        self, encoded: Encoded, summaries: Sequence[Sequence[int]], index: DocumentIndex
     ) -> Tensor:
         """The state before each token of each summary [all their tokens, size], without padding."""
         inputs = [[*self.opening, *summary[:-1]] for summary in summaries]
         tokens, predicts = padded(inputs, self.pad, self.model.device)
         predicts[:, : len(self.opening) - 1] = False  # what is forced is not predicted
-        return self.decode(encoded, tokens, seating)[predicts]
+        return self.decode(encoded, tokens, index)[predicts]
 
     def _caching(self, cache: DecoderCache | None) -> dict[str, Any]:
         return {self._cache_argument: cache, "use_cache": cache is not None}
@@ -80,13 +99,17 @@ class SharingNetwork(Network):
     """Projects each document's keys once, and computes only the logits that are asked for."""
 
     def decode(
-        self, encoded: Encoded, tokens: Tensor, seating: Seating, cache: DecoderCache | None = None
+        self,
+        encoded: Encoded,
+        tokens: Tensor,
+        index: DocumentIndex,
+        cache: DecoderCache | None = None,
     ) -> Tensor:
         with self.autocast():
             output = self.model.get_decoder()(
                 input_ids=tokens,
                 encoder_hidden_states=encoded.states,
-                seating=seating,
+                index=index,
                 source_bias=torch.where(encoded.real, 0.0, -torch.inf)[:, None, None],
                 **self._caching(cache),
             )
@@ -124,5 +147,5 @@ def fastest_network(model: Any, autocast: Autocast = nullcontext) -> Network:
 @torch.no_grad()
 def _trial(network: Network) -> Tensor:
     encoded = network.encode([[5, 6, 7, 8], [8, 5]])
-    seating = Seating(torch.tensor([0, 2, 3], device=encoded.real.device), 2)
-    return network.logits(network.forced_states(encoded, [[5, 6, 7], [7], [8, 6]], seating))
+    index = DocumentIndex(torch.tensor([0, 2, 3], device=encoded.real.device), 2)
+    return network.logits(network.forced_states(encoded, [[5, 6, 7], [7], [8, 6]], index))

@@ -1,65 +1,51 @@
 """Summarising with a saved encoder-decoder."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
 from transformers import GenerationConfig
 
-from sumsift import progress
 from sumsift.errors import InputError
-from sumsift.models.decoding import Decode
-from sumsift.models.seq2seq.cache import DecoderCache, cache_argument
-from sumsift.models.seq2seq.folder import PROFILE, Profile, load, positions, read_profile
+from sumsift.models.base import Summariser
+from sumsift.models.decoding import Decode, in_batches, windows
+from sumsift.models.seq2seq.folder import TextConfig, load, positions, read_text_config
 from sumsift.models.seq2seq.generation import decoding_config
+from sumsift.models.seq2seq.network import DecoderCache, cache_argument
 from sumsift.models.seq2seq.subwords import Subwords, padded
-
-BATCH_SIZE = 16
-WINDOW = 1024  # documents tokenised and sorted by length at a time
 
 
 @dataclass(frozen=True)
-class Seq2SeqSummariser:
+class Seq2SeqSummariser(Summariser):
     model: Any  # transformers has no type for a model that can generate
     subwords: Subwords
-    profile: Profile
-
-    @staticmethod
-    def holds(folder: Path) -> bool:
-        return (folder / PROFILE).is_file()
+    text_config: TextConfig
 
     @classmethod
     def load(cls, folder: Path, device: str) -> Self:
-        profile = read_profile(folder)
-        summariser = cls(*load(str(folder)), profile)
+        text_config = read_text_config(folder)
+        summariser = cls(*load(str(folder)), text_config)
         summariser.model.to(device)
         return summariser
 
     def summarise(self, documents: Sequence[str], decode: Decode) -> list[str]:
         config = self._generation_config(decode)
-        summaries: list[str] = []
-        with progress.bar("documents", len(documents)) as advance:
-            for sources, _ in self._windows(documents):
-                written: dict[int, str] = {}
-                by_length = sorted(range(len(sources)), key=lambda row: len(sources[row]))
-                for first in range(0, len(sources), BATCH_SIZE):
-                    rows = by_length[first : first + BATCH_SIZE]
-                    texts = self._summarise_batch([sources[row] for row in rows], config)
-                    written.update(zip(rows, texts, strict=True))
-                    advance(len(rows))
-                summaries += [written[row] for row in range(len(sources))]
-        return summaries
+        return in_batches(
+            documents,
+            lambda texts: self._sources(texts)[0],
+            lambda sources: self._summarise_batch(sources, config),
+        )
 
     def count_truncated(self, documents: Sequence[str]) -> int:
-        return sum(sum(truncated) for _, truncated in self._windows(documents))
+        return sum(sum(self._sources(texts)[1]) for texts in windows(documents))
 
     def write_generation_config(self, folder: Path, decode: Decode) -> None:
         """Make a plain `generate` of the model in `folder` decode as `summarise` does."""
         self._generation_config(decode).save_pretrained(folder)
 
     def _generation_config(self, decode: Decode) -> GenerationConfig:
-        lengths = self.profile.min_tokens, self.profile.max_tokens
+        lengths = self.text_config.min_tokens, self.text_config.max_tokens
         config = decoding_config(self.model.generation_config, decode, *lengths)
         if (limit := positions(self.model)) and config.max_new_tokens > limit:
             raise InputError(
@@ -68,10 +54,8 @@ class Seq2SeqSummariser:
             )
         return config
 
-    def _windows(self, documents: Sequence[str]) -> Iterator[tuple[list[list[int]], list[bool]]]:
-        for start in range(0, len(documents), WINDOW):
-            window = documents[start : start + WINDOW]
-            yield self.subwords.sources(window, self.profile.prefix, self.profile.source_tokens)
+    def _sources(self, texts: Sequence[str]) -> tuple[list[list[int]], list[bool]]:
+        return self.subwords.sources(texts, self.text_config.prefix, self.text_config.source_tokens)
 
     def _summarise_batch(self, sources: list[list[int]], config: GenerationConfig) -> list[str]:
         ids, real = padded(sources, self.subwords.tokeniser.pad_token_id, self.model.device)

@@ -11,21 +11,24 @@ import pyarrow as pa
 import torch
 from torch import Tensor
 
-from sumsift.models.pointer_generator.batch import training_batch
-from sumsift.models.pointer_generator.network import PointerGenerator
-from sumsift.models.pointer_generator.settings import (
+from sumsift.models.pointer_generator.model import (
     DEFAULT_LEARNING_RATES,
-    PointerGeneratorSettings,
+    PointerGenerator,
 )
+from sumsift.models.pointer_generator.network import PointerNetwork
 from sumsift.models.pointer_generator.summariser import Config, PointerGeneratorSummariser
-from sumsift.models.pointer_generator.vocabulary import Vocabulary
-from sumsift.models.tokeniser import Tokeniser
-from sumsift.training.data import Outcome, TrainingData
-from sumsift.training.lengths import summary_lengths
-from sumsift.training.loop import Metrics, fit
-from sumsift.training.order import Indices, sample
-from sumsift.training.plan import Plan
-from sumsift.training.rows import MappedRows, count_rows, read_rows
+from sumsift.models.pointer_generator.vocabulary import Tokeniser, Vocabulary, training_batch
+from sumsift.training.batches import BatchSampler
+from sumsift.training.data import (
+    Indices,
+    MappedRows,
+    TrainingJob,
+    count_rows,
+    read_rows,
+    sample_rows,
+    summary_lengths,
+)
+from sumsift.training.loop import Metrics, TrainingStats, fit
 
 _TOKENISED = pa.schema(
     {
@@ -36,20 +39,12 @@ _TOKENISED = pa.schema(
 )
 
 
-def train_pointer_generator(
-    settings: PointerGeneratorSettings,
-    data: TrainingData,
-    tokeniser: Tokeniser,
-    *,
-    seed: int,
-    out: Path,
-    checkpoints: Path,
-    device: str,
-) -> Outcome:
-    """Write the kept model and `curve.json` into `out`, going on from `checkpoints` if it can."""
+def train(settings: PointerGenerator, job: TrainingJob, tokeniser: Tokeniser) -> TrainingStats:
+    """Write the kept model and `curve.json`, going on from the job's checkpoints if it can."""
+    data, checkpoints, device = job.data, job.checkpoints, job.device
     lengths = summary_lengths(data.target, tokeniser.split, settings.summary_tokens)
     steps = settings.total_steps(count_rows(data.target))
-    plan = Plan(data.phases, steps, settings.batch_size, seed)
+    sampler = BatchSampler(data.phases, steps, settings.batch_size, job.seed)
     plain_steps = steps - math.ceil(settings.coverage_share * steps)
     checkpoints.mkdir(parents=True, exist_ok=True)
 
@@ -57,15 +52,14 @@ def train_pointer_generator(
         chunks = _tokenise(shards, rows, tokeniser, settings, lengths.limit)
         return MappedRows(checkpoints / f"{name}.arrow", _TOKENISED, chunks)
 
-    train = tokenised(plan.shards, plan.seen, "train")
-    document_tokens = train.numbers("document_tokens")
-    batches = plan.batches(document_tokens.clip(max=settings.source_tokens))
+    pairs = tokenised(sampler.shards, sampler.seen, "train")
+    document_tokens = pairs.numbers("document_tokens")
+    batches = sampler.batches(document_tokens.clip(max=settings.source_tokens))
 
-    held_out = sample(count_rows(data.validation), settings.validation_pairs)
+    held_out = sample_rows(count_rows(data.validation), settings.validation_pairs)
     validation = tokenised(data.validation, held_out, "validation")
 
-    vocabulary = Vocabulary.most_frequent(_word_counts(train), settings.vocabulary)
-    network = PointerGenerator(len(vocabulary), settings.embedding, settings.hidden, seed)
+    vocabulary, network = _initial(settings, job, tokeniser, _word_counts(pairs))
     network.to(device)
 
     def losses(table: MappedRows, rows: Indices, step: int) -> Tensor:
@@ -81,7 +75,7 @@ def train_pointer_generator(
         return torch.cat([losses(validation, rows, step) for rows in parts]).mean().item()
 
     def gradients(step: int) -> Metrics:
-        loss = losses(train, batches[step - 1], step).mean()
+        loss = losses(pairs, batches[step - 1], step).mean()
         loss.backward()
         return {"train_loss": loss.item()}
 
@@ -93,7 +87,7 @@ def train_pointer_generator(
         steps=steps,
         clip=settings.clip,
         checkpoints=checkpoints,
-        keep_from=max(plan.last_phase_from, plain_steps + 1 if plain_steps < steps else 1),
+        keep_from=max(sampler.last_phase_from, plain_steps + 1 if plain_steps < steps else 1),
     )
 
     config = Config(
@@ -104,14 +98,28 @@ def train_pointer_generator(
         min_tokens=lengths.min_tokens,
         max_tokens=lengths.max_tokens,
     )
-    PointerGeneratorSummariser(network, vocabulary, config, tokeniser, device).save(out)
-    result.write_curve(out)
-    return result.outcome(plan, truncated=int((document_tokens > settings.source_tokens).sum()))
+    PointerGeneratorSummariser(network, vocabulary, config, tokeniser, device).save(job.out)
+    result.write_curve(job.out)
+    return result.stats(sampler, truncated=int((document_tokens > settings.source_tokens).sum()))
 
 
-def make_optimiser(
-    network: PointerGenerator, settings: PointerGeneratorSettings
-) -> torch.optim.Optimizer:
+def _initial(
+    settings: PointerGenerator, job: TrainingJob, tokeniser: Tokeniser, counts: Counter[str]
+) -> tuple[Vocabulary, PointerNetwork]:
+    """A new network, or that of `job.start` with new rows for the words that it lacks."""
+    vocabulary = Vocabulary.most_frequent(counts, settings.vocabulary)
+    start = job.start and PointerGeneratorSummariser.load(job.start, tokeniser, "cpu")
+    if start:
+        vocabulary = Vocabulary(list(dict.fromkeys(start.vocabulary.words + vocabulary.words)))
+    network = PointerNetwork(len(vocabulary), settings.embedding, settings.hidden, job.seed)
+    if start:
+        weights = network.state_dict()
+        for name, learnt in start.network.state_dict().items():
+            weights[name][: len(learnt)] = learnt
+    return vocabulary, network
+
+
+def make_optimiser(network: PointerNetwork, settings: PointerGenerator) -> torch.optim.Optimizer:
     rate = settings.learning_rate or DEFAULT_LEARNING_RATES[settings.optimiser]
     fused = network.v.is_cpu or None  # elsewhere, PyTorch's own choice
     if settings.optimiser == "adam":
@@ -125,7 +133,7 @@ def _tokenise(
     shards: Sequence[Path],
     rows: Indices,
     tokeniser: Tokeniser,
-    settings: PointerGeneratorSettings,
+    settings: PointerGenerator,
     summary_limit: int,
 ) -> Iterator[dict[str, Any]]:
     for chunk in read_rows(shards, rows, ["document", "summary"]):

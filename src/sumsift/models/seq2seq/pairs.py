@@ -7,10 +7,9 @@ from typing import Any
 
 import pyarrow as pa
 
-from sumsift.models.seq2seq.folder import Profile
+from sumsift.models.seq2seq.folder import TextConfig
 from sumsift.models.seq2seq.subwords import Subwords
-from sumsift.training.order import Indices
-from sumsift.training.rows import MappedRows, read_rows
+from sumsift.training.data import Indices, MappedRows, read_rows
 
 _SCHEMA = pa.schema(
     {
@@ -26,7 +25,7 @@ _SCHEMA = pa.schema(
 
 
 @dataclass(frozen=True)
-class Pair:
+class Example:
     document: str
     summary: str
     source: list[int]  # what the encoder reads
@@ -38,12 +37,12 @@ class Pair:
 class Batch:
     """A part of an update. Dividing by the whole update's counts makes the parts add up."""
 
-    pairs: list[Pair]
+    pairs: list[Example]
     update_pairs: int
     update_tokens: int  # labels
 
 
-class Pairs:
+class TokenisedPairs:
     """The chosen rows of some shards, tokenised once into `file`."""
 
     def __init__(
@@ -52,9 +51,9 @@ class Pairs:
         shards: Sequence[Path],
         rows: Indices,
         subwords: Subwords,
-        profile: Profile,
+        text_config: TextConfig,
     ) -> None:
-        self._table = MappedRows(file, _SCHEMA, _tokenise(shards, rows, subwords, profile))
+        self._table = MappedRows(file, _SCHEMA, _tokenise(shards, rows, subwords, text_config))
         self.source_tokens = self._table.numbers("source_tokens")
         self.truncated = int(self._table.numbers("truncated").sum())
         self._label_tokens = self._table.numbers("label_tokens")
@@ -62,18 +61,20 @@ class Pairs:
     def batch(self, update: Indices, places: Indices, seed: tuple[int, ...] = ()) -> Batch:
         """The pairs at these places among the rows of an update."""
         pairs = [
-            Pair(row["document"], row["summary"], row["source"], row["labels"], (*seed, place))
+            Example(row["document"], row["summary"], row["source"], row["labels"], (*seed, place))
             for place, row in zip(places.tolist(), self._table.take(update[places]), strict=True)
         ]
         return Batch(pairs, len(update), int(self._label_tokens[update].sum()))
 
 
 def _tokenise(
-    shards: Sequence[Path], rows: Indices, subwords: Subwords, profile: Profile
+    shards: Sequence[Path], rows: Indices, subwords: Subwords, text_config: TextConfig
 ) -> Iterator[dict[str, Any]]:
-    end, limit = subwords.tokeniser.eos_token_id, profile.summary_tokens
+    end, limit = subwords.tokeniser.eos_token_id, text_config.summary_tokens
     for chunk in read_rows(shards, rows, ["document", "summary"]):
-        sources, cut = subwords.sources(chunk["document"], profile.prefix, profile.source_tokens)
+        sources, cut = subwords.sources(
+            chunk["document"], text_config.prefix, text_config.source_tokens
+        )
         # A summary that is cut gets no end token, which would teach stopping in mid-sentence.
         labels = [
             ids[:limit] if len(ids) > limit else [*ids, end]

@@ -11,12 +11,12 @@ from accelerate.utils import gather_object
 from torch import nn
 
 from sumsift.errors import InputError
-from sumsift.models.seq2seq.settings import Precision
+from sumsift.training.data import Indices
 from sumsift.training.loop import Metrics
-from sumsift.training.order import Indices
+from sumsift.training.settings import Precision
 
 
-class Team:
+class DistributedContext:
     """Gradients are summed once an update. DistributedDataParallel would ask for one forward
     call and the same number of batches in each process, which sampling and uneven shares break.
     """
@@ -41,23 +41,25 @@ class Team:
                     own = torch.zeros_like(weight) if weight.grad is None else weight.grad
                     weight.grad = self._accelerator.reduce(own, "sum")
 
-    def sum_figures(self, own: Iterable[Metrics]) -> Metrics:
+    def sum_metrics(self, own: Iterable[Metrics]) -> Metrics:
         totals: Metrics = defaultdict(float)
-        for figures in gather_object(list(own)):
-            for name, value in figures.items():
+        for metrics in gather_object(list(own)):
+            for name, value in metrics.items():
                 totals[name] += value
         return dict(totals)
 
 
 @contextmanager
-def joined(device_name: str, precision: Precision) -> Iterator[Team]:
+def distributed_context(device_name: str, precision: Precision) -> Iterator[DistributedContext]:
     device = torch.device(device_name)
     if precision == "bf16" and not device.type == "cpu" and not _computes_in_bf16(device):
         raise InputError(f"The device '{device}' has no bf16. Set precision to auto or fp32.")
     in_bf16 = precision == "bf16" or (precision == "auto" and _computes_in_bf16(device))
     try:
         mixed_precision = "bf16" if in_bf16 else "no"
-        yield Team(Accelerator(cpu=device.type == "cpu", mixed_precision=mixed_precision), device)
+        yield DistributedContext(
+            Accelerator(cpu=device.type == "cpu", mixed_precision=mixed_precision), device
+        )
     finally:
         # The state is global, and would hold the next run to this one's device and precision.
         AcceleratorState._reset_state(reset_partial_state=True)

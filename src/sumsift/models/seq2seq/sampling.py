@@ -8,66 +8,69 @@ from torch import Tensor
 from transformers.modeling_outputs import BaseModelOutput
 
 from sumsift.models.decoding import Decode
-from sumsift.models.seq2seq.attention import Seating
-from sumsift.models.seq2seq.cache import DecoderCache, cache_argument
+from sumsift.models.seq2seq.attention import DocumentIndex
 from sumsift.models.seq2seq.generation import decoding_config
-from sumsift.models.seq2seq.network import Encoded, Network
+from sumsift.models.seq2seq.network import DecoderCache, Encoded, Network, cache_argument
 
 
 @dataclass(frozen=True)
-class Sample:
+class SampledSummary:
     tokens: list[int]  # with the end token if it was drawn, and with nothing forced
     kept: Tensor  # [tokens, top_k]: what each was drawn among, with -1 where top-p cut
 
 
 @torch.no_grad()
-def draw(
-    network: Network, encoded: Encoded, chances: Tensor, top_k: int, top_p: float
-) -> list[list[Sample]]:
-    """Each document's samples, decided by `chances` [documents, samples, most tokens] in [0, 1).
+def sample_summaries(
+    network: Network, encoded: Encoded, uniforms: Tensor, top_k: int, top_p: float
+) -> list[list[SampledSummary]]:
+    """Each document's samples, decided by `uniforms` [documents, samples, most tokens] in [0, 1).
 
-    A chance of 0 picks the likeliest token, so a greedy summary is one more row of the same pass.
+    A number of 0 picks the likeliest token, so a greedy summary is one more row of the same pass.
     """
-    documents, samples, most = chances.shape
+    documents, samples, most = uniforms.shape
     device = encoded.real.device
-    chances = chances.flatten(0, 1).to(device)
-    tokens = torch.full(chances.shape, -1, device=device)
-    kept = torch.full((*chances.shape, top_k), -1, device=device)
+    uniforms = uniforms.flatten(0, 1).to(device)
+    tokens = torch.full(uniforms.shape, -1, device=device)
+    kept = torch.full((*uniforms.shape, top_k), -1, device=device)
 
-    seating = Seating(torch.arange(len(chances), device=device), samples)
-    latest = torch.tensor(network.opening, device=device).expand(len(chances), -1)
+    index = DocumentIndex(torch.arange(len(uniforms), device=device), samples)
+    latest = torch.tensor(network.opening, device=device).expand(len(uniforms), -1)
     cache = DecoderCache()
     with network.autocast():  # around the loop, so that the weights are cast once
         for place in range(most):
-            logits = network.logits(network.decode(encoded, latest, seating, cache)[:, -1])
-            rows = seating.seats
-            chosen, among = _choose(logits, chances[rows, place], top_k, top_p)
+            logits = network.logits(network.decode(encoded, latest, index, cache)[:, -1])
+            rows = index.slots
+            chosen, among = _choose(logits, uniforms[rows, place], top_k, top_p)
             tokens[rows, place], kept[rows, place, : among.shape[1]] = chosen, among
 
             going_on = (chosen != network.end).nonzero()[:, 0]
             if not len(going_on):
                 break
             if len(going_on) < len(rows):
-                seating = seating.only(going_on)
+                index = index.only(going_on)
                 network.keep_rows(cache, going_on)
             latest = chosen[going_on, None]
 
     written = [[token for token in row if token >= 0] for row in tokens.tolist()]
-    drawn = [Sample(row, among[: len(row)]) for row, among in zip(written, kept, strict=True)]
+    drawn = [
+        SampledSummary(row, among[: len(row)]) for row, among in zip(written, kept, strict=True)
+    ]
     return [drawn[document * samples : (document + 1) * samples] for document in range(documents)]
 
 
-def _choose(logits: Tensor, chances: Tensor, top_k: int, top_p: float) -> tuple[Tensor, Tensor]:
+def _choose(logits: Tensor, uniforms: Tensor, top_k: int, top_p: float) -> tuple[Tensor, Tensor]:
     best, ids = logits.topk(min(top_k, logits.shape[1]))
     probabilities = best.softmax(dim=1)
     is_cut = probabilities.cumsum(dim=1) - probabilities >= top_p
     cumulative = probabilities.masked_fill(is_cut, 0).cumsum(dim=1)
     # Logits that are not finite pick the first token here, and are reported through the loss.
-    rank = (cumulative < chances[:, None] * cumulative[:, -1:]).sum(dim=1, keepdim=True)
+    rank = (cumulative < uniforms[:, None] * cumulative[:, -1:]).sum(dim=1, keepdim=True)
     return ids.gather(1, rank)[:, 0], ids.masked_fill(is_cut, -1)
 
 
-def kept_log_probabilities(network: Network, states: Tensor, samples: Sequence[Sample]) -> Tensor:
+def kept_log_probabilities(
+    network: Network, states: Tensor, samples: Sequence[SampledSummary]
+) -> Tensor:
     """Of each token of each sample [all their tokens], among the tokens that it was drawn from."""
     kept = torch.cat([sample.kept for sample in samples])
     tokens = torch.tensor([token for sample in samples for token in sample.tokens])

@@ -7,12 +7,16 @@ from pathlib import Path
 import numpy as np
 
 from sumsift.errors import InputError
-from sumsift.training.order import Indices, bucketed, shuffled_batches
-from sumsift.training.rows import count_rows
+from sumsift.training.data import Indices, count_rows
+
+WINDOW = 32  # batches whose rows are sorted by length together
 
 
-class Plan:
-    """The steps are shared equally among the phases, in order; later ones get what is left over."""
+class BatchSampler:
+    """The batches of a whole run, so that resuming needs only the step.
+
+    The steps are shared equally among the phases, in order; later ones get what is left over.
+    """
 
     def __init__(
         self, phases: Sequence[Sequence[Path]], steps: int, batch_size: int, seed: int
@@ -46,3 +50,23 @@ class Plan:
         """Places in `seen` [steps, batch_size], given the length of each of its rows. Call once."""
         places = (np.searchsorted(self.seen, planned) for planned in self._planned)
         return np.concatenate([bucketed(phase, lengths, self._rng) for phase in places])
+
+
+def shuffled_batches(rows: int, steps: int, batch_size: int, rng: np.random.Generator) -> Indices:
+    """Row numbers [steps, batch_size]. No row comes again until every row has come."""
+    passes, rest = divmod(steps * batch_size, rows)
+    order = [rng.permutation(rows) for _ in range(passes)] + [rng.choice(rows, rest, replace=False)]
+    return np.concatenate(order).reshape(steps, batch_size)
+
+
+def bucketed(batches: Indices, lengths: Indices, rng: np.random.Generator) -> Indices:
+    """The same rows, regrouped within windows so that those of a batch have similar lengths."""
+    batch_size = batches.shape[1]
+    # A window longer than one pass would sort the copies of a row into the same batch.
+    window = max(1, min(WINDOW, len(np.unique(batches)) // batch_size))
+    regrouped = []
+    for start in range(0, len(batches), window):
+        rows = batches[start : start + window].ravel()
+        by_length = rows[np.argsort(lengths[rows], kind="stable")]
+        regrouped.append(rng.permutation(by_length.reshape(-1, batch_size)))
+    return np.concatenate(regrouped)

@@ -1,0 +1,71 @@
+"""The interface of a model. To add a kind, subclass `Model`: docs/models.md shows how."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, ClassVar
+
+from sumsift.components import Component
+from sumsift.models.decoding import Decode
+from sumsift.rewards.reward import Reward
+from sumsift.training.data import TrainingJob
+from sumsift.training.settings import ScstSettings
+
+
+class Summariser(ABC):
+    """A loaded model, which writes summaries."""
+
+    @abstractmethod
+    def summarise(self, documents: Sequence[str], decode: Decode) -> list[str]:
+        """One summary for each document, in order."""
+
+    def candidates(self, documents: Sequence[str], decode: Decode, count: int) -> list[list[str]]:
+        """Up to `count` summaries for each document, for a reranker to choose from."""
+        return [[summary] for summary in self.summarise(documents, decode)]
+
+    def count_truncated(self, documents: Sequence[str]) -> int:
+        """How many of the documents are longer than the model reads."""
+        return 0
+
+
+class Model(Component):
+    """A kind of summariser. Its fields are its settings, and importing it must not import torch."""
+
+    built_in: ClassVar[Mapping[str, str]] = {
+        "lead": "sumsift.models.lead:Lead",
+        "pointer_generator": "sumsift.models.pointer_generator.model:PointerGenerator",
+        "seq2seq": "sumsift.models.seq2seq.model:Seq2Seq",
+    }
+
+    needs_device: ClassVar[bool] = True
+    """Whether it runs on a PyTorch device, and so in the `gpu` pool. If not, it is given "cpu"."""
+
+    supports_untrained: ClassVar[bool] = False
+    """Whether `train` accepts a job with nothing to train on, as `train_on: []` gives."""
+
+    supports_start: ClassVar[bool] = False
+    """Whether `train` goes on from `job.start`."""
+
+    supports_scst: ClassVar[bool] = False
+    """Whether it defines `train_scst`."""
+
+    decode: Decode = Decode()
+
+    @abstractmethod
+    def train(self, job: TrainingJob) -> Mapping[str, Any] | None:
+        """Write the model's files into `job.out`. What it returns becomes the stage's stats."""
+
+    @abstractmethod
+    def load(self, folder: Path, device: str) -> Summariser:
+        """The model that `train` wrote into `folder`."""
+
+    def train_scst(self, job: TrainingJob, scst: ScstSettings, reward: Reward) -> Mapping[str, Any]:
+        """Like `train`, by self-critical training of the model in `job.start`."""
+        raise NotImplementedError(f"a model of kind '{self.kind}' has no self-critical training")
+
+    def export(self, folder: Path, decode: Decode) -> None:
+        """Adapt a copy of the model's files to `decode`, for other tools that load them."""
+
+    def fingerprint(self) -> str:
+        """Empty for a built-in model at version 1, whose keys are older than this interface."""
+        return "" if self.kind in self.built_in and self.version == 1 else super().fingerprint()
