@@ -7,16 +7,10 @@ from pathlib import Path
 
 from sumsift import s3
 from sumsift.errors import InputError
+from sumsift.home import home as home
 
 DATABASE, ARTIFACTS, REPORT = "mlflow.db", "mlflow-artifacts", "report.html"
 _SQLITE = "sqlite:///"
-
-
-def home(beside: Path = Path()) -> Path:
-    given = os.environ.get("SUMSIFT_HOME") or ".sumsift"
-    if "://" in given:
-        raise InputError("SUMSIFT_HOME is a local folder. For a store on S3, set SUMSIFT_STORE.")
-    return (beside / Path(given).expanduser()).absolute()
 
 
 def bucket() -> str | None:

@@ -1,22 +1,28 @@
 """The `data` section of an experiment."""
 
+from collections.abc import Mapping
+from functools import cache
 from os import PathLike, fspath
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated, Any, Self
 
 from pydantic import (
     AfterValidator,
+    BeforeValidator,
     Field,
     ValidationInfo,
     field_validator,
     model_validator,
 )
 
-from sumsift.corpus import generated
+from sumsift.corpus import generated, in_memory
 from sumsift.corpus.listing import at_home
 from sumsift.corpus.names import SPLITS
 from sumsift.corpus.part import PredictionReadOptions, ReadOptions
 from sumsift.corpus.split import Shares
-from sumsift.settings import OneOrMore, Settings
+from sumsift.home import home
+from sumsift.settings import Settings
 
 
 def _beside_the_file(path: str, info: ValidationInfo) -> str:
@@ -25,18 +31,30 @@ def _beside_the_file(path: str, info: ValidationInfo) -> str:
     return str(info.context["folder"] / at_home(path))
 
 
+def _with_path(given: Any, name: str, *, keep: bool) -> Any:
+    """A corpus as a mapping with a path. Rows in memory are saved: in the home, if to be kept."""
+    fields = dict(given) if isinstance(given, Mapping) else {"path": given}
+    path = fields.get("path")
+    if isinstance(path, list | tuple) or (in_memory.is_frame(path) and not isinstance(path, str)):
+        path = in_memory.save(path, home() / "frames" if keep else Path(_scratch().name), name)
+    return fields | {"path": fspath(path)} if isinstance(path, str | PathLike) else given
+
+
+@cache
+def _scratch() -> TemporaryDirectory[str]:
+    """A folder that is deleted when the process ends."""
+    return TemporaryDirectory(prefix="sumsift-")
+
+
 class Corpus(ReadOptions):
-    """Written as a path, or as `path` with the names of its columns."""
+    """Written as a path, or as `path` with the names of its columns. Rows may replace the path."""
 
     path: Annotated[str, Field(min_length=1), AfterValidator(_beside_the_file)]
 
     @model_validator(mode="before")
     @classmethod
     def _path_alone(cls, given: Any) -> Any:
-        fields = {"path": given} if isinstance(given, str | PathLike) else given
-        if isinstance(fields, dict) and isinstance(path := fields.get("path"), PathLike):
-            return fields | {"path": fspath(path)}
-        return fields
+        return _with_path(given, "frame", keep=False)
 
     @property
     def reading(self) -> ReadOptions:
@@ -49,7 +67,23 @@ class PredictionFile(Corpus, PredictionReadOptions):
         return PredictionReadOptions(**self.model_dump(exclude={"path"}))
 
 
-Corpora = Annotated[tuple[Corpus, ...], OneOrMore]
+def _corpora(given: Any, info: ValidationInfo) -> list[Any]:
+    """One corpus or several, as a list. Rows in memory are named for their place in it."""
+    if given is None:  # a key whose entries are all commented out
+        return []
+    is_by_name = isinstance(given, Mapping) and given and "path" not in given
+    if is_by_name and all(map(in_memory.is_frame, given.values())):  # a `datasets.DatasetDict`
+        given = list(given.values())
+    if not isinstance(given, list | tuple) or in_memory.is_records(given):
+        given = [given]
+    role = "target" if info.field_name == "whole" else str(info.field_name)
+    return [
+        _with_path(corpus, f"{role}-{number}" if number > 1 else role, keep=True)
+        for number, corpus in enumerate(given, 1)
+    ]
+
+
+Corpora = Annotated[tuple[Corpus, ...], BeforeValidator(_corpora)]
 
 
 class Target(Settings):
