@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from sumsift.corpus import generated
+from sumsift.corpus.discovery.parts import list_parts
 from sumsift.corpus.names import SPLITS
-from sumsift.corpus.parts import list_parts
 from sumsift.errors import InputError, suggest
 from sumsift.experiment.data import Corpus, Data
 from sumsift.selection.guards import Guards
@@ -119,7 +119,7 @@ class DataGraph:
             # The target may lie in the pool's folder, but its test rows must not be trained on.
             if self._places.setdefault(place, role) == role:
                 group_by = self._shares.group_by if self._shares and role == "target" else None
-                action = Ingest(part=part, reading=corpus.reading, group_by=group_by)
+                action = Ingest(part=part, reading=corpus.options, group_by=group_by)
                 yield self._stages.add(self._free_name(role, part.name), action)
 
     def _free_name(self, role: str, part: str) -> str:

@@ -9,7 +9,7 @@ from typing import ClassVar, Literal
 from pydantic import Field, SerializeAsAny
 
 from sumsift.components import Component
-from sumsift.corpus.frames import shards_in
+from sumsift.corpus.shards import shards_in
 from sumsift.settings import Settings
 from sumsift.storage.manifest import Stats
 

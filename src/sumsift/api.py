@@ -15,13 +15,12 @@ from typing import Any
 import polars as pl
 
 from sumsift import progress
-from sumsift.corpus.frames import beside, shards_in, with_all_columns
-from sumsift.corpus.ingest import ingest_part
-from sumsift.corpus.listing import at_home
+from sumsift.corpus.discovery.files import expand_user
+from sumsift.corpus.discovery.parts import list_parts
+from sumsift.corpus.ingest import ingest_part, read_table
 from sumsift.corpus.output import check_apart, check_output, write_rows
-from sumsift.corpus.parts import list_parts
 from sumsift.corpus.profile import profile
-from sumsift.corpus.table import read_table
+from sumsift.corpus.shards import beside, shards_in, with_all_columns
 from sumsift.errors import InputError
 from sumsift.evaluation.measure import figure_names, measure, metric_of
 from sumsift.evaluation.metric import Metric
@@ -55,7 +54,7 @@ def ingest(corpus: Given, output: Place, *, explain: Explain | None = None) -> i
 
     `explain`, such as `print`, is called with the columns that were taken and a short profile.
     """
-    source, out = checked(Corpus, corpus), at_home(output)
+    source, out = checked(Corpus, corpus), expand_user(output)
     check_output(out)
     parts = list_parts(source.path)
     check_apart(out, (file for part in parts for file in part.files()))
@@ -66,7 +65,7 @@ def ingest(corpus: Given, output: Place, *, explain: Explain | None = None) -> i
         folders = [Path(scratch, str(number)) for number in range(len(parts))]
         for part, folder in zip(parts, folders, strict=True):
             with progress.labelled(part.name):
-                read = ingest_part(part, source.reading, folder)
+                read = ingest_part(part, source.options, folder)
             columns[part.name] = read.columns
             rows += read.rows
             dropped.update(read.dropped)
@@ -106,7 +105,9 @@ def select(
     data = checked(Data, {"target": target, "pool": pool})
     graph = DataGraph(data, checked(Guards, dict(guards or {})), stages, hold_out=False)
     if output is not None:
-        check_apart(at_home(output), (f for stage in stages.values() for f in stage.action.files()))
+        check_apart(
+            expand_user(output), (f for stage in stages.values() for f in stage.action.files())
+        )
     check_pool([stages[name] for name in graph.pool], {"the selection": selection}, store)
     graph.overlap()
     chosen = graph.select("selection", selection, seed, *selection.sizes)
@@ -151,7 +152,7 @@ def score(
 def summarize(model: Place, documents: Given, *, output: Place | None = None) -> pl.DataFrame:
     """Every row of the file, with an exported model's `prediction`: null without a document."""
     _check(output)
-    folder = at_home(model)
+    folder = expand_user(model)
     decode = exported_decode(folder)
     rows = _read(checked(Corpus, documents), ["document"])
     has_text = rows["document"].str.contains(r"\S").fill_null(False)
@@ -165,7 +166,7 @@ def summarize(model: Place, documents: Given, *, output: Place | None = None) ->
 
 
 def _read(source: Corpus, required: Sequence[str]) -> pl.DataFrame:
-    rows = read_table(source.path, source.reading, required=required)
+    rows = read_table(source.path, source.options, required=required)
     if rows.is_empty():
         raise InputError(f"{source.path} has no rows. Check the file.")
     return rows
@@ -173,10 +174,10 @@ def _read(source: Corpus, required: Sequence[str]) -> pl.DataFrame:
 
 def _check(output: Place | None) -> None:
     if output is not None:
-        check_output(at_home(output))
+        check_output(expand_user(output))
 
 
 def _written(rows: pl.DataFrame, output: Place | None) -> pl.DataFrame:
     if output is not None:
-        write_rows([rows], at_home(output))
+        write_rows([rows], expand_user(output))
     return rows

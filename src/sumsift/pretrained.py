@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from pydantic import AfterValidator, Field, PlainSerializer, SerializationInfo, ValidationInfo
 
 from sumsift.components import AsIdentity
-from sumsift.corpus.listing import at_home
+from sumsift.corpus.discovery.files import expand_user
 from sumsift.errors import InputError
 
 if TYPE_CHECKING:
@@ -86,7 +86,7 @@ def _unavailable(name: str, reason: object) -> InputError:
 
 
 def _folder(name: str) -> Path | None:
-    path = at_home(name)
+    path = expand_user(name)
     return path if path.is_dir() else None
 
 
@@ -124,7 +124,7 @@ def _file_digest(file: Path, size: int, changed: int) -> str:
 
 def _beside_experiment(name: str, info: ValidationInfo) -> str:
     if folder := (info.context or {}).get("folder"):
-        path = Path(folder) / at_home(name)
+        path = Path(folder) / expand_user(name)
         if path.is_dir():
             return str(path.resolve())
     return name

@@ -10,15 +10,20 @@ import polars as pl
 import pyarrow.parquet as pq
 from pydantic import Field
 
-from sumsift.corpus.frames import read_column, read_records, shards_in
+from sumsift.corpus.discovery.parts import Part
 from sumsift.corpus.generated import generate
-from sumsift.corpus.groups import WholeGroups, group_column, groups_of
-from sumsift.corpus.ingest import column_names, count_rows, ingest_part, peek
+from sumsift.corpus.ingest import column_names, count_input_rows, ingest_part, peek
 from sumsift.corpus.names import SPLITS
-from sumsift.corpus.part import Part, ReadOptions
-from sumsift.corpus.record import SCHEMA
-from sumsift.corpus.shards import write_shards
-from sumsift.corpus.split import Shares, assign_splits, sample
+from sumsift.corpus.schema import SCHEMA, ReadOptions
+from sumsift.corpus.shards import read_column, read_records, shards_in, write_shards
+from sumsift.corpus.splits import (
+    Shares,
+    WholeGroups,
+    assign_splits,
+    group_column,
+    groups_of,
+    sample,
+)
 from sumsift.errors import InputError
 from sumsift.storage.manifest import Stats
 from sumsift.tasks.stage import Action, Job, Placement
@@ -57,7 +62,7 @@ class Ingest(Action):
             group_column(sorted(names), self.group_by)
 
     def count_rows(self, enough: int) -> int:
-        return count_rows(self.part, self.reading, enough)
+        return count_input_rows(self.part, self.reading, enough)
 
     def run(self, job: Job) -> Stats:
         return asdict(ingest_part(self.part, self.reading, job.out))

@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 from pydantic import SerializeAsAny
 
-from sumsift.corpus.frames import read_records
-from sumsift.corpus.split import sample
+from sumsift.corpus.shards import read_records
+from sumsift.corpus.splits import sample
 from sumsift.evaluation import comparison, style
 from sumsift.evaluation.english import language_warning
 from sumsift.evaluation.measure import measure

@@ -6,9 +6,9 @@ from typing import Any
 import polars as pl
 from pydantic import Field
 
-from sumsift.corpus.frames import read_records
-from sumsift.corpus.parts import list_parts
-from sumsift.corpus.table import read_table
+from sumsift.corpus.discovery.parts import list_parts
+from sumsift.corpus.ingest import read_table
+from sumsift.corpus.shards import read_records
 from sumsift.errors import InputError
 from sumsift.evaluation.style import style
 from sumsift.experiment.data import PredictionFile
@@ -52,13 +52,13 @@ class Predictions(Action):
 
     def identity(self) -> dict[str, Any]:
         parts = [part.identity() for part in list_parts(self.file.path)]
-        return super().identity() | {"file": self.file.reading.model_dump(), "parts": parts}
+        return super().identity() | {"file": self.file.options.model_dump(), "parts": parts}
 
     def check(self, built: Stats | None) -> None:
         self.read()
 
     def read(self) -> pl.DataFrame:
-        given = read_table(self.file.path, self.file.reading, required=["id", "prediction"])
+        given = read_table(self.file.path, self.file.options, required=["id", "prediction"])
         given = given.select("id", pl.col("prediction").fill_null("")).unique(maintain_order=True)
         if len(twice := given["id"].filter(given["id"].is_duplicated())):
             raise InputError(f"{self.file.path} has two predictions for '{twice[0]}'. Keep one.")

@@ -6,9 +6,8 @@ from typing import ClassVar
 import polars as pl
 from pydantic import SerializeAsAny
 
-from sumsift.corpus.frames import shards_in
-from sumsift.corpus.record import SCHEMA
-from sumsift.corpus.shards import count_rows, write_shards
+from sumsift.corpus.schema import SCHEMA
+from sumsift.corpus.shards import count_rows, shards_in, write_shards
 from sumsift.errors import InputError
 from sumsift.parallel import over_shards
 from sumsift.selection.distribution import WordCounts, count_words

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 import polars as pl
 from pydantic import SerializeAsAny
 
-from sumsift.corpus.frames import read_records
-from sumsift.corpus.shards import write_shards
+from sumsift.corpus.shards import read_records, write_shards
 from sumsift.errors import InputError
 from sumsift.evaluation.measure import measure
 from sumsift.evaluation.metric import Metric

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from sumsift.corpus.frames import read_records, shards_in
+from sumsift.corpus.shards import read_records, shards_in
 from sumsift.evaluation import style
 from sumsift.report.results import Results
 from sumsift.storage.files import digest_of_value

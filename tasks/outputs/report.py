@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 from filelock import FileLock
 
-from sumsift.corpus.frames import shards_in
+from sumsift.corpus.shards import shards_in
 from sumsift.errors import InputError
 from sumsift.report.curves import PanelGroup, Training, panel_groups
 from sumsift.report.examples import examples

@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from sumsift.corpus import generated
-from sumsift.corpus.frames import shards_in
+from sumsift.corpus.shards import shards_in
 from sumsift.evaluation.style import shortcuts
 from sumsift.report.notes import about_drops, about_languages
 from sumsift.report.recommendation import Recommendation

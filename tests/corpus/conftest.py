@@ -7,9 +7,9 @@ import polars as pl
 import pytest
 
 import sumsift
+from sumsift.corpus.discovery.parts import list_parts
 from sumsift.corpus.ingest import ingest_part
-from sumsift.corpus.part import ReadOptions
-from sumsift.corpus.parts import list_parts
+from sumsift.corpus.schema import ReadOptions
 
 
 @pytest.fixture
@@ -32,21 +32,21 @@ def save(tmp_path):
 
 @pytest.fixture
 def ingest(tmp_path_factory):
-    """Ingest a corpus of one part. Gives its records and the account of it."""
+    """Ingest a corpus of one part. Gives its records and the stats of it."""
     root, numbers = tmp_path_factory.mktemp("shards"), count()
 
-    def run(path, **reading):
+    def run(path, **options):
         (part,) = list_parts(str(path))
         out = root / str(next(numbers))
-        account = ingest_part(part, ReadOptions(**reading), out)
-        return pl.read_parquet(out / "*.parquet"), account
+        stats = ingest_part(part, ReadOptions(**options), out)
+        return pl.read_parquet(out / "*.parquet"), stats
 
     return run
 
 
 @pytest.fixture
 def pairs_in(ingest):
-    return lambda path, **reading: ingest(path, **reading)[0].select("document", "summary").rows()
+    return lambda path, **options: ingest(path, **options)[0].select("document", "summary").rows()
 
 
 @pytest.fixture
@@ -54,8 +54,8 @@ def whole(tmp_path_factory):
     """Ingest a corpus of any number of parts, as the command does."""
     out = tmp_path_factory.mktemp("whole") / "rows.parquet"
 
-    def run(path, **reading):
-        sumsift.ingest({"path": path, **reading}, out)
+    def run(path, **options):
+        sumsift.ingest({"path": path, **options}, out)
         return pl.read_parquet(out)
 
     return run

@@ -1,8 +1,8 @@
 import pytest
 
+from sumsift.corpus.discovery.parts import list_parts
 from sumsift.corpus.ingest import peek
-from sumsift.corpus.part import ReadOptions
-from sumsift.corpus.parts import list_parts
+from sumsift.corpus.schema import ReadOptions
 from sumsift.errors import InputError
 
 LONG = "A text that is longer than the others."
@@ -50,6 +50,6 @@ def test_named_columns_win_and_displace_no_other(save, ingest):
         ({"text": LONG, "summary": {"short": "s"}}, {}, "'summary' holds nested values"),
     ],
 )
-def test_refusals_name_the_columns_and_the_cure(columns_of, row, named, message):
+def test_refusals_name_the_columns_and_the_fix(columns_of, row, named, message):
     with pytest.raises(InputError, match=message):
         columns_of(row, **named)

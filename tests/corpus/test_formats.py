@@ -48,12 +48,12 @@ def test_cells_are_read_as_a_spreadsheet_shows_them(save, ingest, workbook):
         [],
         [None, 8, "Sun shone.", "NA"],
     ]
-    rows, account = ingest(save("a.xlsx", workbook(notes=cells)))
+    rows, stats = ingest(save("a.xlsx", workbook(notes=cells)))
     assert rows.select("id", "summary", "seen", "done").rows() == [
         ("007", "2024", "2024-03-01", "TRUE"),
         ("8", "NA", "", ""),
     ]
-    assert not account.dropped
+    assert not stats.dropped
 
 
 def test_sheets_name_splits_and_one_without_documents_is_told(save, ingest, workbook, caplog):

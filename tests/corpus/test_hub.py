@@ -10,7 +10,7 @@ from urllib.parse import unquote, urlsplit
 import pytest
 from huggingface_hub import constants
 
-from sumsift.corpus.parts import list_parts
+from sumsift.corpus.discovery.parts import list_parts
 from sumsift.errors import InputError
 
 COMMIT = "c0ffee" + "0" * 34

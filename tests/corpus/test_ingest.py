@@ -6,11 +6,16 @@ import pyarrow.parquet as pq
 import pytest
 
 from sumsift.corpus import shards
-from sumsift.corpus.clean import NO_DOCUMENT, NO_SUMMARY, REPEAT
-from sumsift.corpus.ingest import count_rows, ingest_part, peek
-from sumsift.corpus.part import ReadOptions
-from sumsift.corpus.parts import list_parts
-from sumsift.corpus.record import SCHEMA
+from sumsift.corpus.discovery.parts import list_parts
+from sumsift.corpus.ingest import (
+    NO_DOCUMENT,
+    NO_SUMMARY,
+    REPEAT,
+    count_input_rows,
+    ingest_part,
+    peek,
+)
+from sumsift.corpus.schema import SCHEMA, ReadOptions
 from sumsift.errors import InputError
 
 
@@ -24,10 +29,10 @@ def part_of(path):
 
 def test_newsroom_as_it_comes(save, ingest):
     line = b'{"url": "u", "title": "T", "text": " A  text. ", "summary": "S", "density": 1.5}\n'
-    rows, account = ingest(save("dev.jsonl.gz", gzip.compress(line)))
+    rows, stats = ingest(save("dev.jsonl.gz", gzip.compress(line)))
     assert rows.drop("id").rows() == [(" A  text. ", "S", "dev", "validation", [], "u", "T", 1.5)]
     assert rows.columns == [*SCHEMA.names, "url", "title", "density"]
-    assert account.columns == {"document": "text", "summary": "summary"}
+    assert stats.columns == {"document": "text", "summary": "summary"}
 
 
 def test_every_dropped_row_is_counted(save, ingest):
@@ -39,23 +44,23 @@ def test_every_dropped_row_is_counted(save, ingest):
         ("Sun", " "),
         ("Rain", "Wet"),
     ]
-    rows, account = ingest(save("a.jsonl", [{"document": d, "summary": s} for d, s in pairs]))
+    rows, stats = ingest(save("a.jsonl", [{"document": d, "summary": s} for d, s in pairs]))
     assert rows["document"].to_list() == ["Rain", "雨"]
-    assert (account.rows, account.dropped) == (2, {NO_DOCUMENT: 2, NO_SUMMARY: 1, REPEAT: 1})
+    assert (stats.rows, stats.dropped) == (2, {NO_DOCUMENT: 2, NO_SUMMARY: 1, REPEAT: 1})
 
 
 @pytest.mark.parametrize("text", ["document\nRain\nSun\n", "document,summary\nRain,\nSun, \n"])
 def test_a_corpus_without_summaries_keeps_its_rows(save, ingest, text):
-    rows, account = ingest(save("a.csv", text))
+    rows, stats = ingest(save("a.csv", text))
     assert rows["summary"].to_list() == [None, None]
-    assert not account.has_summaries
+    assert not stats.has_summaries
 
 
 def test_keys_that_first_appear_late_are_kept(save, ingest):
     late = {"document": "Last", "summary": "End", "id": 7, "topic": "x"}
-    rows, account = ingest(save("a.jsonl", [{"document": f"No {n}"} for n in range(1500)] + [late]))
+    rows, stats = ingest(save("a.jsonl", [{"document": f"No {n}"} for n in range(1500)] + [late]))
     assert rows.select("id", "summary", "topic").rows() == [("7", "End", "x")]
-    assert account.dropped == {NO_SUMMARY: 1500}
+    assert stats.dropped == {NO_SUMMARY: 1500}
 
 
 def test_made_ids_depend_on_the_content_alone(save, ingest):
@@ -172,10 +177,10 @@ def test_no_rows_still_give_a_shard(save, tmp_path, name, content):
 
 def test_peeking_and_counting_read_only_the_start(save):
     path = save("a.jsonl", numbered(1200))
-    assert count_rows(part_of(path), ReadOptions(), 5000) == 1200
+    assert count_input_rows(part_of(path), ReadOptions(), 5000) == 1200
     path.write_text(path.read_text() + '{"document": "cut of')
     assert peek(part_of(path), ReadOptions()) == {"document": "document", "summary": "summary"}
-    assert count_rows(part_of(path), ReadOptions(), 1100) == 1100
+    assert count_input_rows(part_of(path), ReadOptions(), 1100) == 1100
 
 
 def test_story_files(save, tmp_path, ingest):
@@ -185,12 +190,12 @@ def test_story_files(save, tmp_path, ingest):
     sections = {"URL": "u", "FIRST-SENTENCE": "Gist.", "RESTBODY": article}
     text = "".join(f"[SN]{name}[SN]\n{body}\n\n" for name, body in sections.items())
     save("c/007.summary", text.encode("cp1252"))
-    rows, account = ingest(tmp_path / "c")
+    rows, stats = ingest(tmp_path / "c")
     assert rows.select("id", "document", "summary").rows() == [
         ("007", article, "Gist."),
         ("a", "One.\n\nTwo.", "A\nB"),
     ]
-    assert account.dropped == {NO_DOCUMENT: 1}
+    assert stats.dropped == {NO_DOCUMENT: 1}
 
 
 @pytest.mark.parametrize(

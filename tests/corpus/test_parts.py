@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from sumsift.corpus.parts import list_parts
+from sumsift.corpus.discovery.parts import list_parts
 from sumsift.errors import InputError
 
 
@@ -80,6 +80,6 @@ def test_refusals(save, tmp_path, files, message):
 
 
 def test_listing_imports_nothing_heavy():
-    code = "import sys, sumsift.corpus.parts; print(*sys.modules)"
+    code = "import sys, sumsift.corpus.discovery.parts; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"polars", "pyarrow", "huggingface_hub", "chardet"} & set(modules)

@@ -11,7 +11,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from sumsift.corpus.readers import json_objects
+from sumsift.corpus.readers import jsonl
 from sumsift.errors import InputError
 
 quick = settings(
@@ -69,7 +69,7 @@ def test_tables_saved_in_several_odd_ways_at_once(
 def test_a_json_array_wherever_its_chunks_end(save, pairs_in, pairs, escaped, indent, chunk):
     rows = [{"text": d, "summary": s, "n": [-1.5e-7, None, True]} for d, s in pairs]
     path = save("a.json", json.dumps(rows, ensure_ascii=escaped, indent=indent))
-    with patch.object(json_objects, "_CHUNK", chunk):
+    with patch.object(jsonl, "_CHUNK", chunk):
         assert pairs_in(path) == pairs
 
 
@@ -100,10 +100,10 @@ def test_a_cut_off_array_is_never_taken_for_a_whole_one(save, ingest, pairs, pac
 @given(st.lists(st.tuples(st.none() | texts, st.none() | texts), max_size=8))
 def test_each_parquet_row_is_kept_as_it_is_or_counted(save, ingest, pairs):
     frame = pl.DataFrame(pairs, {"document": pl.String, "summary": pl.String}, orient="row")
-    rows, account = ingest(save("a.parquet", frame))
-    assert rows.height + sum(account.dropped.values()) == len(pairs)
+    rows, stats = ingest(save("a.parquet", frame))
+    assert rows.height + sum(stats.dropped.values()) == len(pairs)
     assert set(rows["document"]) <= set(frame["document"])
-    assert rows["id"].n_unique() == rows.height == account.rows
+    assert rows["id"].n_unique() == rows.height == stats.rows
 
 
 values = st.recursive(
@@ -120,8 +120,8 @@ keys = st.sampled_from(["id", "summary", "source", "split", "references", "input
 )
 def test_any_json_is_read_or_refused(save, ingest, rows):
     with suppress(InputError):
-        _, account = ingest(save("a.jsonl", [{"text": "Words"} | row for row in rows]))
-        assert account.rows + sum(account.dropped.values()) == len(rows)
+        _, stats = ingest(save("a.jsonl", [{"text": "Words"} | row for row in rows]))
+        assert stats.rows + sum(stats.dropped.values()) == len(rows)
 
 
 @quick
@@ -132,5 +132,5 @@ def test_any_json_is_read_or_refused(save, ingest, rows):
 def test_any_bytes_are_read_or_refused(save, ingest, extension, tail):
     start = b'{"text": "' if extension == "jsonl" else b"text,summary\n"
     with suppress(InputError):
-        rows, account = ingest(save(f"a.{extension}", start + tail))
-        assert rows.height == account.rows
+        rows, stats = ingest(save(f"a.{extension}", start + tail))
+        assert rows.height == stats.rows

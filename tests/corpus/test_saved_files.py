@@ -40,9 +40,9 @@ SAME = {
 
 @pytest.mark.parametrize("name", SAME)
 def test_same_as_the_clean_file(save, ingest, name):
-    rows, account = ingest(save(name, SAME[name]))
+    rows, stats = ingest(save(name, SAME[name]))
     assert rows.select("document", "summary").rows() == PAIRS
-    assert (rows.width, account.dropped) == (6, {})
+    assert (rows.width, stats.dropped) == (6, {})
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import pytest
 
-from sumsift.corpus.part import ReadOptions
-from sumsift.corpus.table import read_table
+from sumsift.corpus.ingest import read_table
+from sumsift.corpus.schema import ReadOptions
 from sumsift.errors import InputError
 
 

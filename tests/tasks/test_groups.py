@@ -2,7 +2,7 @@ import polars as pl
 import pytest
 from small_experiment import build_all, write_experiment
 
-from sumsift.corpus.frames import read_records, shards_in
+from sumsift.corpus.shards import read_records, shards_in
 from sumsift.errors import InputError
 from sumsift.experiment.load import load_experiment
 from sumsift.storage.locations import home

@@ -3,7 +3,7 @@ import pytest
 from small_experiment import build_all, write_experiment
 
 import sumsift
-from sumsift.corpus.frames import read_records, shards_in
+from sumsift.corpus.shards import read_records, shards_in
 from sumsift.tasks.outputs.results import gather
 
 

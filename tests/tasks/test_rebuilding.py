@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 from small_experiment import build_all, write_experiment
 
-from sumsift.corpus.split import Shares, assign_splits
+from sumsift.corpus.splits import Shares, assign_splits
 from sumsift.errors import InputError
 from sumsift.experiment.load import load_experiment
 from sumsift.storage.store import Store

@@ -9,7 +9,7 @@ from tiny_seq2seq import make_tiny
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 import sumsift
-from sumsift.corpus.frames import read_records, shards_in
+from sumsift.corpus.shards import read_records, shards_in
 from sumsift.errors import InputError
 from sumsift.experiment.load import load_experiment
 from sumsift.storage.store import Store

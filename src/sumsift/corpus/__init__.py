@@ -1,1 +1,1 @@
-"""Corpora: the record, the readers that produce it, and its words."""
+"""Corpora: `discovery` finds their parts, `readers` parse them, and `ingest` makes records."""

@@ -6,8 +6,8 @@ from string import digits
 import polars as pl
 
 from sumsift.corpus.names import USUAL_NAMES, plain
-from sumsift.corpus.part import PredictionReadOptions, ReadOptions
-from sumsift.corpus.readers.values import as_text
+from sumsift.corpus.readers.base import as_text
+from sumsift.corpus.schema import PredictionReadOptions, ReadOptions
 from sumsift.errors import InputError
 
 SAMPLE_ROWS = 100
@@ -18,7 +18,7 @@ _LONGEST_NAME = 40
 
 def choose_columns(
     start: pl.DataFrame,
-    reading: ReadOptions,
+    options: ReadOptions,
     roles: Sequence[str],
     required: Sequence[str],
     place: str,
@@ -27,7 +27,7 @@ def choose_columns(
     if not start.width:
         raise InputError(f"{place} is empty. Export or download it again, or remove it.")
     start = start.head(SAMPLE_ROWS)
-    given = {role: name for role in roles if (name := getattr(reading, role, None)) is not None}
+    given = {role: name for role in roles if (name := getattr(options, role, None)) is not None}
     chosen = {role: _named(start, role, name, place) for role, name in given.items() if name}
     for role in roles:
         if role not in given and (column := _recognised(start, role, chosen, place)):
@@ -35,7 +35,7 @@ def choose_columns(
     for role in required:
         if role not in chosen:
             raise InputError(
-                f"{place} has no {role} column. {_listed(start)} {_cure(role)}{_hint(start)}"
+                f"{place} has no {role} column. {_listed(start)} {_fix(role)}{_hint(start)}"
             )
     ordered = {role: chosen[role] for role in roles if role in chosen}
     if "summary" in chosen and "summary" not in given and chosen["summary"][-1:].isdigit():
@@ -52,7 +52,7 @@ def _named(start: pl.DataFrame, role: str, name: str, place: str) -> str:
         return name
     alike = [column for column in start.columns if plain(column) == plain(name)]
     if len(alike) != 1:
-        raise InputError(f"{place} has no column '{name}'. {_listed(start)} {_cure(role)}")
+        raise InputError(f"{place} has no column '{name}'. {_listed(start)} {_fix(role)}")
     return alike[0]
 
 
@@ -70,7 +70,7 @@ def _recognised(start: pl.DataFrame, role: str, chosen: dict[str, str], place: s
         if len(matches) > 1:
             rivals = " or ".join(f"'{column}'" for column in matches)
             raise InputError(
-                f"{place}: the {role} could be {rivals}. {_listed(start)} {_cure(role)}"
+                f"{place}: the {role} could be {rivals}. {_listed(start)} {_fix(role)}"
             )
         if matches:
             return matches[0]
@@ -99,7 +99,7 @@ def _check_type(column: pl.Series, role: str, place: str) -> None:
     if role != "id" and column.dtype.is_nested() and not _holds_text(column, role):
         raise InputError(
             f"{place}: the column '{column.name}' holds nested values, but the {role} must be "
-            f"text or a list of texts. Flatten it, or take another column. {_cure(role)}"
+            f"text or a list of texts. Flatten it, or take another column. {_fix(role)}"
         )
 
 
@@ -116,7 +116,7 @@ def _hint(start: pl.DataFrame) -> str:
     return ""
 
 
-def _cure(role: str) -> str:
+def _fix(role: str) -> str:
     if role not in PredictionReadOptions.model_fields:
         return f"Rename the right one to '{role}'."
     return f"Name the right one with --{role}-column (`{role}:` beside `path:` in an experiment)."

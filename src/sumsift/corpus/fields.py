@@ -7,7 +7,7 @@ from contextlib import suppress
 import polars as pl
 
 from sumsift.corpus.names import plain
-from sumsift.corpus.readers.values import TEXTS, as_flat, as_text
+from sumsift.corpus.readers.base import TEXTS, as_flat, as_text
 from sumsift.errors import InputError
 
 # A list of such a name holds the sentences of one summary, not alternatives to each other.

@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from itertools import compress, islice
 
+from sumsift.corpus.discovery.parts import Part, list_parts
 from sumsift.corpus.ingest import column_names
 from sumsift.corpus.names import plain
-from sumsift.corpus.part import Part, ReadOptions
-from sumsift.corpus.parts import list_parts
-from sumsift.corpus.readers import source_of
+from sumsift.corpus.readers import local_files
 from sumsift.corpus.readers.text import shows_utf8
+from sumsift.corpus.schema import ReadOptions
 
 _FILES_LOOKED_INTO = 20
 
@@ -29,8 +29,8 @@ def flags_that_apply(
             corpus["encoding"] = encoding
         if any(names.values()):
             # The names help to find a header that has no usual one.
-            reading = ReadOptions.model_validate({**names, "encoding": corpus.get("encoding")})
-            headers.append(set(map(plain, column_names(parts[0], reading))))
+            options = ReadOptions.model_validate({**names, "encoding": corpus.get("encoding")})
+            headers.append(set(map(plain, column_names(parts[0], options))))
     for role, name in names.items():
         having = corpora
         if name:
@@ -41,5 +41,5 @@ def flags_that_apply(
 
 
 def _is_in_utf8(parts: Sequence[Part]) -> bool:
-    files = (file for part in parts for file in source_of(part, ReadOptions()).files)
+    files = (file for part in parts for file in local_files(part))
     return any(map(shows_utf8, islice(files, _FILES_LOOKED_INTO)))

@@ -1,4 +1,4 @@
-"""The demo's corpus. It is generated from templates, so its figures say nothing about real text.
+"""The demo's corpus. It is generated from templates, so its scores say nothing about real text.
 
 The target is town reports, each summarised by who decided what. The pool has more of those,
 match reports, and advertisements whose summaries are slogans that teach a model not to read.
@@ -9,7 +9,7 @@ from random import Random
 
 import polars as pl
 
-from sumsift.corpus.record import SCHEMA
+from sumsift.corpus.schema import SCHEMA
 
 PREFIX = "generated:"
 

@@ -1,22 +1,34 @@
-"""Read one part of a corpus into sharded Parquet."""
+"""Read a part of a corpus into records: cleaned and streamed to shards, or whole as a table."""
 
-from collections.abc import Iterable, Iterator
+import hashlib
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from sumsift import progress
-from sumsift.corpus.clean import Cleaner
 from sumsift.corpus.columns import choose_columns
-from sumsift.corpus.fields import has_text, to_fields
-from sumsift.corpus.part import Part, ReadOptions
-from sumsift.corpus.readers import parquet, read_frames, source_of
-from sumsift.corpus.readers.source import BATCH_ROWS, IrregularError
-from sumsift.corpus.shards import write_shards
+from sumsift.corpus.discovery.parts import Part, list_parts
+from sumsift.corpus.fields import has_text, no_references, to_fields
+from sumsift.corpus.names import SPLIT_SPELLINGS
+from sumsift.corpus.readers import columnar, local_files, read_frames
+from sumsift.corpus.readers.base import BATCH_ROWS, IrregularError
+from sumsift.corpus.schema import SCHEMA, ReadOptions
+from sumsift.corpus.shards import stacked, write_shards
+from sumsift.errors import InputError
 
 _ROLES = ("document", "summary", "id", "split", "source", "references")
+_TABLE_ROLES = ("prediction", "document", "summary", "id", "references")
+_ORDER = ("id", "document", "summary", "references", "prediction")
+NO_DOCUMENT = "no letter or digit in the document"
+NO_SUMMARY = "no summary"
+REPEAT = "exact repeat of an earlier row"
+Hashes = NDArray[np.uint64]
 
 
 @dataclass(frozen=True)
@@ -27,45 +39,46 @@ class Ingested:
     has_summaries: bool
 
 
-def peek(part: Part, reading: ReadOptions) -> dict[str, str]:
+def peek(part: Part, options: ReadOptions) -> dict[str, str]:
     """Role -> the column taken for it, from the start of the part."""
-    return _columns(next(read_frames(part, reading, BATCH_ROWS)), part, reading)
+    return _columns(next(read_frames(part, options, BATCH_ROWS)), part, options)
 
 
-def column_names(part: Part, reading: ReadOptions) -> list[str]:
-    return next(read_frames(part, reading, BATCH_ROWS)).columns
+def column_names(part: Part, options: ReadOptions) -> list[str]:
+    return next(read_frames(part, options, BATCH_ROWS)).columns
 
 
-def count_rows(part: Part, reading: ReadOptions, up_to: int) -> int:
+def count_input_rows(part: Part, options: ReadOptions, up_to: int) -> int:
     """The rows before any is dropped, or `up_to` if there are more."""
-    return min(up_to, _rows_listed(part, reading) or _rows_read(part, reading, up_to))
+    heights = (frame.height for frame in read_frames(part, options, up_to))
+    return min(up_to, _rows_listed(part, options) or sum(heights))
 
 
-def ingest_part(part: Part, reading: ReadOptions, out: Path) -> Ingested:
+def ingest_part(part: Part, options: ReadOptions, out: Path) -> Ingested:
     """Stream the part into `out/part-00000.parquet`, `part-00001.parquet` and so on."""
     try:
-        return _ingest(part, reading, out, hasty=True)
+        return _ingest(part, options, out, fast_path=True)
     except IrregularError:
-        return _ingest(part, reading, out, hasty=False)
+        return _ingest(part, options, out, fast_path=False)
 
 
-def _ingest(part: Part, reading: ReadOptions, out: Path, *, hasty: bool) -> Ingested:
-    frames = read_frames(part, reading, hasty=hasty)
+def _ingest(part: Part, options: ReadOptions, out: Path, *, fast_path: bool) -> Ingested:
+    frames = read_frames(part, options, fast_path=fast_path)
     start = next(frames)
-    columns = _columns(start, part, reading)
+    columns = _columns(start, part, options)
     # A column of summaries may be empty throughout, which only a pass of its own can show.
     has_summaries = "summary" in columns and (
         _any_summary([start], columns)
-        or _any_summary(read_frames(part, reading, hasty=hasty), columns)
+        or _any_summary(read_frames(part, options, fast_path=fast_path), columns)
     )
-    clean = Cleaner(part, columns, has_summaries)
-    with progress.bar("rows", _rows_listed(part, reading)) as advance:
+    clean = _Cleaner(part, columns, has_summaries)
+    with progress.bar("rows", _rows_listed(part, options)) as advance:
         rows = write_shards(map(clean, _reported(chain([start], frames), advance)), out)
     return Ingested(rows, dict(sorted(clean.dropped.items())), columns, has_summaries)
 
 
-def _columns(start: pl.DataFrame, part: Part, reading: ReadOptions) -> dict[str, str]:
-    return choose_columns(start, reading, _ROLES, ["document"], part.location)
+def _columns(start: pl.DataFrame, part: Part, options: ReadOptions) -> dict[str, str]:
+    return choose_columns(start, options, _ROLES, ["document"], part.location)
 
 
 def _any_summary(frames: Iterable[pl.DataFrame], columns: dict[str, str]) -> bool:
@@ -75,20 +88,137 @@ def _any_summary(frames: Iterable[pl.DataFrame], columns: dict[str, str]) -> boo
     return any(rows.select(has_text(pl.col("summary")).any()).item() for rows in summaries)
 
 
-def _rows_listed(part: Part, reading: ReadOptions) -> int | None:
+def _rows_listed(part: Part, options: ReadOptions) -> int | None:
     """The number of rows, in the formats that tell it without being read."""
     if part.format == "parquet":
-        return parquet.count(source_of(part, reading))
+        return columnar.count_parquet_rows(local_files(part)[0])
     if part.format == "texts":
         return len(part.pairs())
     return len(part.files()) if part.format == "stories" else None
-
-
-def _rows_read(part: Part, reading: ReadOptions, up_to: int) -> int:
-    return sum(frame.height for frame in read_frames(part, reading, up_to))
 
 
 def _reported(frames: Iterable[pl.DataFrame], advance: progress.Advance) -> Iterator[pl.DataFrame]:
     for frame in frames:
         yield frame
         advance(frame.height)
+
+
+def read_table(path: str, options: ReadOptions, *, required: Sequence[str]) -> pl.DataFrame:
+    """Every non-empty row in file order, with the columns that were recognised named by role.
+
+    `id` is always there, made from the row number (from 1) where the file gives none.
+    `references` is there whenever `summary` is. The file's other columns follow.
+    """
+    tables = [_read_part(part, options, required) for part in list_parts(path)]
+    rows = stacked(tables)
+    numbers = pl.int_range(1, pl.len() + 1).cast(pl.String)
+    rows = rows.with_columns(id=pl.coalesce("id", numbers) if "id" in rows.columns else numbers)
+    return rows.select(*(role for role in _ORDER if role in rows.columns), pl.exclude(_ORDER))
+
+
+def _read_part(part: Part, options: ReadOptions, required: Sequence[str]) -> pl.DataFrame:
+    frame = pl.concat(read_frames(part, options))
+    columns = choose_columns(frame, options, _TABLE_ROLES, required, part.location)
+    if "summary" not in columns:
+        columns.pop("references", None)
+    filled = frame.filter(pl.any_horizontal(pl.all().is_not_null()))
+    return to_fields(filled, columns, _ORDER)
+
+
+class _Cleaner:
+    """Cleans the batches of one part, in order."""
+
+    def __init__(self, part: Part, columns: dict[str, str], has_summaries: bool) -> None:
+        self.part = part
+        self.columns = columns
+        self.has_summaries = has_summaries
+        self.dropped: Counter[str] = Counter()
+        self._seen = _SeenRows()
+
+    def __call__(self, frame: pl.DataFrame) -> pl.DataFrame:
+        rows = self._complete(to_fields(frame, self.columns, SCHEMA.names))
+        rows = self._keep(rows, pl.col("document").str.contains(r"[\p{L}\p{N}]"), NO_DOCUMENT)
+        if self.has_summaries:
+            rows = self._keep(rows, has_text(pl.col("summary")), NO_SUMMARY)
+        rows = _with_ids(rows)
+        return self._keep(rows, self._is_new(rows), REPEAT)
+
+    def _complete(self, rows: pl.DataFrame) -> pl.DataFrame:
+        absent = [name for name in SCHEMA.names if name not in rows.columns]
+        rows = rows.with_columns(pl.lit(None, pl.String).alias(name) for name in absent)
+        if not self.has_summaries:
+            rows = rows.with_columns(no_references(rows.height), summary=pl.lit(None, pl.String))
+        split = pl.col("split").str.strip_chars().str.to_lowercase().replace(SPLIT_SPELLINGS)
+        return rows.with_columns(
+            pl.col("source").fill_null(self.part.name),
+            split.fill_null(pl.lit(self.part.split, pl.String)),
+        ).select(*SCHEMA.names, pl.exclude(SCHEMA.names))
+
+    def _keep(self, rows: pl.DataFrame, wanted: pl.Expr | pl.Series, reason: str) -> pl.DataFrame:
+        kept = rows.filter(wanted)
+        if kept.height < rows.height:
+            self.dropped[reason] += rows.height - kept.height
+        return kept
+
+    def _is_new(self, rows: pl.DataFrame) -> pl.Series:
+        """False for a repeat. Refuses an identity that comes back with another text."""
+        identities = rows.select("source", "id", "split").hash_rows().to_numpy()
+        references = pl.col("references").list.join("\0")
+        texts = rows.select("document", "summary", references).hash_rows().to_numpy()
+        is_new, first_texts = self._seen.add(identities, texts)
+        clashes = first_texts != texts
+        if clashes.any():
+            raise InputError(
+                f"{self.part.location}: the id '{rows['id'][int(clashes.argmax())]}' is given to "
+                "rows with different text. Name a column of unique ids with --id-column, or give "
+                "--id-column '' to make ids from the content (`id:` beside `path:` in an "
+                "experiment)."
+            )
+        return pl.Series(is_new)
+
+
+def _with_ids(rows: pl.DataFrame) -> pl.DataFrame:
+    missing = rows["id"].is_null()
+    if not missing.any():
+        return rows
+    texts = pl.concat_str(
+        "document",
+        "summary",
+        pl.col("references").list.join("\0"),
+        separator="\0",
+        ignore_nulls=True,
+    )
+    # Not Polars' own hash, which changes between versions: splits are drawn from these ids.
+    contents = rows.filter(missing).select(texts.cast(pl.Binary)).to_series()
+    made = [hashlib.sha256(content).hexdigest()[:16] for content in contents]
+    return rows.with_columns(rows["id"].clone().scatter(missing.arg_true(), made))
+
+
+class _SeenRows:
+    """The rows so far, at 16 bytes each, in sorted runs that merge when they are of like size."""
+
+    def __init__(self) -> None:
+        self._runs: list[tuple[Hashes, Hashes]] = []  # identities, and the first text of each
+
+    def add(self, identities: Hashes, texts: Hashes) -> tuple[NDArray[np.bool_], Hashes]:
+        """Whether each row is the first of its identity, and that first row's text."""
+        distinct, first, which = np.unique(identities, return_index=True, return_inverse=True)
+        first_texts, unseen = texts[first], np.ones(len(distinct), bool)
+        for known, their_texts in self._runs:
+            places = np.searchsorted(known, distinct).clip(max=len(known) - 1)
+            found = known[places] == distinct
+            first_texts[found] = their_texts[places[found]]
+            unseen &= ~found
+        if unseen.any():
+            self._push(distinct[unseen], first_texts[unseen])
+        is_new = np.zeros(len(identities), bool)
+        is_new[first[unseen]] = True
+        return is_new, first_texts[which]
+
+    def _push(self, identities: Hashes, texts: Hashes) -> None:
+        while self._runs and len(self._runs[-1][0]) < 2 * len(identities):
+            known, their_texts = self._runs.pop()
+            places = np.searchsorted(known, identities)
+            identities = np.insert(known, places, identities)
+            texts = np.insert(their_texts, places, texts)
+        self._runs.append((identities, texts))

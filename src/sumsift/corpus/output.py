@@ -11,7 +11,7 @@ import polars as pl
 import polars.selectors as cs
 import pyarrow.parquet as pq
 
-from sumsift.corpus.readers.values import as_flat, as_text
+from sumsift.corpus.readers.base import as_flat, as_text
 from sumsift.errors import InputError
 
 _FORMULA = r"^(?:\s*[=+\-@＝＋－＠]|[\t\r])"

@@ -7,9 +7,8 @@ from pathlib import Path
 import polars as pl
 import pyarrow.parquet as pq
 
-from sumsift.corpus.frames import read_records
-from sumsift.corpus.record import SCHEMA
-from sumsift.corpus.shards import count_rows
+from sumsift.corpus.schema import SCHEMA
+from sumsift.corpus.shards import count_rows, read_records
 from sumsift.text.scripts import all_spaced
 from sumsift.text.words import one_line, word_count
 

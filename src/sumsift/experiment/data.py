@@ -17,10 +17,10 @@ from pydantic import (
 )
 
 from sumsift.corpus import generated, in_memory
-from sumsift.corpus.listing import at_home
+from sumsift.corpus.discovery.files import expand_user
 from sumsift.corpus.names import SPLITS
-from sumsift.corpus.part import PredictionReadOptions, ReadOptions
-from sumsift.corpus.split import Shares
+from sumsift.corpus.schema import PredictionReadOptions, ReadOptions
+from sumsift.corpus.splits import Shares
 from sumsift.home import home
 from sumsift.settings import Settings
 
@@ -28,7 +28,7 @@ from sumsift.settings import Settings
 def _beside_the_file(path: str, info: ValidationInfo) -> str:
     if "://" in path or path.startswith(generated.PREFIX) or not info.context:
         return path
-    return str(info.context["folder"] / at_home(path))
+    return str(info.context["folder"] / expand_user(path))
 
 
 def _with_path(given: Any, name: str, *, keep: bool) -> Any:
@@ -57,13 +57,13 @@ class Corpus(ReadOptions):
         return _with_path(given, "frame", keep=False)
 
     @property
-    def reading(self) -> ReadOptions:
+    def options(self) -> ReadOptions:
         return ReadOptions(**self.model_dump(exclude={"path"}))
 
 
 class PredictionFile(Corpus, PredictionReadOptions):
     @property
-    def reading(self) -> ReadOptions:
+    def options(self) -> ReadOptions:
         return PredictionReadOptions(**self.model_dump(exclude={"path"}))
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from sumsift.corpus.frames import beside, with_all_columns
+from sumsift.corpus.shards import beside, with_all_columns
 
 
 @dataclass(frozen=True)

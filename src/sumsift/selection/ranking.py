@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 import pyarrow.parquet as pq
 
-from sumsift.corpus.frames import beside, stacked
+from sumsift.corpus.shards import beside, stacked
 from sumsift.errors import InputError
 from sumsift.parallel import in_parallel, over_shards
 from sumsift.selection.scorer import Corpora, Scorer

@@ -10,7 +10,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from sumsift.corpus.split import identities
+from sumsift.corpus.splits import identities
 from sumsift.selection import hashing
 from sumsift.selection.texts import Indices, Texts
 

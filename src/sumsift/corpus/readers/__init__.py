@@ -1,55 +1,46 @@
-"""One reader for each format. A new format adds a module here and its extensions to `FORMATS`."""
+"""One reader for each format. A new format goes into `READERS`, its extensions into `FORMATS`."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from sumsift.corpus import bucket, hub, limits
-from sumsift.corpus.part import Part, ReadOptions
-from sumsift.corpus.readers import (
-    aligned,
-    arrow,
-    delimited,
-    jsonl,
-    parquet,
-    stories,
-    texts,
-    workbook,
-)
-from sumsift.corpus.readers.source import Source
-from sumsift.corpus.readers.values import as_text
+from sumsift.corpus import limits
+from sumsift.corpus.discovery import remote
+from sumsift.corpus.discovery.parts import Part
+from sumsift.corpus.readers import columnar, delimited, jsonl, plain, workbook
+from sumsift.corpus.readers.base import ReadRequest, as_text
+from sumsift.corpus.schema import ReadOptions
 
 # A reader yields at least one frame, and all its frames have the same columns and types.
 # It knows nothing of roles or cleaning: its columns are the file's.
-Reader = Callable[[Source], Iterator[pl.DataFrame]]
+Reader = Callable[[ReadRequest], Iterator[pl.DataFrame]]
 
 READERS: dict[str, Reader] = {
-    "arrow": arrow.read,
+    "arrow": columnar.read_arrow,
     "csv": delimited.read,
     "jsonl": jsonl.read,
-    "lines": aligned.read,
-    "parquet": parquet.read,
-    "stories": stories.read,
-    "texts": texts.read,
+    "lines": plain.read_lines,
+    "parquet": columnar.read_parquet,
+    "stories": plain.read_stories,
+    "texts": plain.read_texts,
     "xlsx": workbook.read,
 }
 
 
-def source_of(part: Part, reading: ReadOptions, limit: int | None = None) -> Source:
-    if part.etag:
-        return Source(part, [bucket.download(part.location, part.etag)], reading, limit)
-    remote = hub.is_address(part.location)
-    files = [hub.download(hub.Address.parse(part.location))] if remote else part.files()
-    return Source(part, files, reading, limit)
+def local_files(part: Part) -> list[Path]:
+    is_remote = remote.is_remote(part.location)
+    return [remote.download(part.location, part.etag)] if is_remote else part.files()
 
 
 def read_frames(
-    part: Part, reading: ReadOptions, limit: int | None = None, *, hasty: bool = False
+    part: Part, options: ReadOptions, limit: int | None = None, *, fast_path: bool = False
 ) -> Iterator[pl.DataFrame]:
     """The part's rows in batches. With a `limit`, no more of it is read than those rows need."""
-    for frame in READERS[part.format](replace(source_of(part, reading, limit), hasty=hasty)):
+    for frame in READERS[part.format](
+        ReadRequest(part, local_files(part), options, limit, fast_path)
+    ):
         if frame.estimated_size() > limits.ROW_BYTES and _largest_row(frame) > limits.ROW_BYTES:
             raise limits.row_too_large(part.location)
         yield frame

@@ -1,4 +1,4 @@
-"""What the readers of Parquet and of Arrow files share."""
+"""Parquet and Arrow files, a batch at a time however large their row groups are."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -6,11 +6,13 @@ from pathlib import Path
 
 import polars as pl
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from sumsift.corpus import limits
-from sumsift.corpus.readers.source import BATCH_BYTES, BATCH_ROWS
+from sumsift.corpus.readers.base import BATCH_BYTES, BATCH_ROWS, ReadRequest
 from sumsift.errors import InputError
 
+_ARROW_FILE_MARK = b"ARROW1"
 _FAULTS = (
     OSError,
     UnicodeError,
@@ -20,8 +22,68 @@ _FAULTS = (
 )
 
 
+def read_parquet(request: ReadRequest) -> Iterator[pl.DataFrame]:
+    with _opened(request.file) as file:
+        _check_schema(file.schema_arrow, request.file)
+        total = file.metadata.num_rows
+        left = total if request.limit is None else min(total, request.limit)
+        if left <= 0:
+            yield pl.DataFrame(file.schema_arrow.empty_table())
+            return
+        size = sum(file.metadata.row_group(n).total_byte_size for n in range(file.num_row_groups))
+        packed, unpacked = request.file.stat().st_size, 0
+        limits.check_unpacking(packed, size, request.file)
+        for batch in file.iter_batches(min(left, _rows_in_a_batch(total, size))):
+            unpacked += batch.nbytes  # the stated size counts a repeated text only once
+            limits.check_unpacking(packed, unpacked, request.file)
+            batch.validate(full=True)  # the reader does not check UTF-8
+            yield _as_frame(batch.slice(0, left))
+            left -= batch.num_rows
+            if left <= 0:
+                return
+        raise pa.ArrowInvalid("it has fewer rows than it states")
+
+
+def count_parquet_rows(path: Path) -> int:
+    with _opened(path) as file:
+        return int(file.metadata.num_rows)
+
+
 @contextmanager
-def refusing_faults(path: Path, format_name: str) -> Iterator[None]:
+def _opened(path: Path) -> Iterator[pq.ParquetFile]:
+    with (
+        _refusing_faults(path, "Parquet"),
+        pq.ParquetFile(path, buffer_size=2**20, pre_buffer=False) as file,
+    ):
+        yield file
+
+
+def read_arrow(request: ReadRequest) -> Iterator[pl.DataFrame]:
+    path, rows, size = request.file, 0, 0
+    with _refusing_faults(path, "Arrow"), pa.memory_map(str(path)) as file:
+        if file.read_at(len(_ARROW_FILE_MARK), 0) == _ARROW_FILE_MARK:
+            reader = pa.ipc.open_file(file)
+            batches = map(reader.get_batch, range(reader.num_record_batches))
+        else:
+            batches = reader = pa.ipc.open_stream(file)
+        _check_schema(reader.schema, path)
+        for batch in batches:
+            batch.validate(full=True)  # nothing else checks offsets before they are followed
+            size += batch.nbytes
+            limits.check_unpacking(file.size(), size, path)
+            wanted = batch if request.limit is None else batch.slice(0, request.limit - rows)
+            step = _rows_in_a_batch(batch.num_rows, batch.nbytes)
+            for start in range(0, wanted.num_rows, step):
+                yield _as_frame(wanted.slice(start, step))
+            rows += wanted.num_rows
+            if rows == request.limit:
+                break
+        if not rows:
+            yield pl.DataFrame(reader.schema.empty_table())
+
+
+@contextmanager
+def _refusing_faults(path: Path, format_name: str) -> Iterator[None]:
     try:
         yield
     except _FAULTS as error:
@@ -32,7 +94,7 @@ def refusing_faults(path: Path, format_name: str) -> Iterator[None]:
         ) from None
 
 
-def check_schema(schema: pa.Schema, path: Path) -> None:
+def _check_schema(schema: pa.Schema, path: Path) -> None:
     limits.check_columns(len(schema), path)
     if "\0" in str(schema):  # Polars would panic, as it would at a name that is not UTF-8
         raise pa.ArrowInvalid("a column's name is damaged")
@@ -43,7 +105,7 @@ def check_schema(schema: pa.Schema, path: Path) -> None:
     raise limits.nested_too_deeply(path)
 
 
-def as_frame(batch: pa.RecordBatch) -> pl.DataFrame:
+def _as_frame(batch: pa.RecordBatch) -> pl.DataFrame:
     frame = pl.DataFrame(pa.table(batch))
     for column in frame:
         is_dated = column.dtype in (pl.Date, pl.Datetime)
@@ -52,5 +114,5 @@ def as_frame(batch: pa.RecordBatch) -> pl.DataFrame:
     return frame
 
 
-def rows_in_a_batch(rows: int, size: int) -> int:
+def _rows_in_a_batch(rows: int, size: int) -> int:
     return max(1, min(BATCH_ROWS, BATCH_BYTES * rows // max(size, 1)))

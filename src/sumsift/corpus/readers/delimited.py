@@ -1,39 +1,80 @@
-"""CSV, TSV and the like. Every value is text, so `007` and `NA` stay as they are."""
+"""CSV, TSV and the like, and their headers. Every value is text, so `007` and `NA` stay so."""
 
 import csv
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 
 import polars as pl
 
 from sumsift.corpus import limits
-from sumsift.corpus.part import ReadOptions
+from sumsift.corpus.names import USUAL_NAMES, plain
 from sumsift.corpus.readers import jsonl
-from sumsift.corpus.readers.header import Header, Numbered, find_header
-from sumsift.corpus.readers.source import Source, batched
+from sumsift.corpus.readers.base import ReadRequest, batched
 from sumsift.corpus.readers.text import TextFile
+from sumsift.corpus.schema import ReadOptions
 from sumsift.errors import InputError
 
 _JSON = re.compile(r'\s*+\[?\s*+\{\s*"')
 _WELL_QUOTED = re.compile(r'"(?:[^"]|"")*+"')
-_CURE = (
+_FIX = (
     "Put quotes around each value that holds a separator, a quote or a line break, and double the "
     "quotes inside it; or export the table again."
 )
+LINES_SEARCHED = 50
+_LINES_IN_HEADER = 10  # a spreadsheet's heading may hold line breaks
+_LONGEST_HEADER = 2**17
+_USUAL = {name for groups in USUAL_NAMES.values() for group in groups for name in group}
+
+Numbered = tuple[int, list[str]]  # a row's line, and its cells
 
 
-def read(source: Source) -> Iterator[pl.DataFrame]:
-    text = TextFile(source.file, source.reading.encoding)
+@dataclass(frozen=True)
+class Header:
+    cells: list[str]
+    separator: str
+    last_line: int
+    known_names: int
+
+    @property
+    def width(self) -> int:
+        return sum(bool(cell.strip()) for cell in self.cells)
+
+    @property
+    def spaced(self) -> bool:
+        """Was the table typed with a space after each separator?"""
+        return len(self.cells) > 1 and all(cell.startswith(" ") for cell in self.cells[1:])
+
+    def names(self, start: Sequence[list[str]], place: str) -> dict[int, str]:
+        """By position. A column with no name and no values is a spreadsheet's padding."""
+        names = {}
+        for position, cell in enumerate(self.cells):
+            name = cell.strip().strip('"') if self.spaced else cell.strip()
+            if name or any(row[position].strip() for row in start if position < len(row)):
+                names[position] = name or f"column_{position + 1}"
+        limits.check_columns(len(names), place)
+        for name, count in Counter(names.values()).items():
+            if count > 1:
+                raise InputError(
+                    f"{place}: {count} columns are called '{name[:40]}'. Give each column a name "
+                    "of its own in the header."
+                )
+        return names
+
+
+def read(request: ReadRequest) -> Iterator[pl.DataFrame]:
+    text = TextFile(request.file, request.options.encoding)
     if _JSON.match(text.start()):
-        yield from jsonl.read(source)
+        yield from jsonl.read(request)
         return
-    header = find_header(text, source.reading)
+    header = _find_header(text, request.options)
     if header is None:
         yield pl.DataFrame()
         return
-    rows = islice(_rows(text, header, source.limit), source.limit)
+    rows = islice(_rows(text, header, request.limit), request.limit)
     start = list(islice(rows, 100))
     names = header.names([cells for _, cells in start], f"{text.path}, line {header.last_line}")
     fitted = (_fit(text, header, names, line, cells) for line, cells in chain(start, rows))
@@ -47,7 +88,7 @@ def is_table(file: Path) -> bool:
         text = TextFile(file, None, quiet=True)
         if _JSON.match(text.start()):
             return True
-        header = find_header(text, ReadOptions())
+        header = _find_header(text, ReadOptions())
         if header is None or header.width < 2:
             return False
         if header.known_names > 1:
@@ -121,10 +162,53 @@ def _fit(
 
 def _refusal(text: TextFile, header: Header, line: int, fault: str) -> InputError:
     if header.known_names:
-        return InputError(f"{text.path}, line {line}: {fault}. {_CURE}")
+        return InputError(f"{text.path}, line {line}: {fault}. {_FIX}")
     return InputError(
         f"{text.path} does not look like a table with a header: it has no usual column name, and "
         f"line {line} does not fit line {header.last_line}. Start the file with a row of names, "
         "such as document,summary, or name your columns with --document-column. If it is one "
         "document, give a folder on this machine that holds only such files."
     )
+
+
+def _find_header(text: TextFile, options: ReadOptions) -> Header | None:
+    """The row with the most column names that we know. Failing that, the first of short cells."""
+    csv.field_size_limit(2**31 - 1)  # the default is less than a long report
+    lines = [line[:_LONGEST_HEADER] for line in islice(text, LINES_SEARCHED)]
+    separators = "\t,;|" if ".tsv" in text.path.name.lower() else ",\t;|"
+    found = (_candidates(_parsed(lines, each), each, options) for each in separators)
+    return max((header for headers in found for header in headers), key=_merit, default=None)
+
+
+def header_among(rows: Iterable[Numbered], options: ReadOptions) -> Header | None:
+    """The same, for rows that are cells already."""
+    return max(_candidates(rows, "", options), key=_merit, default=None)
+
+
+def _merit(header: Header) -> tuple[int, ...]:
+    if header.known_names:
+        return header.known_names, header.width, -header.last_line
+    # Prose splits at its commas into many cells, but they do not look like names.
+    like_names = header.width > 1 and all(len(cell) <= 40 for cell in header.cells)
+    return 0, like_names, -header.last_line, header.width
+
+
+def _parsed(lines: list[str], separator: str) -> Iterator[Numbered]:
+    for start in range(len(lines)):
+        # Each line starts afresh, so that an open quote in a title cannot swallow the header.
+        rows = csv.reader(lines[start : start + _LINES_IN_HEADER], delimiter=separator)
+        cells = next(rows)
+        yield start + rows.line_num, cells
+
+
+def _candidates(rows: Iterable[Numbered], separator: str, options: ReadOptions) -> Iterator[Header]:
+    named = options.model_dump(exclude={"encoding"}).values()
+    given = {plain(name) for name in named if name} - {""}
+    widest_above = 0
+    for line, cells in rows:
+        names = {plain(cell) for cell in set(cells) if len(cell) < 200}
+        header = Header(cells, separator, line, len(names & (_USUAL | given)))
+        # One known word below an equally wide row is a value, such as the category "article".
+        if header.width > widest_above or header.known_names > 1 or names & given:
+            yield header
+        widest_above = max(widest_above, header.width)

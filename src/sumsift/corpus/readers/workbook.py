@@ -17,20 +17,20 @@ import polars as pl
 
 from sumsift.corpus import limits
 from sumsift.corpus.names import USUAL_NAMES, plain, split_named_in
-from sumsift.corpus.part import ReadOptions
-from sumsift.corpus.readers.header import LINES_SEARCHED, Header, Numbered, header_among
-from sumsift.corpus.readers.source import Source, batched
+from sumsift.corpus.readers.base import ReadRequest, batched
+from sumsift.corpus.readers.delimited import LINES_SEARCHED, Header, Numbered, header_among
+from sumsift.corpus.schema import ReadOptions
 from sumsift.errors import InputError
 
 _EXCELS_ROWS = 2**20
 _CONTROL_CHARACTER = re.compile(r"_x(00[01][0-9A-F])_")
 
 
-def read(source: Source) -> Iterator[pl.DataFrame]:
+def read(request: ReadRequest) -> Iterator[pl.DataFrame]:
     """Every sheet that has the column of documents, as one table."""
-    with _sheets(source.file) as sheets:
-        found = [table for sheet in sheets if (table := _Table.on(sheet, source))]
-        tables = _with_documents(found, source.reading, source.file)
+    with _sheets(request.file) as sheets:
+        found = [table for sheet in sheets if (table := _Table.on(sheet, request))]
+        tables = _with_documents(found, request.options, request.file)
         for table in found:
             if table not in tables:
                 _tell_left_out(table.place)
@@ -41,7 +41,7 @@ def read(source: Source) -> Iterator[pl.DataFrame]:
         names = chain(*(table.names.values() for table in tables), *labels)
         schema = dict.fromkeys(names, pl.String)
         rows = (own | row for t, own in zip(tables, labels, strict=True) for row in t.rows())
-        for batch in batched(islice(rows, source.limit), lambda row: sum(map(len, row.values()))):
+        for batch in batched(islice(rows, request.limit), lambda row: sum(map(len, row.values()))):
             yield pl.DataFrame(batch, schema)
 
 
@@ -53,13 +53,13 @@ class _Table:
     names: dict[int, str]
 
     @classmethod
-    def on(cls, sheet: Any, source: Source) -> Self | None:
+    def on(cls, sheet: Any, request: ReadRequest) -> Self | None:
         start = list(islice(_filled_rows(sheet), LINES_SEARCHED + 100))
         width = max((len(cells) for _, cells in start), default=0)
         padded = [(line, cells + [""] * (width - len(cells))) for line, cells in start]
-        if (header := header_among(padded[:LINES_SEARCHED], source.reading)) is None:
+        if (header := header_among(padded[:LINES_SEARCHED], request.options)) is None:
             return None
-        place = f"{source.file}, sheet '{sheet.title}'"
+        place = f"{request.file}, sheet '{sheet.title}'"
         below = [cells for line, cells in start if line > header.last_line]
         # Notes need no tidy header.
         is_table = header.known_names or len(set(filter(None, header.cells))) == header.width
@@ -92,9 +92,9 @@ class _Table:
             yield {name: cells[n] if n < len(cells) else "" for n, name in self.names.items()}
 
 
-def _with_documents(tables: list[_Table], reading: ReadOptions, path: Path) -> list[_Table]:
+def _with_documents(tables: list[_Table], options: ReadOptions, path: Path) -> list[_Table]:
     """Failing any, the first, so that the refusal can list its columns."""
-    for wanted in [{plain(reading.document)}] if reading.document else USUAL_NAMES["document"]:
+    for wanted in [{plain(options.document)}] if options.document else USUAL_NAMES["document"]:
         found = [(t, name) for t in tables for name in t.names.values() if plain(name) in wanted]
         if not found:
             continue

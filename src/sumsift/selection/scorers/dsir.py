@@ -7,7 +7,7 @@ import polars as pl
 from numpy.typing import NDArray
 from pydantic import Field
 
-from sumsift.corpus.split import identities, uniform
+from sumsift.corpus.splits import identities, uniform
 from sumsift.parallel import over_shards
 from sumsift.selection.scorer import Corpora, Scorer, ScoreShard
 from sumsift.selection.shard import Shard

@@ -1,6 +1,6 @@
 """The control that every other scorer has to beat."""
 
-from sumsift.corpus.split import identities, uniform
+from sumsift.corpus.splits import identities, uniform
 from sumsift.selection.scorer import Corpora, Scorer, ScoreShard
 
 

@@ -1,12 +1,15 @@
 """Splits and samples by seeded hashes, so that adding rows moves no old one."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from hashlib import blake2b
 from typing import Self
 
 import polars as pl
 from pydantic import Field, model_validator
 
+from sumsift.corpus.fields import label
+from sumsift.corpus.names import plain
+from sumsift.errors import InputError, suggest
 from sumsift.settings import Settings
 from sumsift.text.words import words
 
@@ -48,19 +51,19 @@ def assign_splits(
     # Hashing the words, not the id, keeps the copies of one document in one split.
     key = words(pl.col("document")).list.join(" ")
     keys = rows.select(key if groups is None else pl.coalesce(groups, key)).to_series()
-    draw = pl.lit(uniform(keys, f"split {shares.seed}"))
+    position = pl.lit(uniform(keys, f"split {shares.seed}"))
     held_out = shares.test + shares.validation
-    drawn = (
-        pl.when(draw < shares.test)
+    sampled = (
+        pl.when(position < shares.test)
         .then(pl.lit("test"))
-        .when(draw < held_out)
+        .when(position < held_out)
         .then(pl.lit("validation"))
-        .when(draw < held_out + (shares.train or 1))
+        .when(position < held_out + (shares.train or 1))
         .then(pl.lit("train"))
     )
     label = pl.col("split")
-    fills_a_gap = (label == "train") & ~drawn.is_in(list(given))
-    return rows.select(pl.when(label.is_null() | fills_a_gap).then(drawn).otherwise(label))[:, 0]
+    fills_a_gap = (label == "train") & ~sampled.is_in(list(given))
+    return rows.select(pl.when(label.is_null() | fills_a_gap).then(sampled).otherwise(label))[:, 0]
 
 
 def sample(rows: pl.DataFrame, limit: int | None) -> pl.DataFrame:
@@ -68,3 +71,37 @@ def sample(rows: pl.DataFrame, limit: int | None) -> pl.DataFrame:
     if limit is None:
         return rows
     return rows.filter(uniform(identities(rows), "sample").rank("ordinal") <= limit)
+
+
+def group_column(names: Sequence[str], wanted: str) -> str:
+    """Its name among a record's columns. As in a header, case and spacing do not count."""
+    alike = [name for name in names if plain(name) == plain(wanted)]
+    if wanted not in names and len(alike) != 1:
+        raise InputError(
+            f"data.split.group_by: a file of the target has no column '{wanted}'. "
+            f"{suggest(wanted, names)}"
+        )
+    return wanted if wanted in names else alike[0]
+
+
+def groups_of(column: pl.Series) -> pl.Series:
+    """Null for a row in no group. `P7 ` and `p7` are one patient, as are 7 and 7.0."""
+    return label(column).str.strip_chars().str.to_lowercase()
+
+
+class WholeGroups:
+    """Refuses a group that the corpus's own labels divide, which no sampling can mend."""
+
+    def __init__(self, column: str) -> None:
+        self._column = column
+        self._split_of: dict[str, str] = {}
+
+    def check(self, groups: pl.Series, splits: pl.Series) -> None:
+        pairs = pl.DataFrame({"group": groups, "split": splits}).drop_nulls()
+        for group, split in pairs.unique(maintain_order=True).iter_rows():
+            if (first := self._split_of.setdefault(group, split)) != split:
+                raise InputError(
+                    f"the target's own splits put rows whose {self._column} is '{group[:40]}' in "
+                    f"both {first} and {split}. Mend them, remove group_by, or give the rows "
+                    "without splits (split: '' beside path: ignores a column of them)."
+                )

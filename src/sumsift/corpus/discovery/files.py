@@ -1,8 +1,10 @@
-"""Which files are data, and in which format, judged by their names alone."""
+"""Which local files a path or a pattern stands for, and their formats, judged by their names."""
 
+import glob
 import os
 import re
-from pathlib import PurePath
+from collections.abc import Iterator
+from pathlib import Path, PurePath
 
 from sumsift.errors import InputError
 
@@ -14,7 +16,7 @@ FORMATS = {
     **dict.fromkeys((".xlsx", ".xlsm"), "xlsx"),
     **dict.fromkeys((".story", ".summary"), "stories"),
 }
-_CURES = {
+_FIXES = {
     **dict.fromkeys(
         (".pkl", ".pickle", ".pt", ".pth", ".joblib"),
         "Loading a pickle can run any code. Load it yourself if you trust it, and save Parquet.",
@@ -38,6 +40,7 @@ _ABOUT_THE_DATA = re.compile(
     """,
     re.IGNORECASE | re.VERBOSE,
 )
+_WILDCARD = re.compile(r"[*?\[]")
 
 
 def is_clutter(name: str) -> bool:
@@ -68,9 +71,56 @@ def known_format(path: PurePath) -> str | None:
 def format_of(location: str) -> str:
     if found := known_format(PurePath(location)):
         return found
-    if fix := _CURES.get(uncompressed(PurePath(location)).suffix.lower()):
+    if fix := _FIXES.get(uncompressed(PurePath(location)).suffix.lower()):
         raise InputError(f"{location} cannot be read as it is. {fix}")
     raise InputError(
         f"{location} is not in a format that sumsift reads ({', '.join(FORMATS)}). Unpack or "
         "convert it, give it the right extension, or move it out of the corpus if it is not data."
     )
+
+
+def expand_user(path: str | os.PathLike[str]) -> Path:
+    """With `~` spelt out. Unlike pathlib, it takes `~draft.csv` for the name of a file."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
+def data_files_in(folder: Path) -> list[Path]:
+    names = (entry.name for entry in _entries(folder) if not entry.is_dir())
+    return [folder / name for name in names if is_data(PurePath(name))]
+
+
+def data_files_below(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    """Links are followed, but not in circles."""
+    if folder.resolve() in above:
+        return
+    yield from data_files_in(folder)
+    for entry in _entries(folder):
+        if entry.is_dir() and not is_clutter(entry.name):
+            yield from data_files_below(folder / entry.name, (*above, folder.resolve()))
+
+
+def is_pattern(path: Path) -> bool:
+    """A name that exists is taken as it is, brackets and all."""
+    return not path.exists() and bool(_WILDCARD.search(str(path.relative_to(_root_of(path)))))
+
+
+def expanded(pattern: Path) -> tuple[Path, list[Path]]:
+    """The folder in which the pattern starts, and the data files that it matches or holds."""
+    root, files = _root_of(pattern), set[Path]()
+    # Path.glob would follow no link, and would match only folders with a closing `**`.
+    for name in glob.iglob(str(pattern.relative_to(root)), root_dir=root, recursive=True):  # noqa: PTH207
+        if is_data(PurePath(name)):
+            found = root / name
+            files.update(data_files_below(found) if found.is_dir() else [found])
+    return root, sorted(files)
+
+
+def _root_of(pattern: Path) -> Path:
+    return next(folder for folder in pattern.parents if folder.is_dir())
+
+
+def _entries(folder: Path) -> list[os.DirEntry[str]]:
+    try:
+        return sorted(os.scandir(folder), key=lambda entry: entry.name)
+    except OSError as error:
+        raise InputError(f"{folder} cannot be listed: {error.strerror}.") from None

@@ -1,7 +1,7 @@
 import polars as pl
 import pytest
 
-from sumsift.corpus.split import Shares, assign_splits, sample
+from sumsift.corpus.splits import Shares, assign_splits, sample
 
 
 def rows(count, split=None):
