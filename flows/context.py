@@ -12,7 +12,7 @@ from prefect.runtime import flow_run
 from sumsift import progress
 from sumsift.allocator import keep_freed_memory
 from sumsift.flows.services.crashes import watch_heartbeats
-from sumsift.storage.liveness import announced, note_of_run
+from sumsift.storage.liveness import mark_alive, run_marker
 
 log = logging.getLogger("sumsift")
 
@@ -24,7 +24,7 @@ def is_on_a_worker() -> bool:
 @contextmanager
 def attended(home: Path) -> Iterator[None]:
     with ExitStack() as stack:
-        stack.enter_context(announced(note_of_run(home, str(flow_run.id))))
+        stack.enter_context(mark_alive(run_marker(home, str(flow_run.id))))
         if is_on_a_worker():  # otherwise a command sees to these
             keep_freed_memory()
             watch_heartbeats()

@@ -11,7 +11,7 @@ from typing import Any
 
 # A file changed twice within one tick of its clock looks unchanged, so young ones are always read.
 _SETTLED_NS = 2_000_000_000
-_WORTH_REMEMBERING = 1 << 20  # bytes
+_MIN_CACHED_SIZE = 1 << 20  # bytes
 
 
 def write_atomically(path: Path, text: str) -> None:
@@ -33,20 +33,20 @@ def digest_of_file(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def remembered_digest(path: Path, memory: Path) -> str:
-    """As `digest_of_file`, but a large file is read again only after it has changed."""
+def cached_digest(path: Path, cache: Path) -> str:
+    """The digest of a file. A large one is read again only after it has changed."""
     status = path.stat()
-    if status.st_size < _WORTH_REMEMBERING or time.time_ns() - status.st_ctime_ns < _SETTLED_NS:
+    if status.st_size < _MIN_CACHED_SIZE or time.time_ns() - status.st_ctime_ns < _SETTLED_NS:
         return digest_of_file(path)
     state = [str(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino]
-    note = memory / digest_of_value(state)
-    if not note.exists():
-        write_atomically(note, digest_of_file(path))
-    return note.read_text(encoding="utf-8")
+    entry = cache / digest_of_value(state)
+    if not entry.exists():
+        write_atomically(entry, digest_of_file(path))
+    return entry.read_text(encoding="utf-8")
 
 
 def sizes_in(folder: Path) -> dict[str, int]:
-    """Of the files in the folder or deeper, by their path from there."""
+    """The size of each file in the folder or deeper, by its relative path."""
     sizes = {}
     for file in sorted(Path(place, name) for place, _, names in os.walk(folder) for name in names):
         with suppress(FileNotFoundError):  # another run has just cleared it away

@@ -1,4 +1,4 @@
-"""Notes that say "this process is alive". A lock beside each shows whether that is still true."""
+"""Marker files that say "this process is alive". A lock beside each shows whether it still is."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,47 +8,46 @@ from filelock import FileLock, Timeout
 
 from sumsift.storage.files import write_atomically
 
-_GLANCE_SECONDS = 0.2  # another reader may hold the lock for a moment
+_PROBE_SECONDS = 0.2  # another reader may hold the lock for a moment
 
 
 @contextmanager
-def announced(note: Path, text: str = "{}") -> Iterator[None]:
-    note.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(_lock_of(note)):
-        write_atomically(note, text)
+def mark_alive(marker: Path, text: str = "{}") -> Iterator[None]:
+    with FileLock(_lock_of(marker)):
+        write_atomically(marker, text)
         try:
             yield
         finally:
-            forget(note)
+            remove_marker(marker)
 
 
-def is_alive(note: Path) -> bool:
-    if not note.exists():
+def is_alive(marker: Path) -> bool:
+    if not marker.exists():
         return False
     try:
-        with FileLock(_lock_of(note), timeout=_GLANCE_SECONDS):
+        with FileLock(_lock_of(marker), timeout=_PROBE_SECONDS):
             return False
     except Timeout:
         return True
 
 
-def is_abandoned(note: Path) -> bool:
-    """Whether its writer was killed. One that ends in order takes its note away first."""
-    return not is_alive(note) and note.exists()
+def is_stale(marker: Path) -> bool:
+    """Whether its writer was killed. One that ends normally removes its marker first."""
+    return not is_alive(marker) and marker.exists()
 
 
-def forget(note: Path) -> None:
-    note.unlink(missing_ok=True)
-    _lock_of(note).unlink(missing_ok=True)
+def remove_marker(marker: Path) -> None:
+    marker.unlink(missing_ok=True)
+    _lock_of(marker).unlink(missing_ok=True)
 
 
-def note_of_run(home: Path, flow_run: str) -> Path:
+def run_marker(home: Path, flow_run: str) -> Path:
     return home / "running" / f"{flow_run}.json"
 
 
-def notes_of_runs(home: Path) -> list[Path]:
+def run_markers(home: Path) -> list[Path]:
     return sorted((home / "running").glob("*.json"))
 
 
-def _lock_of(note: Path) -> Path:
-    return note.with_suffix(".lock")
+def _lock_of(marker: Path) -> Path:
+    return marker.with_suffix(".lock")

@@ -1,4 +1,4 @@
-"""What lies where in SUMSIFT_HOME, beside the store."""
+"""The locations of the home, the store, the results and MLflow's data."""
 
 import os
 import sqlite3
@@ -22,7 +22,7 @@ def bucket() -> str | None:
 
 
 def tracking_uri(home: Path) -> str:
-    """SQLite's path is made absolute, since a worker runs each flow in a folder of its own."""
+    """MLflow's address. A path is made absolute, since a worker changes its working folder."""
     given = os.environ.get("MLFLOW_TRACKING_URI") or f"{_SQLITE}{home / DATABASE}"
     if given.startswith(_SQLITE):
         return _SQLITE + Path(given.removeprefix(_SQLITE)).absolute().as_posix()
@@ -38,8 +38,8 @@ def results_folder(home: Path, experiment: str) -> Path:
     return home / "results" / experiment
 
 
-def follow_move(home: Path) -> None:
-    """MLflow stores absolute addresses of files, which break when the home is moved or copied."""
+def relocate_artifacts(home: Path) -> None:
+    """Update the absolute paths in MLflow's database after the home was moved or copied."""
     if not (home / DATABASE).exists():
         return
     here = (home / ARTIFACTS).as_uri()

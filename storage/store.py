@@ -3,7 +3,7 @@
 KEY/BUILD/        an artifact's files, never changed once committed
 KEY/current.json  its manifest: writing this one file commits the build
 KEY/checkpoint/   work in progress, which survives a crash
-KEY/rerun         the id of the last rerun, so that one that was cut off can go on
+KEY/rerun         the id of the last rerun, so that one that was interrupted can go on
 """
 
 import json
@@ -21,7 +21,7 @@ from sumsift import s3
 from sumsift.errors import InputError
 from sumsift.parallel import in_parallel
 from sumsift.storage import locations
-from sumsift.storage.backends.base import Confirm, LocalBackend, StorageBackend
+from sumsift.storage.backends.base import CheckLock, LocalBackend, StorageBackend
 from sumsift.storage.backends.s3 import S3Backend
 from sumsift.storage.files import digest_of_file, digest_of_value, sizes_in
 from sumsift.storage.manifest import FORMAT_VERSION, Manifest, Recipe, Stats, package_versions
@@ -36,6 +36,8 @@ Make = Callable[[Path, Path], Stats]  # is given the folders for its files and i
 
 @dataclass(frozen=True)
 class Artifact:
+    """The stored result of a stage."""
+
     backend: StorageBackend
     manifest: Manifest
     built_now: bool = False
@@ -50,18 +52,20 @@ class Artifact:
 
     @property
     def folder(self) -> Path:
-        """On this machine. From S3 it is fetched when it is first asked for."""
+        """The local folder of its files. From S3 they are fetched on first use."""
         return self.backend.fetch(f"{self.key}/{self.manifest.build}")
 
 
 @dataclass(frozen=True)
 class Store:
+    """Artifacts by their key, in the home or in a bucket."""
+
     home: Path
     bucket: str | None = field(default_factory=locations.bucket)
 
     @property
     def place(self) -> str:
-        """All that another process needs to open it."""
+        """The path or address with which another process opens it."""
         return self.bucket or str(self.home)
 
     @classmethod
@@ -71,7 +75,7 @@ class Store:
     @property
     def backend(self) -> StorageBackend:
         if self.bucket:
-            return S3Backend(s3.Address.parse(self.bucket), self.home / "cache")
+            return S3Backend(self.home / "cache", s3.Address.parse(self.bucket))
         return LocalBackend(self.home / "store")
 
     def find(self, key: str, *, rerun: str | None = None) -> Artifact | None:
@@ -95,33 +99,30 @@ class Store:
         key, backend = recipe.key, self.backend
         if found := self.find(key, rerun=rerun):
             return found
-        with backend.locked(key) as confirm:
-            if found := self.find(key, rerun=rerun):  # another run held the lock, and built it
-                return found
-            stale = {name.split("/")[0] for name in backend.sizes(key) if "/" in name} - {
-                CHECKPOINT
-            }
-            if current := self.find(key):  # it stays, because another run may be reading it
-                stale.discard(current.manifest.build)
-            begun = (backend.read(f"{key}/{_RERUN}") or b"").decode()
-            was_cut_off = begun and not (current and current.manifest.rerun == begun)
-            if rerun and not was_cut_off:
-                stale.add(CHECKPOINT)
-            for folder in stale:
+        with backend.locked(key) as check_lock:
+            current = self.find(key)
+            if current and rerun in (None, current.manifest.rerun):  # another run has built it
+                return current
+            kept = {CHECKPOINT, current and current.manifest.build}  # another run may be reading it
+            for folder in {name.split("/")[0] for name in backend.sizes(key) if "/" in name} - kept:
                 backend.remove(f"{key}/{folder}")
             if rerun:
+                # Only an interrupted rerun goes on from its checkpoint.
+                last = (backend.read(f"{key}/{_RERUN}") or b"").decode()
+                if not last or (current and current.manifest.rerun == last):
+                    backend.remove(f"{key}/{CHECKPOINT}")
                 backend.write(f"{key}/{_RERUN}", rerun)
-            return _build(backend, recipe, make, confirm, rerun)
+            return _build(backend, recipe, make, check_lock, rerun)
 
 
 def _build(
-    backend: StorageBackend, recipe: Recipe, make: Make, confirm: Confirm, rerun: str | None
+    backend: StorageBackend, recipe: Recipe, make: Make, check_lock: CheckLock, rerun: str | None
 ) -> Artifact:
     key, build, started = recipe.key, uuid.uuid4().hex[:12], time.monotonic()
     out = backend.root / key / build
     out.mkdir()
     try:
-        with backend.mirrored(f"{key}/{CHECKPOINT}", confirm) as checkpoints:
+        with backend.mirrored(f"{key}/{CHECKPOINT}", check_lock) as checkpoints:
             stats = make(out, checkpoints)
         files = sizes_in(out)
         content = [name for name in files if not name.startswith(f"{DIAGNOSTICS}/")]
@@ -137,8 +138,8 @@ def _build(
             created=datetime.now(UTC).isoformat(timespec="seconds"),
             seconds=round(time.monotonic() - started, 3),
         )
-        backend.publish(f"{key}/{build}")
-        confirm()
+        backend.upload(f"{key}/{build}")
+        check_lock()
         backend.write(f"{key}/{MANIFEST}", manifest.model_dump_json(indent=2))
     except BaseException:
         shutil.rmtree(out, ignore_errors=True)

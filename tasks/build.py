@@ -12,7 +12,7 @@ import polars as pl
 
 from sumsift import progress
 from sumsift.errors import InputError
-from sumsift.storage.files import digest_of_value, remembered_digest
+from sumsift.storage.files import cached_digest, digest_of_value
 from sumsift.storage.manifest import Recipe, Stats
 from sumsift.storage.store import Artifact, Store
 from sumsift.tasks.stage import Job, Stage, Stages
@@ -87,6 +87,6 @@ def _inputs(stage: Stage, artifacts: Artifacts) -> dict[str, list[Artifact]]:
 
 def _digest(file: Path, store: Store) -> str:
     try:
-        return remembered_digest(file, store.home / "digests")
+        return cached_digest(file, store.home / "digests")
     except OSError as error:
         raise InputError(f"{error.filename} cannot be used: {error.strerror}.") from None

@@ -1,4 +1,4 @@
-"""What the store holds that none of the given experiments needs."""
+"""Garbage collection: finding and removing the artifacts that no experiment needs."""
 
 import json
 import re
@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from sumsift.errors import InputError
 from sumsift.storage.backends.base import BusyError
-from sumsift.storage.liveness import is_alive, notes_of_runs
+from sumsift.storage.liveness import is_alive, run_markers
 from sumsift.storage.store import CHECKPOINT, MANIFEST, Store
 from sumsift.tasks.graph import Graph
 from sumsift.tasks.plan import LAST_KEYS, last_keys, plan
@@ -37,10 +37,10 @@ def find_garbage(graphs: Iterable[Graph], store: Store) -> list[Garbage]:
             sizes.setdefault(key, Counter())[rest.split("/")[0]] += size
     needed = {key for graph in graphs for key in _needed(graph, store)}
     users = {
-        key: notes.removesuffix(".json")
-        for notes in store.backend.sizes(LAST_KEYS)
-        if notes.endswith(".json")
-        for key in json.loads(store.backend.read(f"{LAST_KEYS}/{notes}") or b"{}").values()
+        key: file.removesuffix(".json")
+        for file in store.backend.sizes(LAST_KEYS)
+        if file.endswith(".json")
+        for key in json.loads(store.backend.read(f"{LAST_KEYS}/{file}") or b"{}").values()
     }
 
     garbage = []
@@ -58,8 +58,8 @@ def find_garbage(graphs: Iterable[Graph], store: Store) -> list[Garbage]:
 
 
 def remove(garbage: Iterable[Garbage], store: Store) -> list[Garbage]:
-    """What was removed: all but that which another machine is building."""
-    if any(map(is_alive, notes_of_runs(store.home))):
+    """Remove the garbage, except what another machine is building, and return what went."""
+    if any(map(is_alive, run_markers(store.home))):
         raise InputError(
             "a run is going on, and may be reading these. Try again when it has ended."
         )

@@ -15,7 +15,7 @@ from prefect.exceptions import ObjectNotFound, PrefectHTTPStatusError
 from prefect.states import Crashed
 
 from sumsift.flows.services.deployments import EXPERIMENT, STAGE
-from sumsift.storage.liveness import forget, is_abandoned, notes_of_runs
+from sumsift.storage.liveness import is_stale, remove_marker, run_markers
 
 _AUTOMATION = "sumsift: mark silent runs as crashed"
 _ENDINGS = ("Completed", "Failed", "Refused", "Cancelled", "Crashed")
@@ -25,13 +25,13 @@ log = logging.getLogger(__name__)
 
 def mark_killed_runs(home: Path) -> None:
     """Those of this machine, which are known at once."""
-    for note in filter(is_abandoned, notes_of_runs(home)):
+    for marker in filter(is_stale, run_markers(home)):
         with get_client(sync_client=True) as client, suppress(ObjectNotFound):
-            state = client.read_flow_run(UUID(note.stem)).state
+            state = client.read_flow_run(UUID(marker.stem)).state
             if state and (state.is_running() or state.is_cancelling()):
                 message = "Its process was killed."
-                client.set_flow_run_state(UUID(note.stem), Crashed(message=message), force=True)
-        forget(note)
+                client.set_flow_run_state(UUID(marker.stem), Crashed(message=message), force=True)
+        remove_marker(marker)
 
 
 def watch_heartbeats(silence: timedelta = timedelta(minutes=2)) -> None:

@@ -15,7 +15,7 @@ from filelock import FileLock
 
 from sumsift.errors import InputError
 from sumsift.flows.services.child_process import tethered
-from sumsift.storage.locations import ARTIFACTS, follow_move, tracking_uri
+from sumsift.storage.locations import ARTIFACTS, relocate_artifacts, tracking_uri
 
 HOST, PREFECT_PORT, MLFLOW_PORT = "127.0.0.1", 4200, 5000
 _START_SECONDS = 300
@@ -42,7 +42,7 @@ def prefect_server(
 
 
 def mlflow_server(home: Path, port: int = 0) -> AbstractContextManager[Service]:
-    follow_move(home)
+    relocate_artifacts(home)
     command = ["mlflow", "server", "--workers", "1"]  # with jobs off too, 450 MB instead of 3 GB
     command += ["--default-artifact-root", (home / ARTIFACTS).as_uri(), "--no-serve-artifacts"]
     environment = {

@@ -15,7 +15,7 @@ from sumsift.flows.services import servers
 from sumsift.flows.services.connection import check_users_server, use_local_server
 from sumsift.flows.services.daemon import Services, Wanted, note_in
 from sumsift.flows.settings import CPU, RUNS_AT_ONCE
-from sumsift.storage.liveness import announced
+from sumsift.storage.liveness import mark_alive
 from sumsift.storage.locations import is_served, tracking_uri
 
 _ROUND_SECONDS = 2
@@ -70,7 +70,7 @@ def keep(home: Path, wanted: Wanted) -> None:
         for pool in wanted.pools:
             start(_worker, pool)
         services = Services(keeper=os.getpid(), pools=wanted.pools, prefect=prefect, mlflow=mlflow)
-        with announced(note_in(home), services.model_dump_json()):
+        with mark_alive(note_in(home), services.model_dump_json()):
             while True:
                 for each in kept:
                     _despite_faults(each.revive)

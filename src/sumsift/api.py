@@ -22,8 +22,7 @@ from sumsift.corpus.output import check_apart, check_output, write_rows
 from sumsift.corpus.profile import profile
 from sumsift.corpus.shards import beside, shards_in, with_all_columns
 from sumsift.errors import InputError
-from sumsift.evaluation.measure import figure_names, measure, metric_of
-from sumsift.evaluation.metric import Metric
+from sumsift.evaluation.metric import Metric, measure, metric_of, output_names
 from sumsift.experiment.data import Corpus, Data, PredictionFile
 from sumsift.models.saved import exported_decode, load_summariser
 from sumsift.report.explanation import as_text
@@ -32,7 +31,7 @@ from sumsift.selection.guards import Guards
 from sumsift.selection.scorer import Scorer
 from sumsift.selection.take import DEFAULT_SCORER, Selection
 from sumsift.settings import checked
-from sumsift.storage.liveness import announced, note_of_run
+from sumsift.storage.liveness import mark_alive, run_marker
 from sumsift.storage.locations import home
 from sumsift.storage.store import Artifact, Store
 from sumsift.tasks.actions.selection import SELECTION, explanation_in
@@ -113,7 +112,7 @@ def select(
     chosen = graph.select("selection", selection, seed, *selection.sizes)
 
     artifacts: dict[str, Artifact] = {}
-    with announced(note_of_run(store.home, str(uuid.uuid4()))):  # which holds off `gc`
+    with mark_alive(run_marker(store.home, str(uuid.uuid4()))):  # which holds off `gc`
         for name, artifact in build_all(stages, store):
             artifacts[name], stats = artifact, artifact.stats
             for note in [*about_drops(name, stats.get("dropped", {})), *about_overlaps(stats)]:
@@ -145,7 +144,7 @@ def score(
         metric.identity()  # finds its models before the first one runs
     for metric in chosen:
         with progress.labelled(metric.kind):
-            scored = beside(scored, measure(metric, rows).rename(figure_names(metric)))
+            scored = beside(scored, measure(metric, rows).rename(output_names(metric)))
     return _written(scored, output)
 
 

@@ -1,12 +1,12 @@
-"""Where a store's files lie. Names are relative paths with slashes."""
+"""The interface of a storage backend, and the backend for a local disk."""
 
 import logging
 import shutil
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
 
 from filelock import FileLock, Timeout
 
@@ -16,47 +16,63 @@ LOCK = "lock"
 WAITING = "Waiting for another run that is building the same stage."
 _SILENT_SECONDS = 2  # of waiting for a lock
 
-Confirm = Callable[[], None]  # raises unless the lock is still held
-
-log = logging.getLogger(__name__)
+CheckLock = Callable[[], None]  # raises unless the lock is still held
 
 
 class BusyError(Exception):
     """Another process holds the lock."""
 
 
-class StorageBackend(Protocol):
-    @property
-    def root(self) -> Path:
-        """The local folder in which things are built and read."""
+@dataclass(frozen=True)
+class StorageBackend(ABC):
+    """The place where a store keeps its files. Names are relative paths with slashes."""
 
-    def read(self, name: str) -> bytes | None: ...
+    root: Path  # the local folder in which artifacts are built and read
 
+    @abstractmethod
+    def read(self, name: str) -> bytes | None:
+        """The content of a file, or None if there is no such file."""
+
+    @abstractmethod
     def write(self, name: str, text: str) -> None:
-        """A reader sees all of the old content, or all of the new."""
+        """Write atomically: a reader sees all of the old content, or all of the new."""
 
+    @abstractmethod
     def sizes(self, folder: str) -> dict[str, int]:
-        """Of every file in the folder or deeper."""
+        """The size of every file in the folder or deeper."""
 
-    def remove(self, folder: str) -> None: ...
+    def remove(self, folder: str) -> None:
+        shutil.rmtree(self.root / folder, ignore_errors=True)
 
     def fetch(self, folder: str) -> Path:
-        """A folder that never changes, below `root`."""
+        """The local copy of a folder that never changes."""
+        return self.root / folder
 
-    def publish(self, folder: str) -> None:
-        """The opposite of `fetch`."""
+    def upload(self, folder: str) -> None:  # noqa: B027
+        """Store a folder that was built below `root`."""
 
-    def locked(self, folder: str, *, wait: bool = True) -> AbstractContextManager[Confirm]:
+    def mirrored(self, folder: str, check_lock: CheckLock) -> AbstractContextManager[Path]:
+        """A local folder whose checkpoints are as safe as the store."""
+        return nullcontext(self.root / folder)
+
+    @contextmanager
+    def locked(self, folder: str, *, wait: bool = True) -> Iterator[CheckLock]:
         """A lock that does not outlive its holder."""
+        lock = FileLock(self.root / folder / LOCK)
+        try:
+            lock.acquire(timeout=_SILENT_SECONDS if wait else 0)
+        except Timeout:
+            if not wait:
+                raise BusyError from None
+            logging.getLogger(__name__).info(WAITING)
+            lock.acquire()
+        try:
+            yield lambda: None
+        finally:
+            lock.release()
 
-    def mirrored(self, folder: str, confirm: Confirm) -> AbstractContextManager[Path]:
-        """A folder below `root` whose checkpoints survive the loss of this machine."""
 
-
-@dataclass(frozen=True)
-class LocalBackend:
-    root: Path
-
+class LocalBackend(StorageBackend):
     def read(self, name: str) -> bytes | None:
         try:
             return (self.root / name).read_bytes()
@@ -68,32 +84,3 @@ class LocalBackend:
 
     def sizes(self, folder: str) -> dict[str, int]:
         return sizes_in(self.root / folder)
-
-    def remove(self, folder: str) -> None:
-        shutil.rmtree(self.root / folder, ignore_errors=True)
-
-    def fetch(self, folder: str) -> Path:
-        return self.root / folder
-
-    def publish(self, folder: str) -> None:
-        pass  # it was built in its place
-
-    @contextmanager
-    def locked(self, folder: str, *, wait: bool = True) -> Iterator[Confirm]:
-        """The operating system frees this lock when its holder dies."""
-        (self.root / folder).mkdir(parents=True, exist_ok=True)
-        lock = FileLock(self.root / folder / LOCK)
-        try:
-            lock.acquire(timeout=_SILENT_SECONDS if wait else 0)
-        except Timeout:
-            if not wait:
-                raise BusyError from None
-            log.info(WAITING)
-            lock.acquire()
-        try:
-            yield lambda: None
-        finally:
-            lock.release()
-
-    def mirrored(self, folder: str, confirm: Confirm) -> AbstractContextManager[Path]:
-        return nullcontext(self.root / folder)

@@ -1,27 +1,34 @@
-"""A store's files on S3, with a local cache of those that this machine has used."""
+"""The storage backend for S3, and the lease that is its lock."""
 
+import logging
 import shutil
+import time
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from threading import Lock
 
 from sumsift import s3
 from sumsift.background import repeated
-from sumsift.errors import InputError
+from sumsift.errors import InputError, UnavailableError
 from sumsift.parallel import in_parallel
-from sumsift.storage.backends.base import LOCK, Confirm, LocalBackend
-from sumsift.storage.backends.lease import leased
+from sumsift.storage.backends.base import LOCK, WAITING, BusyError, CheckLock, StorageBackend
 from sumsift.storage.files import sizes_in
 
 _CHECKPOINTS = "*.safetensors"  # the other files beside them are made again on resuming
+_RENEWALS = 6  # within a lease's length, so that a few may fail
+_LOST_RACE = (404, 409, 412)
 
 
 @dataclass(frozen=True)
-class S3Backend:
+class S3Backend(StorageBackend):
+    """Files on S3. `root` caches those that this machine has used."""
+
     address: s3.Address
-    root: Path
     lease_seconds: float = 60
 
     def read(self, name: str) -> bytes | None:
@@ -39,7 +46,7 @@ class S3Backend:
         return {name: found.size for name, found in s3.list_below(self.address / folder).items()}
 
     def remove(self, folder: str) -> None:
-        shutil.rmtree(self.root / folder, ignore_errors=True)
+        super().remove(folder)
         for name in self.sizes(folder).keys() - {LOCK}:  # which its holder removes
             place = self.address / folder / name
             with s3.session(place) as client:
@@ -58,19 +65,19 @@ class S3Backend:
                         raise
         return local
 
-    def publish(self, folder: str) -> None:
+    def upload(self, folder: str) -> None:
         list(in_parallel(self._upload, [f"{folder}/{n}" for n in sizes_in(self.root / folder)]))
 
     @contextmanager
-    def locked(self, folder: str, *, wait: bool = True) -> Iterator[Confirm]:
+    def locked(self, folder: str, *, wait: bool = True) -> Iterator[CheckLock]:
         with (
-            LocalBackend(self.root).locked(folder, wait=wait),  # since processes share the cache
-            leased(self.address / folder / LOCK, self.lease_seconds, wait=wait) as confirm,
+            super().locked(folder, wait=wait),  # since processes share the cache
+            Lease(self.address / folder / LOCK, self.lease_seconds).held(wait=wait) as check_lock,
         ):
-            yield confirm
+            yield check_lock
 
     @contextmanager
-    def mirrored(self, folder: str, confirm: Confirm) -> Iterator[Path]:
+    def mirrored(self, folder: str, check_lock: CheckLock) -> Iterator[Path]:
         local = self.root / folder
         shutil.rmtree(local, ignore_errors=True)  # another machine may have got further since
         if self.sizes(folder):
@@ -81,7 +88,7 @@ class S3Backend:
 
         def upload_new() -> None:
             for name, written in versions() - uploaded:
-                confirm()
+                check_lock()
                 self._upload(f"{folder}/{name}")
                 uploaded.add((name, written))
 
@@ -108,3 +115,64 @@ class S3Backend:
         # From an open file, because training may replace a checkpoint in the middle of this.
         with s3.session(place) as client, (self.root / name).open("rb") as file:
             client.upload_fileobj(file, place.bucket, place.key)
+
+
+class Lease:
+    """A lock on S3: an object that its holder keeps rewriting. Others may take it once it expires.
+
+    Every write is conditional, so only one contender succeeds. Ages are by the server's clock.
+    """
+
+    def __init__(self, address: s3.Address, seconds: float) -> None:
+        self._address, self._seconds = address, seconds
+        self._object = {"Bucket": address.bucket, "Key": address.key}
+        self._holder = uuid.uuid4().hex
+        self._mutex = Lock()
+
+    @contextmanager
+    def held(self, *, wait: bool) -> Iterator[CheckLock]:
+        if not self._acquire():
+            if not wait:
+                raise BusyError
+            logging.getLogger(__name__).info(WAITING)
+            while not self._acquire():
+                time.sleep(min(2, self._seconds / _RENEWALS))
+        try:
+            with repeated(self._renew, self._seconds / _RENEWALS, despite=InputError):
+                yield self._renew
+        finally:
+            with suppress(InputError):  # then another worker has it, or it will expire
+                self._renew()
+                with s3.session(self._address) as client:
+                    client.delete_object(**self._object)
+
+    def _acquire(self) -> bool:
+        """Whether it is held now: it was free, had expired, or was this holder's already."""
+        with self._mutex:
+            holder, etag, age = self._read()
+            if holder is None:
+                return self._write(IfNoneMatch="*")
+            return (holder == self._holder or age > self._seconds) and self._write(IfMatch=etag)
+
+    def _renew(self) -> None:
+        with self._mutex:
+            holder, etag, _ = self._read()
+            if not (holder == self._holder and self._write(IfMatch=etag)):
+                raise UnavailableError(f"another worker took over the lock {self._address}.")
+
+    def _read(self) -> tuple[str | None, str, float]:
+        """The holder, the ETag and the age in seconds."""
+        with s3.session(self._address, tolerate=404) as client:
+            found = client.get_object(**self._object)
+            now = parsedate_to_datetime(found["ResponseMetadata"]["HTTPHeaders"]["date"])
+            holder = found["Body"].read().decode().partition(" ")[0]
+            return holder, found["ETag"], (now - found["LastModified"]).total_seconds()
+        return None, "", 0
+
+    def _write(self, **condition: str) -> bool:
+        with s3.session(self._address, tolerate=_LOST_RACE) as client:
+            # New content gives a new ETag, which fails whoever saw the old one expire.
+            client.put_object(**self._object, Body=f"{self._holder} {uuid.uuid4()}", **condition)
+            return True
+        # The write may have succeeded at a first attempt whose answer was lost.
+        return self._read()[0] == self._holder

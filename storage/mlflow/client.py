@@ -12,7 +12,7 @@ from mlflow.exceptions import MlflowException
 from sqlalchemy import NullPool, create_engine
 
 from sumsift.errors import InputError, UnavailableError
-from sumsift.storage.locations import ARTIFACTS, follow_move, is_served, tracking_uri
+from sumsift.storage.locations import ARTIFACTS, is_served, relocate_artifacts, tracking_uri
 
 _DEFAULTS = {
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
@@ -26,7 +26,7 @@ _REFUSALS = {"PERMISSION_DENIED", "UNAUTHENTICATED", "INVALID_PARAMETER_VALUE"}
 
 @contextmanager
 def connected(home: Path) -> Iterator[MlflowClient]:
-    """One command at a time: two that migrate a new database both fail."""
+    """A client, for one process at a time: two that migrate a new database both fail."""
     for name, value in _DEFAULTS.items():
         os.environ.setdefault(name, value)
     logging.getLogger("mlflow").setLevel(logging.ERROR)
@@ -36,7 +36,7 @@ def connected(home: Path) -> Iterator[MlflowClient]:
             if (uri := tracking_uri(home)).startswith(_DATABASE_SERVERS):
                 create_engine(uri, poolclass=NullPool).connect().close()  # MLflow tries for minutes
             client = MlflowClient(uri)
-            follow_move(home)
+            relocate_artifacts(home)
             yield client
         except InputError:
             raise
@@ -52,7 +52,7 @@ def connected(home: Path) -> Iterator[MlflowClient]:
 
 
 def experiment_id(client: MlflowClient, name: str, home: Path) -> str:
-    """The experiment is made if there is none."""
+    """The id of the experiment, which is created if there is none."""
     if not (found := client.get_experiment_by_name(name)):
         location = None if is_served(home) else (home / ARTIFACTS).as_uri()
         return client.create_experiment(name, location)

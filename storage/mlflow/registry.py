@@ -33,6 +33,8 @@ _DIGEST, _CARD, _CODE = "sumsift.digest", "README.md", "served.py"
 
 @dataclass(frozen=True)
 class Version:
+    """A version of a registered model."""
+
     uri: str
     is_new: bool
 
@@ -71,7 +73,7 @@ def register(
 
 
 def _digest(folder: Path) -> str:
-    """Without the card, which changes with the metrics that were run."""
+    """The digest of a model without its card, which changes with the metrics that were run."""
     paths = [path for path in folder.rglob("*") if path.is_file() and path.name != _CARD]
     return digest_of_value({p.relative_to(folder).as_posix(): digest_of_file(p) for p in paths})
 
@@ -88,7 +90,7 @@ def _package(folder: Path, out: Path, model_id: str) -> None:
         pip_requirements=pins,
         mlflow_model=model,
     )
-    # MLflow notes where the files lay on this machine, which is nobody else's business.
+    # MLflow notes this machine's paths, which are private.
     flavour = model.flavors[mlflow.pyfunc.FLAVOR_NAME]
     flavour["model_code_path"] = _CODE
     flavour["artifacts"]["model"]["uri"] = flavour["artifacts"]["model"]["path"]

@@ -1,81 +1,107 @@
 """MLflow: one flat run for each system and seed. Logging a run again adds only what is new."""
 
+import json
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
+from urllib.parse import urlsplit
 
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, Run, RunTag
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
-from sumsift.storage.mlflow import view
 from sumsift.storage.mlflow.client import connected, experiment_id
 from sumsift.storage.store import Store
 
 _IDENTITY, _SAMPLES = "sumsift.identity", "predictions.json"
+_VIEW, _CURRENT = "comparison", "tags.current = 'true'"
 _LONGEST_LOGGING_MS = 600_000
 
 
 @dataclass(frozen=True)
 class Record:
+    """What is logged for one system and seed."""
+
     identity: str  # equal for two records of the same predictions
     name: str
     parameters: Mapping[str, Any]
-    curve: Sequence[Mapping[str, Any]]  # each point has `step`, and figures by name
+    curve: Sequence[Mapping[str, Any]]  # each point has `step`, and values by name
     metrics: Mapping[str, float]
     samples: Mapping[str, list[Any]] | None  # columns of a table; None keeps text out of MLflow
 
 
 @dataclass(frozen=True)
 class Tracker:
+    """The writer of one MLflow experiment."""
+
     store: Store
     experiment: str
 
     def open(self) -> str:
-        """The experiment's id."""
-        with self._alone() as (_, experiment):
+        """Create the experiment if there is none, and return its id."""
+        with self._locked_client() as (_, experiment):
             return experiment
 
     def log(self, record: Record) -> str:
-        """The id of the run that holds the record."""
-        with self._alone() as (client, experiment):
+        """Log the record, and return the id of its run."""
+        with self._locked_client() as (client, experiment):
             same = client.search_runs([experiment], f"tags.`{_IDENTITY}` = '{record.identity}'")
-            whole = [run for run in same if run.info.status == "FINISHED"]
-            _discard(client, [run for run in same if run not in whole])
-            run = whole[0] if whole else _create(client, experiment, record)
-            new = {
-                n: value for n, value in record.metrics.items() if run.data.metrics.get(n) != value
-            }
+            finished = [run for run in same if run.info.status == "FINISHED"]
+            _discard(client, [run for run in same if run not in finished])
+            run = finished[0] if finished else _create(client, experiment, record)
+            new = dict(record.metrics.items() - run.data.metrics.items())
             client.log_batch(run.info.run_id, metrics=_points([{"step": 0, **new}]))
             _set_samples(client, run, record.samples)
-            if not whole:
+            if not finished:
                 client.set_terminated(run.info.run_id)
             return str(run.info.run_id)
 
     def mark_current(self, tags: Mapping[str, Mapping[str, str]], metrics: Sequence[str]) -> str:
         """Tag these runs, by id, as the latest comparison. Returns the experiment's id."""
-        with self._alone() as (client, experiment):
-            for run in client.search_runs([experiment], view.CURRENT):
+        with self._locked_client() as (client, experiment):
+            for run in client.search_runs([experiment], _CURRENT):
                 if run.info.run_id not in tags:
                     client.set_tag(run.info.run_id, "current", "false")
             for run_id, given in tags.items():
                 all_tags = [RunTag(*tag) for tag in {**given, "current": "true"}.items()]
                 client.log_batch(run_id, tags=all_tags)
-            client.set_experiment_tag(experiment, view.TAG, view.comparison(metrics))
+            client.set_experiment_tag(experiment, f"mlflow.sharedViewState.{_VIEW}", _view(metrics))
 
-            # Younger ones may be in the hands of a run with another store.
+            # A run with another store may still be logging the younger ones.
             old = f"start_time < {_now() - _LONGEST_LOGGING_MS}"
-            cut_off = f"tags.`{_IDENTITY}` != '' and status = 'RUNNING' and {old}"
-            _discard(client, client.search_runs([experiment], cut_off))
+            interrupted = f"tags.`{_IDENTITY}` != '' and status = 'RUNNING' and {old}"
+            _discard(client, client.search_runs([experiment], interrupted))
             return experiment
 
     @contextmanager
-    def _alone(self) -> Iterator[tuple[MlflowClient, str]]:
-        """Two runs at once, on any machines that share the store, would log the same record."""
+    def _locked_client(self) -> Iterator[tuple[MlflowClient, str]]:
+        """The client and the experiment's id, locked so that no two runs log the same record."""
         with self.store.backend.locked("tracking"), connected(self.store.home) as client:
             yield client, experiment_id(client, self.experiment, self.store.home)
+
+
+def view_link(server: str, experiment: str) -> str:
+    """The address of the saved view, without any password."""
+    parts = urlsplit(server)
+    address = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
+    # Without workflowType, MLflow opens on its pages for tracing.
+    query = f"workflowType=machine_learning&viewStateShareKey={_VIEW}"
+    return f"{address}/#/experiments/{experiment}/runs?{query}"
+
+
+def _view(metrics: Sequence[str]) -> str:
+    """The saved view: the runs of the latest comparison, best first by the first metric."""
+    columns = [f"metrics.`{name}`" for name in metrics]
+    view = {
+        "searchFilter": _CURRENT,
+        "orderByKey": columns[0],
+        "orderByAsc": False,
+        "selectedColumns": [*columns, "tags.`verdict`", "tags.`difference`"],
+        "runsHiddenMode": "SHOW_ALL",
+    }
+    return json.dumps(view)
 
 
 def _create(client: MlflowClient, experiment: str, record: Record) -> Run:
@@ -85,8 +111,8 @@ def _create(client: MlflowClient, experiment: str, record: Record) -> Run:
     return run
 
 
-def _discard(client: MlflowClient, cut_off: Sequence[Run]) -> None:
-    for run in cut_off:
+def _discard(client: MlflowClient, interrupted: Sequence[Run]) -> None:
+    for run in interrupted:
         client.set_terminated(run.info.run_id, "KILLED")
         client.delete_run(run.info.run_id)
 

@@ -10,10 +10,9 @@ from pydantic import SerializeAsAny
 
 from sumsift.corpus.shards import read_records
 from sumsift.corpus.splits import sample
-from sumsift.evaluation import comparison, style
-from sumsift.evaluation.english import language_warning
-from sumsift.evaluation.measure import measure
-from sumsift.evaluation.metric import Metric
+from sumsift.evaluation import statistics, style
+from sumsift.evaluation.language import language_warning
+from sumsift.evaluation.metric import Metric, measure
 from sumsift.evaluation.statistics import Scores
 from sumsift.settings import Settings
 from sumsift.storage.manifest import Stats
@@ -96,9 +95,9 @@ class Compare(Action):
                 documents.append(rows.select(**labels, **{c: pl.col(c) for c in rows.columns}))
 
         compared = [name for name, entrant in entrants.items() if entrant.compared]
-        differences = comparison.differences(scores, compared, self.baseline, self.primary)
+        differences = statistics.differences(scores, compared, self.baseline, self.primary)
         differences.write_parquet(job.out / DIFFERENCES)
-        comparison.means(scores).write_parquet(job.out / MEANS)
+        statistics.means(scores).write_parquet(job.out / MEANS)
         pl.concat(documents or [pl.DataFrame()], how="diagonal").write_parquet(job.out / DOCUMENTS)
         return {"systems": list(entrants)}
 

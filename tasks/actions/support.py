@@ -7,8 +7,7 @@ from pydantic import SerializeAsAny
 
 from sumsift.corpus.shards import read_records, write_shards
 from sumsift.errors import InputError
-from sumsift.evaluation.measure import measure
-from sumsift.evaluation.metric import Metric
+from sumsift.evaluation.metric import Metric, measure
 from sumsift.storage.manifest import Stats
 from sumsift.tasks.stage import Action, Job, Placement
 

@@ -13,7 +13,7 @@ from watching import eventually
 from sumsift import s3
 from sumsift.errors import InputError, UnavailableError
 from sumsift.storage.backends.base import BusyError
-from sumsift.storage.backends.lease import leased
+from sumsift.storage.backends.s3 import Lease
 from sumsift.storage.manifest import Recipe
 from sumsift.storage.store import Store
 
@@ -68,9 +68,9 @@ def test_another_machine_takes_over_from_a_killed_one_at_its_checkpoint(place, t
 
 def test_a_lease_lasts_while_it_is_renewed_and_its_loss_is_noticed(place, bucket):
     lock = s3.Address.parse(place) / "lock"
-    with leased(lock, 4, wait=False) as confirm:
+    with Lease(lock, 4).held(wait=False) as confirm:
         time.sleep(6)
-        with pytest.raises(BusyError), leased(lock, 4, wait=False):
+        with pytest.raises(BusyError), Lease(lock, 4).held(wait=False):
             pass
         bucket.put_object(Key=lock.key, Body="another holder")
         with pytest.raises(UnavailableError, match="took over"):

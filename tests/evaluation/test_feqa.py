@@ -2,9 +2,7 @@ import pytest
 from pydantic import ValidationError
 from tiny_bert import pairs
 
-from sumsift.evaluation.metrics.feqa import Feqa, token_f1
-from sumsift.evaluation.metrics.phrases import noun_phrases
-from sumsift.evaluation.metrics.questions import Answerer
+from sumsift.evaluation.metrics.feqa import Feqa, QuestionAnswerer, noun_phrases, token_f1
 
 METRIC = Feqa(question_model="google/flan-t5-small")
 STORY = "Marie Curie discovered radium. She lived in Paris."
@@ -42,7 +40,7 @@ def test_no_rows():
 
 
 def test_an_answer_is_found_beyond_the_models_limit_or_not_at_all():
-    answerer = Answerer(METRIC.answer_model, "float32")
+    answerer = QuestionAnswerer(METRIC.answer_model, "float32")
     answerer.tokeniser.model_max_length = 96
     filler = "The council met again that year. " * 20
     found = answerer.answer(["Who discovered radium?"] * 2, [filler + STORY, "It rained all day."])

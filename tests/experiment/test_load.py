@@ -47,7 +47,7 @@ def test_shipped_experiments_load_and_scst_has_its_control(file):
         ({"name": "../elsewhere"}, "a name has"),
     ],
 )
-def test_a_mistake_is_named_with_its_line_and_cure(tmp_path, changes, message):
+def test_a_mistake_is_named_with_its_line_and_fix(tmp_path, changes, message):
     with pytest.raises(InputError, match=rf"experiment.yaml, line \d+.*{message}"):
         load_experiment(write_experiment(tmp_path, changes))
 

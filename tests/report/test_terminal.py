@@ -5,7 +5,7 @@ import polars as pl
 from rich.console import Console
 from small_experiment import ROOT
 
-from sumsift.evaluation import comparison, style
+from sumsift.evaluation import statistics, style
 from sumsift.experiment.load import load_experiment
 from sumsift.report.recommendation import Recommendation
 from sumsift.report.results import Results
@@ -23,11 +23,11 @@ def printed(file, rename=None, recommendations=()):
         for name in ["lead", *experiment.systems]
     }
     primary = experiment.evaluation.primary_column
-    differences = comparison.differences(scores, list(scores), experiment.baseline, primary)
+    differences = statistics.differences(scores, list(scores), experiment.baseline, primary)
     data = {"target": {"pairs": 1234, "ratio": 0.25}}
     results = Results(
         experiment,
-        comparison.means(scores),
+        statistics.means(scores),
         differences,
         pl.DataFrame(),
         data=data,

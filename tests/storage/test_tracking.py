@@ -7,8 +7,7 @@ from mlflow import MlflowClient
 
 from sumsift.errors import UnavailableError
 from sumsift.storage.locations import tracking_uri
-from sumsift.storage.mlflow import view
-from sumsift.storage.mlflow.tracking import Record, Tracker
+from sumsift.storage.mlflow.tracking import Record, Tracker, view_link
 from sumsift.storage.store import Store
 
 RECORD = Record(
@@ -71,5 +70,5 @@ def test_a_password_is_never_shown(home, monkeypatch, scheme):
         monkeypatch.setenv("MLFLOW_TRACKING_URI", address)
         with pytest.raises(UnavailableError) as raised:
             Tracker(Store(home), "study").open()
-    assert "hunter2" not in str(raised.value) + view.link(address, "1")
+    assert "hunter2" not in str(raised.value) + view_link(address, "1")
     assert raised.value.__suppress_context__

@@ -122,12 +122,12 @@ def score(
     encoding: Encoding = None,
 ) -> None:
     """Add each metric's scores to a file of predictions."""
-    from sumsift.evaluation.measure import figure_names, metric_of
+    from sumsift.evaluation.metric import metric_of, output_names
 
     metrics = [metric_of(_component(given)) for given in metric or ["rouge"]]
     columns = {"prediction": prediction, "document": document, "summary": summary, "id": id}
     rows = sumsift.score({"path": file, "encoding": encoding, **columns}, metrics, output=output)
-    for name in (name for each in metrics for name in figure_names(each).values()):
+    for name in (name for each in metrics for name in output_names(each).values()):
         mean, undefined = rows[name].mean(), rows[name].null_count()
         figure = "–" if mean is None else format(mean, ".4f")
         say(f"{name:24}{figure:>8}" + (f"  ({undefined:,} undefined)" if undefined else ""))

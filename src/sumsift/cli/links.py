@@ -4,13 +4,13 @@ from pathlib import Path
 
 from sumsift.errors import InputError, suggest
 from sumsift.storage.locations import is_served, tracking_uri
-from sumsift.storage.mlflow import view
 from sumsift.storage.mlflow.client import connected
+from sumsift.storage.mlflow.tracking import view_link
 
 
 def comparison_link(experiment_id: str, home: Path, local_server: str | None) -> str | None:
     server = tracking_uri(home) if is_served(home) else local_server
-    return view.link(server, experiment_id) if server and server.startswith("http") else None
+    return view_link(server, experiment_id) if server and server.startswith("http") else None
 
 
 def experiment_id_of(name: str, home: Path) -> str:

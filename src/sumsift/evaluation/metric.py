@@ -1,16 +1,23 @@
-"""The interface of a metric."""
+"""The interface of a metric, and the function that runs one."""
 
+import logging
 from abc import abstractmethod
 from collections.abc import Mapping
+from functools import cache
 from typing import ClassVar
 
 import polars as pl
 
 from sumsift.components import Component
+from sumsift.errors import InputError
+from sumsift.evaluation.language import language_warning
+from sumsift.settings import checked
+
+_warn_once = cache(logging.getLogger(__name__).warning)  # every system and seed is measured
 
 
 class Metric(Component):
-    """Scores each prediction on its own. Its fields are its settings."""
+    """A way to score each prediction on its own. Its fields are its settings."""
 
     built_in: ClassVar[Mapping[str, str]] = {
         "coverage": "sumsift.evaluation.metrics.coverage:Coverage",
@@ -31,12 +38,48 @@ class Metric(Component):
 
     @abstractmethod
     def columns(self) -> list[str]:
-        """The names of its figures, the main one first. Higher is better in each."""
+        """The names of its score columns, the main one first. Higher is better in each."""
 
     @abstractmethod
     def score(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """One row for each row given, with a column for each figure. Undefined is null, never 0.
+        """One row for each row given, with each of `columns`. An undefined score is null, never 0.
 
         `rows` has `prediction`, and `document`, `summary` and `references` where they exist.
         Further columns in the result, such as an explanation, are kept but not compared.
         """
+
+
+def metric_of(given: object) -> Metric:
+    """The metric that a name, or a mapping of settings, stands for."""
+    return checked(Metric, given)  # type: ignore[type-abstract]  # the kind picks a subclass
+
+
+def measure(metric: Metric, rows: pl.DataFrame) -> pl.DataFrame:
+    """The scores of a metric, checked against the interface because it may be a user's own."""
+    if warning := language_warning(metric, rows):
+        _warn_once(warning)
+    scores = metric.score(rows)
+    if scores.height != rows.height or not set(metric.columns()) <= set(scores.columns):
+        raise InputError(
+            f"the metric '{metric.kind}' gave {scores.height} rows of {scores.columns}. "
+            f"Make it give one for each of the {rows.height} it gets, with {metric.columns()}."
+        )
+    return scores.with_columns(pl.col(metric.columns()).cast(pl.Float64).fill_nan(None))
+
+
+def output_names(metric: Metric) -> dict[str, str]:
+    """The name of each column in a scored file, where `rouge1` means F, as in other tools."""
+    suffix = "_f" if metric.kind == "rouge" else ""
+    return {column: column.removesuffix(suffix) for column in metric.columns()}
+
+
+def with_text(rows: pl.DataFrame, *columns: str) -> pl.DataFrame:
+    """The rows where none of these columns is null or blank, numbered in the column `row`."""
+    texts = rows.select(pl.col(columns).cast(pl.String)).with_row_index("row")
+    return texts.filter(pl.all_horizontal(pl.col(columns).str.contains(r"\S")))
+
+
+def spread(scores: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
+    """One result for each of `rows`: the score with its `row` number, or nulls."""
+    every = pl.select(row=pl.int_range(rows.height, dtype=pl.get_index_type()))
+    return every.join(scores, on="row", how="left", maintain_order="left").drop("row")

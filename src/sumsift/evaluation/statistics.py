@@ -1,19 +1,34 @@
-"""Whether two systems differ, given the noise of training and of the choice of documents."""
+"""The comparison of systems: means, differences with confidence intervals, and verdicts."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 ALPHA = 0.05
 
 Scores = NDArray[np.float64]  # seeds × documents, NaN where undefined
+SystemScores = Mapping[str, Mapping[str, Scores]]  # system → column → scores
+
+_MEANS = pl.Schema(
+    {"system": pl.String, "metric": pl.String}
+    | dict.fromkeys(["mean", "sd_between_seeds"], pl.Float64())
+    | dict.fromkeys(["seeds", "documents", "undefined"], pl.Int64())
+)
+_DIFFERENCES = pl.Schema(
+    dict.fromkeys(["system", "baseline", "metric"], pl.String())
+    | dict.fromkeys(["difference", "low", "high", "p", "p_holm"], pl.Float64())
+    | {"documents": pl.Int64, "verdict": pl.String}
+)
 
 
 @dataclass(frozen=True)
 class Difference:
+    """A system's mean minus the baseline's, with its 95% interval and two-sided p-value."""
+
     difference: float
     low: float
     high: float
@@ -48,10 +63,10 @@ def difference(system: Scores, baseline: Scores) -> Difference | None:
 
 
 def holm(p_values: Mapping[str, float]) -> dict[str, float]:
-    """Adjusted so that the chance of any false verdict among them is at most ALPHA."""
+    """Holm's adjusted p-values, which keep the chance of any false verdict within ALPHA."""
     adjusted, highest = {}, 0.0
-    for place, name in enumerate(sorted(p_values, key=p_values.__getitem__)):
-        highest = max(highest, min(1.0, (len(p_values) - place) * p_values[name]))
+    for rank, name in enumerate(sorted(p_values, key=p_values.__getitem__)):
+        highest = max(highest, min(1.0, (len(p_values) - rank) * p_values[name]))
         adjusted[name] = highest
     return adjusted
 
@@ -60,3 +75,36 @@ def verdict(difference: float, adjusted_p: float) -> str:
     if adjusted_p >= ALPHA:
         return "no difference found"
     return "helps" if difference > 0 else "harms"
+
+
+def means(scores: SystemScores) -> pl.DataFrame:
+    """A row for each system and metric. Undefined scores are left out of means, and counted."""
+    rows = []
+    for system, columns in scores.items():
+        for metric, table in columns.items():
+            seed_means = [float(np.nanmean(seed)) for seed in table if not np.isnan(seed).all()]
+            mean = float(np.mean(seed_means)) if seed_means else None
+            sd = float(np.std(seed_means, ddof=1)) if len(seed_means) > 1 else None
+            rows.append((system, metric, mean, sd, *table.shape, int(np.isnan(table).sum())))
+    return pl.DataFrame(rows, schema=_MEANS, orient="row")
+
+
+def differences(
+    scores: SystemScores, systems: Sequence[str], baseline: str, primary: str
+) -> pl.DataFrame:
+    """Each of `systems` against the baseline. Only the primary metric gives a verdict."""
+    rows = []
+    for metric, base in scores.get(baseline, {}).items():
+        found = {
+            system: result
+            for system in systems
+            if system != baseline and (result := difference(scores[system][metric], base))
+        }
+        adjusted = holm({system: result.p for system, result in found.items()})
+        for system, result in found.items():
+            row = {"system": system, "baseline": baseline, "metric": metric, **asdict(result)}
+            if metric == primary:
+                p_holm = adjusted[system]
+                row |= {"p_holm": p_holm, "verdict": verdict(result.difference, p_holm)}
+            rows.append(row)
+    return pl.DataFrame(rows, schema=_DIFFERENCES)

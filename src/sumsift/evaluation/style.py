@@ -1,4 +1,4 @@
-"""The two cheap ways to earn a reward for coverage: copying whole sentences, and saying little."""
+"""A summary's length and copied sentences, which show when a model games the coverage reward."""
 
 from collections.abc import Iterator, Mapping
 
@@ -27,7 +27,7 @@ def style(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def shortcuts(before: Mapping[str, float], after: Mapping[str, float]) -> Iterator[str]:
-    """How a model may have earned its reward, from its mean style before and after SCST."""
+    """Signs of reward hacking, from a model's mean style before and after SCST."""
     copied_before, copied = before["copied_sentences"] or 0, after["copied_sentences"] or 0
     if copied - copied_before >= _MORE_COPYING:
         yield f"copies whole sentences: {copied:.0%} of its own, up from {copied_before:.0%}"

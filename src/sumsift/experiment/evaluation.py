@@ -18,9 +18,11 @@ Statistic = Literal["pairs", "document_words", "summary_words", "ratio"]
 
 
 class Evaluation(Settings):
+    """The metrics, the rows that they score, and the baseline."""
+
     metrics: Metrics = (Rouge(),)
-    primary: str | None = None  # the figure that verdicts rest on; None is the first of all
-    choose_by: str | None = None  # the figure that picks the best seed; None is the primary
+    primary: str | None = None  # the column that verdicts use; None is the first of all
+    choose_by: str | None = None  # the column that picks the best seed; None is the primary
     baseline: str | None = None
     split: Literal["test", "validation"] = "test"
     limit: PositiveInt | None = None
@@ -53,7 +55,7 @@ class Evaluation(Settings):
 
 
 class Published(Settings):
-    """A paper's figures, which are printed beside the experiment's own and used for nothing."""
+    """A paper's results, which are only printed beside the experiment's own."""
 
     source: str
     systems: dict[str, dict[str, float]] = Field(default_factory=dict)

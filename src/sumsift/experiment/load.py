@@ -14,7 +14,7 @@ from sumsift.errors import InputError
 from sumsift.experiment.schema import Experiment
 from sumsift.settings import first_problem
 
-_FALSE_SPACE = re.compile("^ *[\t\xa0\u3000]|:[\xa0\u3000]")
+_SPECIAL_SPACE = re.compile("^ *[\t\xa0\u3000]|:[\xa0\u3000]")
 
 
 def load_experiment(path: Path) -> Experiment:
@@ -27,7 +27,7 @@ def load_experiment(path: Path) -> Experiment:
     except MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         problem = str(error.problem).split(" with value")[0]
-        hint = _about_spaces(content)
+        hint = _space_hint(content)
         raise InputError(f"{path}{line}: this is not valid YAML: {problem}.{hint}") from None
     except (YAMLError, ValueError, RecursionError) as error:
         problem = str(error).splitlines()[0]
@@ -49,15 +49,15 @@ def load_experiment(path: Path) -> Experiment:
 
 
 def find_plugins_in(folder: Path) -> None:
-    """Last on the path, so that a user's file cannot stand in for a library."""
+    """Add the folder to the import path: last, so that a user's file cannot hide a library."""
     if str(folder) not in sys.path:
         sys.path.append(str(folder))
 
 
-def _about_spaces(content: bytes) -> str:
-    """They look like spaces, so the parser's own words are a riddle."""
+def _space_hint(content: bytes) -> str:
+    """A hint about tabs and special spaces, for which the parser's own message is unclear."""
     for number, line in enumerate(content.decode(errors="replace").split("\n"), 1):
-        if _FALSE_SPACE.search(line):
+        if _SPECIAL_SPACE.search(line):
             return f" Line {number} has a tab or a special space where a plain space must be."
     return ""
 

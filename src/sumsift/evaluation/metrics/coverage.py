@@ -5,8 +5,7 @@ from typing import ClassVar
 import polars as pl
 
 from sumsift import progress
-from sumsift.evaluation.metric import Metric
-from sumsift.evaluation.metrics.rows import spread, with_text
+from sumsift.evaluation.metric import Metric, spread, with_text
 from sumsift.pretrained import ModelName, load_tokeniser
 from sumsift.text.ngrams import coverage
 
@@ -15,6 +14,8 @@ _ROWS_AT_ONCE = 256
 
 
 class Coverage(Metric):
+    """Subword n-gram coverage for n from 1 to 6, as the SCST reward counts it."""
+
     runs_a_model: ClassVar[bool] = False
 
     tokeniser: ModelName = "facebook/bart-base"

@@ -1,15 +1,21 @@
-"""Whether the document entails the whole summary, as the paper measures it."""
+"""Natural language inference (NLI): whether a document entails its summary."""
+
+from collections.abc import Sequence
 
 import polars as pl
 from pydantic import Field
 
-from sumsift.evaluation.metric import Metric
-from sumsift.evaluation.metrics.precision import Precision
-from sumsift.evaluation.metrics.rows import spread, with_text
+from sumsift.errors import InputError
+from sumsift.evaluation.metric import Metric, spread, with_text
+from sumsift.evaluation.metrics.inference import InferenceModel, Precision
 from sumsift.pretrained import ModelName
+
+_NAMES_OF_ENTAILMENT = {"entailment", "entailed", "entails", "supports", "supported"}
 
 
 class Entailment(Metric):
+    """The probability that the document entails the whole summary, as the paper measures it."""
+
     model: ModelName = "FacebookAI/roberta-large-mnli"
     max_tokens: int = Field(512, ge=8)
     """For document and summary together, and never more than the model takes."""
@@ -20,10 +26,52 @@ class Entailment(Metric):
         return ["entailment", "entailed"]
 
     def score(self, rows: pl.DataFrame) -> pl.DataFrame:
-        from sumsift.evaluation.metrics.nli import Judge
-
         pairs = with_text(rows, "document", "prediction")
-        verdicts = Judge(self.model, self.precision, self.max_tokens).judge(
-            pairs["document"].to_list(), pairs["prediction"].to_list()
+        nli = NliModel(self.model, self.precision, self.max_tokens)
+        scores = nli.classify(pairs["document"].to_list(), pairs["prediction"].to_list())
+        return spread(scores.with_columns(pairs["row"]), rows)
+
+
+class NliModel(InferenceModel):
+    """A classifier that tells whether a premise entails a hypothesis."""
+
+    auto_class = "AutoModelForSequenceClassification"
+
+    def __init__(
+        self, name: str, precision: Precision, max_tokens: int | None = None, temperature: float = 1
+    ) -> None:
+        super().__init__(name, precision)
+        self.limit = min(max_tokens or self.max_tokens, self.max_tokens)
+        self.temperature = temperature
+        labels: dict[int, str] = self.model.config.id2label
+        found = [index for index, label in labels.items() if label.lower() in _NAMES_OF_ENTAILMENT]
+        if len(found) != 1 or len(labels) < 2:
+            raise InputError(
+                f"the model '{name}' has the labels {', '.join(labels.values())}. Name a model for "
+                "inference (NLI), whose config.json has 'entailment' and its opposite in id2label."
+            )
+        self.label = found[0]
+
+    def classify(self, premises: Sequence[str], hypotheses: Sequence[str]) -> pl.DataFrame:
+        """The probability `entailment`, and `entailed`, which is 1 where that is the top label.
+
+        Only premises are truncated. Both are null where the hypothesis leaves no room for one.
+        """
+        room = self.limit - self.tokeniser.num_special_tokens_to_add(pair=True)
+        sizes = list(zip(self.lengths(premises), self.lengths(hypotheses), strict=True))
+        fitting = [index for index, (_, hypothesis) in enumerate(sizes) if hypothesis < room]
+        pairs = [(premises[index], hypotheses[index]) for index in fitting]
+        lengths = [min(sum(sizes[index]), room) for index in fitting]
+        found = dict(zip(fitting, self.in_batches(self._run, pairs, lengths, "pairs"), strict=True))
+        return pl.DataFrame(
+            [found.get(index, (None, None)) for index in range(len(sizes))],
+            schema={"entailment": pl.Float64, "entailed": pl.Float64},
+            orient="row",
         )
-        return spread(verdicts.with_columns(pairs["row"]), rows)
+
+    def _run(self, pairs: list[tuple[str, str]]) -> list[tuple[float, float]]:
+        premises, hypotheses = zip(*pairs, strict=True)
+        batch = self.encode(premises, hypotheses, truncation="only_first", max_length=self.limit)
+        logits = self.model(**batch).logits.float() / self.temperature
+        rows = logits.softmax(-1).tolist()  # pairs × labels
+        return [(each[self.label], float(each[self.label] == max(each))) for each in rows]

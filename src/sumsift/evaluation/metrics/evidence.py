@@ -1,4 +1,4 @@
-"""Finding the parts of a document, however long, that bear on a claim."""
+"""Retrieval of the passages of a document, however long, that are relevant to a claim."""
 
 import math
 from collections import Counter, defaultdict
@@ -18,7 +18,7 @@ _STEM_LETTERS = 5
 
 
 def plain_words(text: str) -> list[str]:
-    """Without case and punctuation, which say nothing about support."""
+    """The words of a text, without case and punctuation."""
     return _WORD.findall(apart(text).casefold())
 
 
@@ -51,19 +51,19 @@ class Evidence:
         self._max_words = max_words
         self._passages = list(dict.fromkeys(passages(document, max_words // 2)))
         self._sizes: list[int] = []
-        self._holders: defaultdict[str, list[int]] = defaultdict(list)
+        self._postings: defaultdict[str, list[int]] = defaultdict(list)
         for index, passage in enumerate(self._passages):
             words = plain_words(passage)
             self._sizes.append(len(words))
             for term in _terms(words):
-                self._holders[term].append(index)
+                self._postings[term].append(index)
 
     def best_for(self, claim: str) -> str:
         """The passages that between them share the most rare terms with it, in document order."""
         weights = {
-            term: math.log(1 + len(self._passages) / len(self._holders[term]))
+            term: math.log(1 + len(self._passages) / len(self._postings[term]))
             for term in _terms(plain_words(claim))
-            if term in self._holders
+            if term in self._postings
         }
         chosen: list[int] = []
         room = self._max_words
@@ -72,12 +72,12 @@ class Evidence:
         ]:
             gains: Counter[int] = Counter()
             for term, weight in weights.items():
-                gains.update(dict.fromkeys(self._holders[term], weight))
+                gains.update(dict.fromkeys(self._postings[term], weight))
             best = max(fitting, key=gains.__getitem__)
             chosen.append(best)
             room -= self._sizes[best]
-            # A claim may join stats from several places: favour what has no evidence yet.
+            # A claim may join facts from several places: favour what has no evidence yet.
             for term in weights:
-                if best in self._holders[term]:
+                if best in self._postings[term]:
                     weights[term] /= 2
         return " ".join(self._passages[index] for index in sorted(chosen))

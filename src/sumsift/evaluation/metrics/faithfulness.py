@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import polars as pl
 from pydantic import Field, PositiveFloat
 
-from sumsift.evaluation.metric import Metric
+from sumsift.evaluation.metric import Metric, spread, with_text
+from sumsift.evaluation.metrics.entailment import NliModel
 from sumsift.evaluation.metrics.evidence import Evidence, passages, plain_words
-from sumsift.evaluation.metrics.precision import Precision
-from sumsift.evaluation.metrics.rows import spread, with_text
+from sumsift.evaluation.metrics.inference import Precision
 from sumsift.pretrained import ModelName
 from sumsift.text.ngrams import coverage
 
@@ -38,15 +38,13 @@ class Faithfulness(Metric):
         return ["faithfulness", "faithfulness_entailment"]
 
     def score(self, rows: pl.DataFrame) -> pl.DataFrame:
-        from sumsift.evaluation.metrics.nli import Judge
-
-        judge = Judge(self.model, self.precision, temperature=self.temperature)
+        nli = NliModel(self.model, self.precision, temperature=self.temperature)
         claims = pl.DataFrame(list(self._claims(rows)), schema=_CLAIM, orient="row")
-        verdicts = judge.judge(claims["evidence"].to_list(), claims["claim"].to_list())
+        labels = nli.classify(claims["evidence"].to_list(), claims["claim"].to_list())
         entailment = pl.col("entailment")
         support = (entailment + pl.col("copied")) / 2
         scores = (
-            claims.hstack(verdicts)
+            claims.hstack(labels)
             .filter(entailment.is_not_null().all().over("row"))
             .group_by("row")
             .agg(

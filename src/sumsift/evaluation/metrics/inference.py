@@ -1,33 +1,35 @@
-"""Running a pretrained model over many texts."""
+"""Batched inference for the metrics. Torch is imported late, so that naming a metric is quick."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
-
-import torch
-from transformers import BatchEncoding
+from typing import Any, Literal, TypeVar
 
 from sumsift import progress
-from sumsift.evaluation.metrics.precision import Precision
-from sumsift.models.device import choose_device
 from sumsift.pretrained import load_model, load_tokeniser
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# Tokens in a batch, padding included. Larger batches make a CPU no faster.
-_BATCH_TOKENS = {"cpu": 2048, "other": 16384}
+Precision = Literal["float32", "bfloat16"]  # never chosen from the hardware: it moves scores
 
 
-class Runner:
-    """A model on the best device, with its tokeniser."""
+class InferenceModel:
+    """A pretrained model on the best device, with its tokeniser."""
 
-    def __init__(self, auto_class: Any, name: str, precision: Precision) -> None:
+    auto_class: str  # its loader in transformers
+
+    def __init__(self, name: str, precision: Precision) -> None:
+        import transformers
+
+        from sumsift.models.device import choose_device
+
         self.tokeniser = load_tokeniser(name)
         self.tokeniser.padding_side = self.tokeniser.truncation_side = "right"
         self.tokeniser.split_special_tokens = True  # a "[MASK]" or "</s>" in a text is just text
-        self.model: Any = load_model(auto_class, name, dtype=precision)
-        self.model.to(choose_device())
-        self.batch_tokens = _BATCH_TOKENS["cpu" if self.model.device.type == "cpu" else "other"]
+        self.model: Any = load_model(getattr(transformers, self.auto_class), name, dtype=precision)
+        self.model.to(choose_device()).requires_grad_(False)
+        self.precision = precision
+        # Padding included. Larger batches make a CPU no faster.
+        self.batch_tokens = 2048 if self.model.device.type == "cpu" else 16384
 
     @property
     def max_tokens(self) -> int:
@@ -38,17 +40,15 @@ class Runner:
         return stated if stated <= positions else positions - 2
 
     def lengths(self, texts: Sequence[str]) -> list[int]:
-        """Tokens in each text, without special ones."""
+        """The number of tokens in each text, without special ones."""
         return [
             len(self.tokeniser.encode(text, add_special_tokens=False, verbose=False))
             for text in texts
         ]
 
-    def encode(self, *texts: Sequence[str], **options: Any) -> BatchEncoding:
+    def encode(self, *texts: Sequence[str], **options: Any) -> Any:
         """A padded batch of texts, or of pairs, on the model's device."""
-        batch: BatchEncoding = self.tokeniser(
-            *map(list, texts), padding=True, return_tensors="pt", **options
-        )
+        batch = self.tokeniser(*map(list, texts), padding=True, return_tensors="pt", **options)
         return batch.to(self.model.device)
 
     def in_batches(
@@ -58,12 +58,12 @@ class Runner:
         lengths: Sequence[int],
         unit: str,
     ) -> list[Result]:
-        """What `run` gives for each item, in order. A batch holds items of like length."""
+        """What `run` gives for each item, in order. A batch holds items of similar length."""
         # In bfloat16 the shape of a batch shows in the rounding, so each item runs alone.
-        budget = self.batch_tokens if self.model.dtype == torch.float32 else 0
+        budget = self.batch_tokens if self.precision == "float32" else 0
         order = sorted(range(len(items)), key=lambda index: -lengths[index])
         results: dict[int, Result] = {}
-        with progress.bar(unit, len(items)) as advance, torch.inference_mode():
+        with progress.bar(unit, len(items)) as advance:
             while (start := len(results)) < len(order):
                 size = max(1, budget // max(1, lengths[order[start]]))
                 batch = order[start : start + size]

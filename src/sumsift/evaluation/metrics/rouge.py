@@ -22,7 +22,7 @@ _WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*")
 
 
 class AnyScriptTokeniser:
-    """On ASCII, the tokens of rouge-score's stemming tokeniser, which drops all other letters."""
+    """A tokeniser that equals rouge-score's on ASCII, and keeps the letters of other scripts."""
 
     def __init__(self) -> None:
         from rouge_score.tokenizers import DefaultTokenizer
@@ -35,6 +35,8 @@ class AnyScriptTokeniser:
 
 
 class Rouge(Metric):
+    """F, precision and recall of each variant, against the reference with the best F."""
+
     version: ClassVar[int] = 2
     runs_a_model: ClassVar[bool] = False
     needs_document: ClassVar[bool] = False
@@ -54,14 +56,13 @@ class Rouge(Metric):
 
 
 def rouge_f(reference: str, prediction: str, variant: str = "rouge1") -> float:
-    scores = _scorer(variant).score(_sentence_a_line(reference), _sentence_a_line(prediction))
+    scores = _scorer(variant).score(_as_lines(reference), _as_lines(prediction))
     return float(scores[variant].fmeasure)
 
 
 def _against_best(references: list[str | None], prediction: str) -> dict[str, Any]:
-    """Each variant takes the reference with the best F. Without a reference, nothing is defined."""
-    usable = [_sentence_a_line(text) for text in references if text and _WORD.search(text)]
-    best = _scorer(*VARIANTS).score_multi(usable, _sentence_a_line(prediction)) if usable else {}
+    usable = [_as_lines(text) for text in references if text and _WORD.search(text)]
+    best = _scorer(*VARIANTS).score_multi(usable, _as_lines(prediction)) if usable else {}
     return {
         f"{variant}_{part}": getattr(best[variant], field) if best else None
         for part, field in _PARTS.items()
@@ -69,7 +70,8 @@ def _against_best(references: list[str | None], prediction: str) -> dict[str, An
     }
 
 
-def _sentence_a_line(text: str) -> str:
+def _as_lines(text: str) -> str:
+    """The text with one sentence on each line, as ROUGE-Lsum needs it."""
     return "\n".join(sentences(text))
 
 

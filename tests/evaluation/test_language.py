@@ -1,8 +1,8 @@
 import polars as pl
 import pytest
 
-from sumsift.evaluation.english import language_warning
-from sumsift.evaluation.measure import measure, metric_of
+from sumsift.evaluation.language import language_warning
+from sumsift.evaluation.metric import measure, metric_of
 from sumsift.evaluation.metrics.pll import Pll
 from sumsift.report.notes import about_languages
 

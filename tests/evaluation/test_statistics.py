@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from sumsift.evaluation.comparison import differences, means
-from sumsift.evaluation.statistics import difference, holm
+from sumsift.evaluation.statistics import difference, differences, holm, means
 
 
 def simulated(rng, seeds, seed_noise, shift=0.0, documents=100, systems=9):
