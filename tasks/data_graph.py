@@ -9,11 +9,12 @@ from sumsift.corpus.names import SPLITS
 from sumsift.errors import InputError, suggest
 from sumsift.experiment.data import Corpus, Data
 from sumsift.selection.guards import Guards
+from sumsift.selection.scorer import Scorer
 from sumsift.selection.take import Selection
 from sumsift.storage.files import digest_of_value
 from sumsift.tasks.actions.data import Ingest, Split, Synthesise
 from sumsift.tasks.actions.guards import CleanPool, Leaks, Overlap
-from sumsift.tasks.actions.selection import Distribution, Rank, Select, Tokenise
+from sumsift.tasks.actions.selection import Distribution, Prepare, Rank, Select, Tokenise
 from sumsift.tasks.stage import Stages
 
 
@@ -80,12 +81,14 @@ class DataGraph:
         # Selections share a ranking, so it is named for the scorer and any settings of its own.
         settings = scorer.model_dump(mode="json", exclude_defaults=True)
         variant = f"-{digest_of_value(settings)[:6]}" if len(settings) > 1 else ""
+        prepared = self._prepared(f"prepare/{scorer.kind}{variant}", scorer)
         ranking = add(
             f"rank/{scorer.kind}{variant}{of_seed}",
             Rank(scorer=scorer, seed=seed if scorer.seeded else 0),
             distribution=distribution,
             **corpora,
             **guard,
+            **prepared,
         )
         distinct = self._guards.duplicates
         return add(
@@ -94,6 +97,20 @@ class DataGraph:
             ranking=ranking,
             **corpora,
         )
+
+    def _prepared(self, prefix: str, scorer: Scorer) -> dict[str, list[str]]:
+        """The scorer's own stage for each file, if it has one."""
+        if type(scorer).prepare is Scorer.prepare:
+            return {}
+
+        def add(rows: str, tokens: str) -> str:
+            name = tokens.replace("tokenise", prefix, 1)
+            return self._stages.add(name, Prepare(scorer=scorer), rows=rows, rows_tokens=tokens)
+
+        return {
+            "target_prepared": [add(self.split("train"), self.target_tokens())],
+            "pool_prepared": list(map(add, self.pool, self.pool_tokens())),
+        }
 
     def _splits(self, role: str, *splits: str) -> dict[str, list[str]]:
         rows, tokens = map(self.split, splits), map(self.target_tokens, splits)

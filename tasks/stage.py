@@ -39,7 +39,7 @@ class Action(Component):
         name.lower(): f"sumsift.tasks.actions.{module}:{name}"
         for module, names in {
             "data": ["Ingest", "Synthesise", "Split", "Sample"],
-            "selection": ["Tokenise", "Distribution", "Rank", "Select"],
+            "selection": ["Tokenise", "Distribution", "Prepare", "Rank", "Select"],
             "guards": ["Leaks", "CleanPool", "Overlap"],
             "sizes": ["ChooseSize", "Adopt"],
             "support": ["Support", "Filter"],

@@ -8,7 +8,7 @@ import polars as pl
 
 from sumsift.corpus.names import SPLITS
 from sumsift.corpus.shards import count_rows
-from sumsift.selection.guards import copies_of
+from sumsift.selection.guards import find_copies
 from sumsift.storage.manifest import Stats
 from sumsift.storage.store import DIAGNOSTICS
 from sumsift.tasks.actions.selection import LEAKS, tokenised
@@ -21,9 +21,9 @@ class Leaks(Action):
     """Later stages see only where the copies lie, so a new test row without one outdates none."""
 
     def run(self, job: Job) -> Stats:
-        copies = copies_of(tokenised(job, "held_out"), among=tokenised(job, "pool"))
+        copies = find_copies(tokenised(job, "held_out"), among=tokenised(job, "pool"))
         copies.select("shard", "row").write_parquet(job.out / LEAKS)
-        _keep(copies, job)
+        _write_copies(copies, job)
         exact = int(copies["exact"].sum())
         dropped = {
             "copy of a validation or test document": exact,
@@ -37,15 +37,14 @@ class CleanPool(Action):
 
     def run(self, job: Job) -> Stats:
         leaks = pl.read_parquet(job.folder("leaks") / LEAKS)
-        written = []
         for number, shard in enumerate(job.shards("pool")):
-            written.append(job.out / f"part-{number:05}.parquet")
+            out = job.out / f"part-{number:05}.parquet"
             if len(rows := leaks.filter(shard=number)["row"]):
                 is_leak = pl.int_range(pl.len()).is_in(rows.implode())
-                pl.read_parquet(shard, glob=False).filter(~is_leak).write_parquet(written[-1])
+                pl.read_parquet(shard, glob=False).filter(~is_leak).write_parquet(out)
             else:
-                shutil.copyfile(shard, written[-1])
-        return {"rows": count_rows(written)}
+                shutil.copyfile(shard, out)
+        return {"rows": count_rows(job.out.iterdir())}
 
 
 class Overlap(Action):
@@ -53,18 +52,18 @@ class Overlap(Action):
 
     def run(self, job: Job) -> Stats:
         found = pl.concat(
-            copies_of(tokenised(job, earlier), among=tokenised(job, later)).with_columns(
+            find_copies(tokenised(job, earlier), among=tokenised(job, later)).with_columns(
                 split=pl.lit(later), copy_in=pl.lit(earlier)
             )
             for earlier, later in combinations(SPLITS, 2)
         )
-        _keep(found, job)
+        _write_copies(found, job)
         counts = found.group_by("split", "copy_in", maintain_order=True).agg(
             pl.col("exact").sum(), pl.col("id").first(), pl.col("copy_of").first(), rows=pl.len()
         )
         return {"overlaps": counts.to_dicts()}
 
 
-def _keep(copies: pl.DataFrame, job: Job) -> None:
+def _write_copies(copies: pl.DataFrame, job: Job) -> None:
     (job.out / DIAGNOSTICS).mkdir()
     copies.drop("shard", "row").write_parquet(job.out / COPIES)

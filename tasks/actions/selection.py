@@ -12,8 +12,8 @@ from sumsift.errors import InputError
 from sumsift.parallel import over_shards
 from sumsift.selection.distribution import WordCounts, count_words
 from sumsift.selection.explanation import Explanation, explain
-from sumsift.selection.guards import Distinct
-from sumsift.selection.ranking import Ranking, fetch, rank
+from sumsift.selection.guards import DuplicateFilter
+from sumsift.selection.ranking import Ranking, check_length, fetch, rank
 from sumsift.selection.scorer import Corpora, Scorer
 from sumsift.selection.shard import Shard, lengths_of
 from sumsift.selection.take import Take
@@ -22,19 +22,22 @@ from sumsift.storage.manifest import Stats
 from sumsift.storage.store import DIAGNOSTICS
 from sumsift.tasks.stage import Action, Job, Placement
 
-SELECTION, _EXPLANATION = (
-    Path(DIAGNOSTICS, "selection.parquet"),
-    Path(DIAGNOSTICS, "explanation.json"),
-)
+SELECTION = Path(DIAGNOSTICS, "selection.parquet")
+_EXPLANATION = Path(DIAGNOSTICS, "explanation.json")
 LEAKS = "leaks.parquet"
 _RANKING = "ranking.parquet"
 _ROW_GROUP = 1024
 
 
 def tokenised(job: Job, role: str) -> list[Shard]:
-    """The shards of a role, with their tokens, which are in the role ROLE_tokens."""
-    folders = zip(job.inputs[role], job.inputs[f"{role}_tokens"], strict=True)
-    return [Shard(text, tokens) for rows, tokens in folders for text in shards_in([rows])]
+    """The shards of a role, with the inputs ROLE_tokens and any ROLE_prepared."""
+    files, tokens = job.inputs[role], job.inputs[f"{role}_tokens"]
+    prepared = job.inputs.get(f"{role}_prepared", [None] * len(files))
+    return [
+        Shard(text, tokens[number], preparation=prepared[number])
+        for number, file in enumerate(files)
+        for text in shards_in([file])
+    ]
 
 
 def explanation_in(selection: Path) -> Explanation:
@@ -50,11 +53,11 @@ class Tokenise(Action):
 
     def run(self, job: Job) -> Stats:
         ratio = pl.col("summary_words") / pl.col("document_words").clip(1)
-        figures = pl.col("document_words", "summary_words"), ratio.alias("ratio")
+        lengths = pl.col("document_words", "summary_words"), ratio.alias("ratio")
 
         def work(shard: Shard) -> pl.DataFrame:
             tokenise(shard)
-            return shard.lengths().select(figures).cast(pl.Float64).sum()
+            return shard.lengths().select(lengths).cast(pl.Float64).sum()
 
         shards = [Shard(text, job.out) for text in job.shards("rows")]
         sums, rows = pl.concat(over_shards(work, shards)).sum(), count_rows(job.shards("rows"))
@@ -67,8 +70,26 @@ class Distribution(Action):
         return {"rows": len(WordCounts(job.out))}
 
 
-class Rank(Action):
+class _Scoring(Action):
     scorer: SerializeAsAny[Scorer]
+
+    @property
+    def placement(self) -> Placement:
+        return "gpu" if self.scorer.runs_a_model else None
+
+
+class Prepare(_Scoring):
+    """A scorer's own work on one file."""
+
+    def run(self, job: Job) -> Stats:
+        for shard in tokenised(job, "rows"):
+            prepared = pl.DataFrame(self.scorer.prepare(shard))
+            check_length(self.scorer, "prepared rows", prepared.height, shard.lengths().height)
+            prepared.write_parquet(job.out / shard.text.name, compression="lz4")
+        return {"rows": count_rows(job.shards("rows"))}
+
+
+class Rank(_Scoring):
     seed: int = 0
 
     def run(self, job: Job) -> Stats:
@@ -88,7 +109,8 @@ class Select(Action, Take):
     def run(self, job: Job) -> Stats:
         ranking = Ranking(job.folder("ranking") / _RANKING)
         target, pool = tokenised(job, "target"), tokenised(job, "pool")
-        taken = self.rows(ranking, lengths_of(target), Distinct(pool) if self.distinct else None)
+        admit = DuplicateFilter(pool) if self.distinct else None
+        taken = self.rows(ranking, lengths_of(target), admit)
         rows = fetch(taken.rows, pool)
         (job.out / DIAGNOSTICS).mkdir()
         rows.write_parquet(job.out / SELECTION, compression="lz4")

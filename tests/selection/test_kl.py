@@ -7,9 +7,8 @@ from hypothesis import strategies as st
 from shards import ranked, shard_of
 
 from sumsift.errors import InputError
-from sumsift.selection import spill, texts
-from sumsift.selection.scorers.kl import Kl
-from sumsift.selection.scorers.moore_lewis import MooreLewis
+from sumsift.selection import external_sort, texts
+from sumsift.selection.scorers.kl import Kl, MooreLewis
 
 WORDS = ["a", "B", "b", "cat", "é", "東京", ",", "!", "7", "rare", "rarer"]
 documents = st.lists(
@@ -54,8 +53,8 @@ def test_order_sharding_and_spilling_change_nothing(folder, target, pool):
     scorer, target = Kl(min_count=1), shard_of(folder, target)
     whole = ranked(scorer, target, shard_of(folder, dict(rows)))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(spill, "ROWS_IN_MEMORY", 2)
-        patch.setattr(spill, "_SAMPLES_A_RUN", 2)
+        patch.setattr(external_sort, "ROWS_IN_MEMORY", 2)
+        patch.setattr(external_sort, "_SAMPLES_A_RUN", 2)
         patch.setattr(texts, "_BLOCK_WORDS", 16)
         shards = [shard_of(folder, dict(rows[::-1][start::3])) for start in range(3)]
         assert whole.equals(ranked(scorer, target, *shards))

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from shards import shard_of
 
-from sumsift.selection import hashing, pieces, tokens
+from sumsift.selection import hashing, tokens
 from sumsift.text.scripts import spaced
 from sumsift.text.words import word_count, words
 
@@ -11,7 +11,7 @@ AWKWARD = "aZ9_ .,'=<\t\n\x1c\x00é\u0301\u0338\u00a0\u2019½ﬁİЖ東。😀"
 texts = st.lists(st.text(AWKWARD, max_size=30) | st.text(max_size=8), max_size=8)
 
 
-def spelt(shard, stored):
+def decoded(shard, stored):
     vocabulary = shard.vocabulary("word")["word"].to_numpy()
     return [
         vocabulary[stored.ids[a:b]].tolist()
@@ -25,18 +25,18 @@ def test_tokens_are_the_words_of_each_text(tmp_path_factory, texts):
     shard = shard_of(tmp_path_factory.getbasetemp(), texts, texts[::-1])
     text = pl.lit(pl.Series(map(spaced, texts), dtype=pl.String))
     expected = pl.select(words(text)).to_series().to_list()
-    assert spelt(shard, shard.documents()) == spelt(shard, shard.summaries())[::-1] == expected
+    assert decoded(shard, shard.documents()) == decoded(shard, shard.summaries())[::-1] == expected
     assert (
         shard.lengths()["document_words"].to_list() == pl.select(word_count(text))[:, 0].to_list()
     )
 
 
 def test_pieces_that_fight_for_a_slot_keep_their_words(tmp_path, monkeypatch):
-    monkeypatch.setattr(pieces, "_SLOT_BITS", 2)
+    monkeypatch.setattr(tokens, "_SLOT_BITS", 2)
     monkeypatch.setattr(tokens, "_ROWS_AT_A_TIME", 3)
     documents = [[f"w{row * step % 23}" for step in range(9)] for row in range(20)]
     shard = shard_of(tmp_path, [" ".join(document) for document in documents])
-    assert spelt(shard, shard.documents()) == documents
+    assert decoded(shard, shard.documents()) == documents
     assert shard.vocabulary("count")["count"].sum() == 180
 
 

@@ -163,7 +163,7 @@ def test_summarize_keeps_a_row_without_a_document(tmp_path):
 
 
 def test_the_scorer_in_the_docs(tmp_path):
-    [example] = examples("docs/selection.md", "python")
+    example = examples("docs/selection.md", "python")[0]
     (tmp_path / "my_scorers.py").write_text(example)
     chosen = sumsift.select(
         "pool", "target.csv", 20, scorer="my_scorers:LikeLength", guards=UNGUARDED

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 from sumsift.parallel import in_parallel
 from sumsift.selection.ranking import Ranking, fetch
-from sumsift.selection.shard import Shard, at, lengths_of, sample_of
+from sumsift.selection.shard import Shard, lengths_of, sample_of, shards_at
 from sumsift.selection.texts import Texts
 
 SAMPLE = 2000  # rows of each side
@@ -53,7 +53,7 @@ class Explanation(BaseModel):
 def explain(
     chosen: pl.DataFrame, ranking: Ranking, target: Sequence[Shard], pool: Sequence[Shard]
 ) -> Explanation:
-    whole = {"chosen": at(pool, chosen), "target": target, "pool": pool}
+    whole = {"chosen": shards_at(pool, chosen), "target": target, "pool": pool}
     sides = {side: sample_of(shards, SAMPLE) for side, shards in whole.items()}
     lengths = {side: lengths_of(shards) for side, shards in sides.items()}
     sampled = {side: rows.height for side, rows in lengths.items()}
@@ -61,8 +61,8 @@ def explain(
     shares = {"source": _by_source(lengths)}
     shares |= {name: _by_band(measure, lengths) for name, measure in _MEASURES.items()}
     words = {
-        "documents": _telling_words(Shard.documents, sides, sampled),
-        "summaries": _telling_words(Shard.summaries, sides, sampled),
+        "documents": _distinctive_words(Shard.documents, sides, sampled),
+        "summaries": _distinctive_words(Shard.summaries, sides, sampled),
     }
     examples = {
         "best chosen": chosen.head(_EXAMPLES),
@@ -77,9 +77,7 @@ def explain(
 
 
 def _by_source(lengths: Mapping[str, pl.DataFrame]) -> list[Line]:
-    counts = _side_by_side(
-        {side: rows.group_by(label="source").len() for side, rows in lengths.items()}
-    )
+    counts = _side_by_side({k: rows.group_by(label="source").len() for k, rows in lengths.items()})
     shares = counts.with_columns(pl.exclude("label") / pl.exclude("label").sum())
     shares = shares.filter(pl.col("chosen") + pl.col("pool") > 0)
     return _lines(shares.sort("chosen", "pool", "label", descending=True).head(_SOURCES))
@@ -90,9 +88,7 @@ def _by_band(measure: pl.Expr, lengths: Mapping[str, pl.DataFrame]) -> list[Line
     if any(column.is_empty() for column in values.values()):
         return []
     edges = np.unique(np.quantile(values["target"].to_numpy(), _BAND_EDGES, method="nearest"))
-    names = [
-        f"{edge:,}" if values["target"].dtype.is_integer() else f"{edge:.3g}" for edge in edges
-    ]
+    names = [format(edge, "," if values["target"].dtype.is_integer() else ".3g") for edge in edges]
     labels = [f"under {names[0]}", *map(" to ".join, pairwise(names)), f"{names[-1]} or more"]
     shares = {
         side: np.bincount(np.searchsorted(edges, column, "right"), minlength=len(labels))
@@ -102,17 +98,17 @@ def _by_band(measure: pl.Expr, lengths: Mapping[str, pl.DataFrame]) -> list[Line
     return _lines(pl.DataFrame({"label": labels, **shares}))
 
 
-def _telling_words(
+def _distinctive_words(
     texts_of: Callable[[Shard], Texts], sides: Sides, rows: Mapping[str, int]
 ) -> list[Line]:
     """Those that the chosen most surely favour over the pool, then those that they most avoid."""
 
-    def holders(shard: Shard) -> pl.DataFrame:
+    def frequencies(shard: Shard) -> pl.DataFrame:
         counts = texts_of(shard).without_marks().bag().group_by("id").len()
         return counts.select("len", label=shard.vocabulary("word")["word"].gather(counts["id"]))
 
     counts = _side_by_side(
-        {side: pl.concat(in_parallel(holders, shards)) for side, shards in sides.items()}
+        {side: pl.concat(in_parallel(frequencies, shards)) for side, shards in sides.items()}
     )
     if not all(counts[side].sum() for side in sides):
         return []
@@ -130,10 +126,7 @@ def _telling_words(
 
 
 def _side_by_side(counts: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
-    named = [
-        rows.select("label", pl.col("len").cast(pl.Int64).alias(side))
-        for side, rows in counts.items()
-    ]
+    named = [rows.cast({"len": pl.Int64}).rename({"len": side}) for side, rows in counts.items()]
     return pl.concat(named, how="diagonal").group_by("label").sum()
 
 

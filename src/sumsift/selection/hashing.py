@@ -44,7 +44,7 @@ def distinct(hashes: Hashes) -> tuple[Hashes, NDArray[np.int64], NDArray[np.int6
     return values, places, which
 
 
-class Table:
+class HashIndex:
     """Where hashes stand among sorted ones. A sieve spares most of the absent ones the search."""
 
     def __init__(self, sorted_hashes: Hashes) -> None:

@@ -31,17 +31,22 @@ class Scorer(Component):
         "classifier": "sumsift.selection.scorers.classifier:Classifier",
         "dsir": "sumsift.selection.scorers.dsir:Dsir",
         "kl": "sumsift.selection.scorers.kl:Kl",
-        "moore_lewis": "sumsift.selection.scorers.moore_lewis:MooreLewis",
-        "pair": "sumsift.selection.scorers.pair:Pair",
+        "moore_lewis": "sumsift.selection.scorers.kl:MooreLewis",
+        "pair": "sumsift.selection.scorers.classifier:PairClassifier",
         "random": "sumsift.selection.scorers.random:Random",
     }
 
     lower_is_better: ClassVar[bool] = False
+    runs_a_model: ClassVar[bool] = False  # if so, its stages may run in the gpu pool
 
     @property
     def seeded(self) -> bool:
         """Whether it uses `corpora.seed`. If so, each seed gets a selection of its own."""
         return False
+
+    def prepare(self, shard: Shard) -> pl.DataFrame:
+        """Optional work that is stored for each file. `shard.prepared()` gives it back in `fit`."""
+        raise NotImplementedError
 
     @abstractmethod
     def fit(self, corpora: Corpora) -> ScoreShard:

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from sumsift.corpus.splits import identities
+from sumsift.errors import InputError
 from sumsift.selection import hashing
 from sumsift.selection.texts import Indices, Texts
 
@@ -25,6 +26,7 @@ class Shard:
     text: Path
     tokens: Path  # a folder, shared with the other shards of the same file
     only: Indices | None = None  # the rows that it is narrowed to, in rising order
+    preparation: Path | None = None  # a folder too, where the scorer has a `prepare`
 
     def rows(self) -> pl.DataFrame:
         """The records: `id`, `document`, `summary`, `source` and any extra columns."""
@@ -44,6 +46,12 @@ class Shard:
         table = self._read("tokens").drop_columns(["document", "summary"])
         return self._narrowed(pl.DataFrame(table))
 
+    def prepared(self) -> pl.DataFrame:
+        """What the scorer's `prepare` gave for these rows."""
+        if self.preparation is None:
+            raise InputError("nothing was prepared for this shard. Give the scorer a `prepare`.")
+        return self._narrowed(pl.read_parquet(self.preparation / self.text.name, glob=False))
+
     def documents(self) -> Texts:
         return self._texts("document")
 
@@ -54,8 +62,8 @@ class Shard:
         """Any of `word`, `key` and `count`, which is over all its documents."""
         return pl.DataFrame(self._read("vocabulary").select(columns))
 
-    def draws(self) -> hashing.Hashes:
-        """A hash of each row's identity, so that order and sharding do not change what is drawn."""
+    def hashes(self) -> hashing.Hashes:
+        """A hash of each row's identity, so that order and sharding change no sample."""
         return hashing.of_texts(identities(self.lengths()))
 
     def narrowed(self, rows: Indices) -> Self:
@@ -89,23 +97,19 @@ def _whole(column: pa.ChunkedArray) -> pa.Array:
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
-def at(shards: Sequence[Shard], places: pl.DataFrame) -> list[Shard]:
+def shards_at(shards: Sequence[Shard], places: pl.DataFrame) -> list[Shard]:
     """The shards narrowed to these `shard` and `row` numbers, in order of both."""
-    by_shard = places.select("shard", "row").sort("shard", "row").partition_by("shard")
-    return [
-        shards[rows["shard"][0]].narrowed(rows["row"].cast(pl.Int64).to_numpy())
-        for rows in by_shard
-    ]
+    by_shard = places.group_by("shard").agg(pl.col("row").sort()).sort("shard")
+    return [shards[number].narrowed(np.array(rows)) for number, rows in by_shard.rows()]
 
 
 def sample_of(shards: Sequence[Shard], size: int) -> list[Shard]:
     """At most `size` rows, as if drawn at random."""
-    drawn = pl.DataFrame(schema={"draw": pl.UInt64, "shard": pl.Int64, "row": pl.Int64})
+    lowest = pl.DataFrame(schema={"row": pl.UInt32, "hash": pl.UInt64, "shard": pl.Int32})
     for number, shard in enumerate(shards):
-        draws = shard.draws()
-        own = {"draw": draws, "shard": np.full(len(draws), number), "row": np.arange(len(draws))}
-        drawn = pl.concat([drawn, pl.DataFrame(own)]).bottom_k(size, by=["draw", "shard", "row"])
-    return at(shards, drawn)
+        own = pl.DataFrame({"hash": shard.hashes(), "shard": number}).with_row_index("row")
+        lowest = pl.concat([lowest, own]).bottom_k(size, by=["hash", "shard", "row"])
+    return shards_at(shards, lowest)
 
 
 def lengths_of(shards: Iterable[Shard]) -> pl.DataFrame:

@@ -1,4 +1,4 @@
-"""A logistic classifier of the target against the pool, on the words of documents."""
+"""Logistic classifiers of the target against the pool."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -9,7 +9,7 @@ from pydantic import PositiveFloat, PositiveInt
 
 from sumsift.parallel import in_parallel
 from sumsift.selection.scorer import Corpora, Scorer, ScoreShard
-from sumsift.selection.shard import Shard, sample_of
+from sumsift.selection.shard import Shard, lengths_of, sample_of
 from sumsift.selection.texts import Indices
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ _DECIMALS = 6  # rounding errors differ between shards, and must not part equal 
 
 
 class Classifier(Scorer):
-    """The score is the log-odds that a row is the target's, with both sides weighted alike."""
+    """The log-odds that a document is the target's, with both sides weighted alike."""
 
     sample: PositiveInt = 10_000  # rows of each side to learn from
     penalty: PositiveFloat = 0.02  # on the squared weights; it counts for less as the target grows
@@ -34,19 +34,18 @@ class Classifier(Scorer):
         def features(shard: Shard) -> sparse.csr_array:
             return sparse.hstack([block(shard) for block in blocks], format="csr")
 
-        ours, theirs = (
-            sparse.vstack(list(in_parallel(features, side)), dtype=float) for side in (target, pool)
-        )
+        positives = sparse.vstack(list(in_parallel(features, target)), dtype=float)
+        negatives = sparse.vstack(list(in_parallel(features, pool)), dtype=float)
         halves = np.concatenate([_half(shard) for shard in pool])
 
         def learn(half: int) -> LogisticRegression:
-            """From the other half of the pool: a model knows its own examples for the pool's."""
-            others = theirs[halves != half] if (halves != half).any() else theirs
-            labels = np.repeat([1, 0], [ours.shape[0], others.shape[0]])
+            """Cross-fitting: a model would mark down the pool rows that it was trained on."""
+            others = negatives[halves != half] if (halves != half).any() else negatives
+            labels = np.repeat([1, 0], [positives.shape[0], others.shape[0]])
             model = LogisticRegression(
                 C=labels.mean() / self.penalty, class_weight="balanced", tol=1e-5, max_iter=500
             )
-            return model.fit(sparse.vstack([ours, others]), labels)
+            return model.fit(sparse.vstack([positives, others]), labels)
 
         models = list(in_parallel(learn, [0, 1]))
 
@@ -63,5 +62,18 @@ class Classifier(Scorer):
         return [tf_idf(Shard.documents, [*target, *pool])]
 
 
+class PairClassifier(Classifier):
+    """The default. It sees both texts, and how the summary relates to its document."""
+
+    def _features(self, target: Sequence[Shard], pool: Sequence[Shard]) -> list["Features"]:
+        from sumsift.selection.scorers import features
+
+        words = super()._features(target, pool)
+        if not all(lengths_of(side)["summary_words"].count() for side in (target, pool)):
+            return [*words, features.shape(target, features.measures_of_document)]
+        summaries = features.tf_idf(Shard.summaries, [*target, *pool])
+        return [*words, summaries, features.shape(target, features.measures_of_pair)]
+
+
 def _half(shard: Shard) -> Indices:
-    return (shard.draws() & 1).astype(np.int64)
+    return (shard.hashes() & 1).astype(np.int64)

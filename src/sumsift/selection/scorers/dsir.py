@@ -18,8 +18,7 @@ _FLOOR = 1e-8  # added to each bucket's probability, as the authors do
 
 class Dsir(Scorer):
     buckets: int = Field(10_000, ge=1, le=2**24)
-    resample: bool = False
-    """Draw rows in proportion to their weights, without replacement, instead of the top ones."""
+    resample: bool = False  # sample rows in proportion to their weights, instead of the top ones
 
     @property
     def seeded(self) -> bool:
@@ -28,18 +27,17 @@ class Dsir(Scorer):
     def fit(self, corpora: Corpora) -> ScoreShard:
         log_ratios = np.append(self._log_shares(corpora.target) - self._log_shares(corpora.pool), 0)
 
+        def weigh(texts: Texts) -> pl.Series:
+            of_words = log_ratios.take(self._buckets(texts)).sum(axis=0)
+            return pl.Series(sums_between(texts.offsets, of_words))
+
         def log_weights(shard: Shard) -> pl.Series:
-            weights = pl.concat(
-                pl.Series(
-                    sums_between(block.offsets, log_ratios.take(self._buckets(block)).sum(axis=0))
-                )
-                for _, block in shard.documents().blocks()
-            )
+            weights = pl.concat(weigh(block) for _, block in shard.documents().blocks())
             if not self.resample:
                 return weights
             # The top rows after adding Gumbel noise are a sample without replacement.
-            draws = uniform(identities(shard.lengths()), f"dsir {corpora.seed}")
-            return weights - (-draws.log()).log()
+            noise = uniform(identities(shard.lengths()), f"dsir {corpora.seed}")
+            return weights - (-noise.log()).log()
 
         return log_weights
 

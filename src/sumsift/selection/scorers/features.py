@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from sumsift.parallel import in_parallel
-from sumsift.selection.hashing import Table, mixed, places_in
+from sumsift.selection.hashing import HashIndex, mixed, places_in
 from sumsift.selection.shard import Shard
 from sumsift.selection.texts import Texts, sums_between
 
@@ -21,35 +21,35 @@ _LEAST_SPREAD = 0.05  # so that a target whose summaries are all alike tolerates
 def tf_idf(texts_of: Callable[[Shard], Texts], sample: Sequence[Shard]) -> Features:
     """Logarithmic counts of the words that two texts of the sample have, scaled to length one."""
 
-    def present(shard: Shard) -> pl.DataFrame:
+    def document_frequencies(shard: Shard) -> pl.DataFrame:
         texts = texts_of(shard)
         ids = pl.concat(block.bag()["id"] for _, block in texts.blocks()).value_counts()
         return ids.select("count", key=texts.keys[ids["id"].to_numpy()])
 
-    counts = pl.concat(in_parallel(present, sample)).group_by("key").sum().sort("key")
-    keys, holders = (column.to_numpy() for column in counts.filter(pl.col("count") > 1))
+    counts = pl.concat(in_parallel(document_frequencies, sample)).group_by("key").sum().sort("key")
+    keys, frequencies = (column.to_numpy() for column in counts.filter(pl.col("count") > 1))
     rows = sum(shard.lengths().height for shard in sample)
     # The last column takes all other words, and is worth nothing.
-    rarity = np.append(1 + np.log(rows / holders), 0).astype(np.float32)
+    idf = np.append(1 + np.log(rows / frequencies), 0).astype(np.float32)
 
     def features(shard: Shard) -> sparse.csr_array:
         texts = texts_of(shard)
-        columns = (places_in(keys, texts.keys) % len(rarity)).astype(np.int32)
-        return sparse.vstack([_weighted(block, columns, rarity) for _, block in texts.blocks()])
+        columns = (places_in(keys, texts.keys) % len(idf)).astype(np.int32)
+        return sparse.vstack([_weighted(block, columns, idf) for _, block in texts.blocks()])
 
     return features
 
 
 def _weighted(
-    texts: Texts, columns: NDArray[np.int32], rarity: NDArray[np.float32]
+    texts: Texts, columns: NDArray[np.int32], idf: NDArray[np.float32]
 ) -> sparse.csr_array:
     row, word, count = (column.to_numpy() for column in texts.bag())
     own = columns.take(word)
-    values = (1 + np.log(count, dtype=np.float32)) * rarity.take(own)
+    values = (1 + np.log(count, dtype=np.float32)) * idf.take(own)
     offsets = np.searchsorted(row, np.arange(len(texts) + 1, dtype=row.dtype)).astype(np.int32)
     norms = np.sqrt(np.bincount(row, values**2, len(texts))).clip(min=1).astype(np.float32)
     values /= np.repeat(norms, np.diff(offsets))
-    return sparse.csr_array((values, own, offsets), shape=(len(texts), len(rarity)))
+    return sparse.csr_array((values, own, offsets), shape=(len(texts), len(idf)))
 
 
 def shape(target: Sequence[Shard], measure: Callable[[Shard], NDArray[np.float64]]) -> Features:
@@ -91,6 +91,6 @@ def _copied(summaries: Texts, documents: Texts, n: int) -> NDArray[np.float64]:
     wanted, which = np.unique(written + np.repeat(salts, summaries.lengths), return_inverse=True)
     given += np.repeat(salts, documents.lengths)
     is_copied = np.zeros(len(wanted), bool)
-    is_copied[Table(wanted).find(given)[1]] = True
+    is_copied[HashIndex(wanted).find(given)[1]] = True
     copied = sums_between(summaries.offsets, (is_copied[which] & is_whole).astype(np.int32))
     return np.asarray(copied / (summaries.lengths - n + 1).clip(min=1))

@@ -5,8 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sumsift.errors import InputError
-from sumsift.selection.strata import largest_remainder, quotas
-from sumsift.selection.take import Take
+from sumsift.selection.take import Take, largest_remainder, quotas
 
 bins = st.lists(st.tuples(st.integers(0, 50), st.integers(0, 50)), min_size=1, max_size=12).filter(
     lambda bins: any(weight for weight, _ in bins)

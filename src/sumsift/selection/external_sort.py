@@ -1,4 +1,7 @@
-"""Sorting and grouping more rows than memory holds."""
+"""Sorting and grouping more rows than memory holds.
+
+Polars' streaming sort grows with its input, up to a budget that only the environment can set.
+"""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -11,7 +14,9 @@ ROWS_IN_MEMORY = 1_000_000
 _SAMPLES_A_RUN = 64
 
 
-def in_ranges(frames: Iterable[pl.DataFrame], column: str, scratch: Path) -> Iterator[pl.DataFrame]:
+def sorted_ranges(
+    frames: Iterable[pl.DataFrame], column: str, scratch: Path
+) -> Iterator[pl.DataFrame]:
     """The same rows, as frames of rising ranges of a numeric column. Equal values stay together.
 
     What does not fit in memory goes to disk as sorted runs, from which each range is cut.

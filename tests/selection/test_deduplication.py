@@ -4,8 +4,7 @@ from hypothesis import strategies as st
 from shards import shard_of
 
 from sumsift.selection import texts
-from sumsift.selection.deduplication import Runs, first_of_their_kind
-from sumsift.selection.guards import copies_of
+from sumsift.selection.guards import Shingles, deduplicate, find_copies
 
 documents = st.lists(
     st.lists(st.sampled_from("ab"), min_size=1, max_size=16), min_size=1, max_size=8
@@ -34,7 +33,7 @@ def test_copies_equal_the_direct_comparison(tmp_path_factory, originals, suspect
         for row, suspect in enumerate(suspects)
         if any(suspect == original or half_is_in(suspect, original) for original in originals)
     ]
-    assert copies_of([one], [two])["row"].to_list() == expected
+    assert find_copies([one], [two])["row"].to_list() == expected
 
 
 @pytest.mark.parametrize(
@@ -53,18 +52,18 @@ def test_copies_equal_the_direct_comparison(tmp_path_factory, originals, suspect
 def test_what_counts_as_a_copy(tmp_path, monkeypatch, suspect, exact):
     monkeypatch.setattr(texts, "_BLOCK_WORDS", 50)
     originals = shard_of(tmp_path, [prose("a"), "no thanks"])
-    found = copies_of([originals], [shard_of(tmp_path, [prose("z"), suspect])])
+    found = find_copies([originals], [shard_of(tmp_path, [prose("z"), suspect])])
     assert found.select("id", "exact").rows() == ([] if exact is None else [("001", exact)])
 
 
 def test_a_copy_is_found_although_many_originals_share_its_boilerplate(tmp_path):
     originals = [f"{prose('footer', 30)} {prose(f'n{number}x')}" for number in range(40)]
     suspects = [f"New {originals[-1]}", f"{prose('footer', 30)} {prose('other')}"]
-    found = copies_of([shard_of(tmp_path, originals)], [shard_of(tmp_path, suspects)])
+    found = find_copies([shard_of(tmp_path, originals)], [shard_of(tmp_path, suspects)])
     assert found.select("id", "copy_of").rows() == [("000", "039")]
 
 
 def test_the_first_of_many_copies_remains(tmp_path):
     copies = [f"{prose('a')} edition{number}" for number in range(50)]
     shard = shard_of(tmp_path, [prose("b"), *copies, "hi", prose("b"), "Hi!"])
-    assert first_of_their_kind(Runs.of(shard.documents())).tolist() == [0, 1, 51]
+    assert deduplicate(Shingles.of(shard.documents())).tolist() == [0, 1, 51]
