@@ -1,4 +1,4 @@
-"""What every flow run does beside its work: it shows that it is alive, and tells what it does."""
+"""The context of every flow run: it shows that the run is alive, and sends its log to Prefect."""
 
 import logging
 import os
@@ -11,21 +11,17 @@ from prefect.runtime import flow_run
 
 from sumsift import progress
 from sumsift.allocator import keep_freed_memory
-from sumsift.flows.services.crashes import watch_heartbeats
+from sumsift.flows.services.liveness import watch_heartbeats
 from sumsift.storage.liveness import mark_alive, run_marker
 
 log = logging.getLogger("sumsift")
 
 
-def is_on_a_worker() -> bool:
-    return "PREFECT__FLOW_RUN_ID" in os.environ
-
-
 @contextmanager
-def attended(home: Path) -> Iterator[None]:
+def run_context(home: Path) -> Iterator[None]:
     with ExitStack() as stack:
         stack.enter_context(mark_alive(run_marker(home, str(flow_run.id))))
-        if is_on_a_worker():  # otherwise a command sees to these
+        if "PREFECT__FLOW_RUN_ID" in os.environ:  # on a worker; otherwise these are the caller's
             keep_freed_memory()
             watch_heartbeats()
             log.addHandler(_ToPrefect())

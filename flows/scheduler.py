@@ -1,10 +1,11 @@
-"""Going through the graph: each stage as a Prefect task, here or elsewhere."""
+"""The scheduler, which runs each stage of a graph as a Prefect task, here or on an executor."""
 
 import heapq
 from collections.abc import Sequence
 from graphlib import TopologicalSorter
 from pathlib import Path
 from queue import SimpleQueue
+from threading import Event
 from typing import Any, Protocol
 
 from prefect import State, Task
@@ -12,11 +13,14 @@ from prefect.futures import PrefectFuture
 from prefect.utilities.annotations import quote
 
 from sumsift import progress
+from sumsift.plugins import is_interactive
+from sumsift.storage.locations import results_folder
 from sumsift.storage.mlflow.tracking import Tracker
 from sumsift.storage.store import Store
 from sumsift.tasks import prefect_tasks
 from sumsift.tasks.graph import Graph, Run
 from sumsift.tasks.outcome import Outcome
+from sumsift.tasks.plan import remember, with_dependants
 from sumsift.tasks.request import StageRequest
 from sumsift.tasks.retries import with_retries
 from sumsift.tasks.stage import Stage
@@ -27,32 +31,36 @@ class Executor(Protocol):
 
     def takes(self, stage: Stage) -> bool: ...
 
-    def submit(self, order: StageRequest, after: list[State[Any]]) -> PrefectFuture[None]: ...
+    def submit(self, request: StageRequest, after: list[State[Any]]) -> PrefectFuture[None]: ...
 
 
 class Scheduler:
     """Sends stages to their executor as soon as they are ready, and runs the others one by one."""
 
-    def __init__(
-        self,
-        graph: Graph,
-        store: Store,
-        plugins: Path,
-        reruns: dict[str, str],
-        executors: Sequence[Executor],
-    ) -> None:
-        self.outcome = Outcome()
-        self._graph, self._store, self._plugins = graph, store, plugins
-        self._reruns, self._executors = reruns, executors
+    def __init__(self, graph: Graph, store: Store, plugins: Path) -> None:
+        self.outcome = Outcome(graph, results_folder(store.home, graph.experiment.name))
+        self.cancelled = Event()
+        self._graph, self.store, self._plugins = graph, store, plugins
+        self._reruns: dict[str, str] = {}  # stage → the id of the run that forces it
+        self._executors: Sequence[Executor] = ()
         self._artifacts = self.outcome.artifacts
         self._tracker: Tracker | None = Tracker(store, graph.experiment.name)
         self._states: dict[str, State[Any]] = {}
         self._returned: SimpleQueue[tuple[StageRequest, PrefectFuture[None]]] = SimpleQueue()
-        self._away: dict[str, PrefectFuture[None]] = {}  # Dask drops work whose future is dropped
+        self._submitted: dict[str, PrefectFuture[None]] = {}  # or Dask would drop the work
         self._untracked = [run for runs in graph.runs.values() for run in runs]
         self._run_ids: list[tuple[Run, str]] = []
 
-    def build_all(self) -> None:
+    def run(self, executors: Sequence[Executor], rerun: str | None, run_id: str) -> Outcome:
+        self._executors = executors
+        if rerun:  # marked with the run's id, so that Retry keeps what the first attempt rebuilt
+            self._reruns = dict.fromkeys(with_dependants(self._graph.stages, rerun), run_id)
+        self._build_all()
+        with_retries(lambda: remember(self._graph, self._artifacts, self.store))
+        self._publish()
+        return self.outcome
+
+    def _build_all(self) -> None:
         stages = self._graph.stages
         position = {name: number for number, name in enumerate(stages)}
         sorter = TopologicalSorter({name: stage.needs for name, stage in stages.items()})
@@ -60,8 +68,10 @@ class Scheduler:
         here: list[tuple[int, str]] = []
         with progress.bar("stages", len(stages)) as advance:
             while sorter.is_active():
+                if self.cancelled.is_set():
+                    raise KeyboardInterrupt
                 for name in sorter.get_ready():
-                    if not self._send_away(stages[name]):
+                    if not self._submit(stages[name]):
                         heapq.heappush(here, (position[name], name))
                 if here and self._returned.empty():
                     _, name = heapq.heappop(here)
@@ -74,18 +84,16 @@ class Scheduler:
                 sorter.done(name)
                 advance(1)
 
-    def publish(self) -> None:
-        if self._graph.comparison not in self._artifacts:
+    def _publish(self) -> None:
+        graph, outcome, after = self._graph, self.outcome, [self._graph.comparison]
+        if graph.comparison not in self._artifacts:
             return
-        built = self._graph, self._artifacts
         task = prefect_tasks.publish_results
-        self.outcome.results = self._call(
-            task, "report", [self._graph.comparison], *built, self._store
-        )
-        if self._tracker and self.outcome.results:
-            arguments = self._run_ids, self.outcome.results, self._tracker
-            self.outcome.mlflow_experiment = self._call(
-                prefect_tasks.track_verdicts, "track/verdicts", [self._graph.comparison], *arguments
+        outcome.results = self._call(task, "report", after, graph, self._artifacts, self.store)
+        if self._tracker and outcome.results:
+            arguments = self._run_ids, outcome.results, self._tracker
+            outcome.mlflow_experiment = self._call(
+                prefect_tasks.track_verdicts, "track/verdicts", after, *arguments
             )
 
     def _build(self, stage: Stage) -> None:
@@ -94,39 +102,41 @@ class Scheduler:
             built != stage.needs and not stage.action.tolerant
         ):
             return
-        arguments = stage, self._artifacts, self._store, self._reruns.get(stage.name)
+        arguments = stage, self._artifacts, self.store, self._reruns.get(stage.name)
         if artifact := self._call(prefect_tasks.build_stage, stage.name, built, *arguments):
             self._artifacts[stage.name] = artifact
 
-    def _send_away(self, stage: Stage) -> bool:
-        """False if it is for this process, is already built, or cannot be built."""
+    def _submit(self, stage: Stage) -> bool:
+        """Hand the stage to an executor. False if it stays here, is built, or cannot be built."""
         executor = next((executor for executor in self._executors if executor.takes(stage)), None)
         if not (executor and self._artifacts.keys() >= set(stage.needs)):
             return False
-        arguments = stage, self._artifacts, self._store, self._plugins, self._reruns.get(stage.name)
+        if any(map(is_interactive, map(type, stage.action.components()))):
+            return False
+        arguments = stage, self._artifacts, self.store, self._plugins, self._reruns.get(stage.name)
         try:
-            order = with_retries(lambda: StageRequest.of(*arguments))
-            if with_retries(lambda: self._store.find(order.key, rerun=order.rerun)):
+            request = with_retries(lambda: StageRequest.of(*arguments))
+            if with_retries(lambda: self.store.find(request.key, rerun=request.rerun)):
                 return False
-            future = executor.submit(order, [self._states[need] for need in stage.needs])
+            future = executor.submit(request, [self._states[need] for need in stage.needs])
         except Exception as error:
             self.outcome.failures[stage.name] = error
             return False
-        self._away[stage.name] = future
-        future.add_done_callback(lambda ended: self._returned.put((order, ended)))
+        self._submitted[stage.name] = future
+        future.add_done_callback(lambda ended: self._returned.put((request, ended)))
         return True
 
     def _receive(self) -> str:
-        order, future = self._returned.get()
-        del self._away[order.name]
+        request, future = self._returned.get()
+        del self._submitted[request.name]
         self.outcome.tasks += 1
         try:
             future.result()
-            self._states[order.name] = future.state
-            self._artifacts[order.name] = with_retries(lambda: order.result(self._store))
+            self._states[request.name] = future.state
+            self._artifacts[request.name] = with_retries(lambda: request.result(self.store))
         except Exception as error:
-            self.outcome.failures[order.name] = error
-        return order.name
+            self.outcome.failures[request.name] = error
+        return request.name
 
     def _track_finished_runs(self) -> None:
         """Each run reaches MLflow as soon as it is whole, not when the last one is."""

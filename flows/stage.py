@@ -9,8 +9,8 @@ from prefect.states import Cancelled, Completed, Failed
 from prefect.utilities.annotations import quote
 
 from sumsift.errors import InputError
-from sumsift.flows.context import attended
-from sumsift.flows.gpu_pool import REFUSED
+from sumsift.flows.context import run_context
+from sumsift.flows.executors import REFUSED
 from sumsift.flows.scheduler import named
 from sumsift.flows.services.deployments import STAGE
 from sumsift.storage.locations import home
@@ -23,12 +23,13 @@ from sumsift.tasks.retries import is_transient
 @flow(name=STAGE.flow, persist_result=False)
 def run_stage(order: StageRequest) -> State[Any]:
     """Build one model stage. The flow `sumsift` starts these, so there is no need to."""
+    request = order  # the parameter keeps the name that deployed servers know
     if _is_unwanted():
         return Cancelled(message="The run that asked for this stage has ended.")
-    store = Store.at(order.store)
+    store = Store.at(request.store)
     try:
-        with attended(store.home if store.home.is_dir() else home()):
-            named(build_request, order.name)(quote(order))
+        with run_context(store.home if store.home.is_dir() else home()):
+            named(build_request, request.name)(quote(request))
     except InputError as error:
         return Failed(name="Failed" if is_transient(error) else REFUSED, message=str(error))
     return Completed()

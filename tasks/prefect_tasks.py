@@ -18,7 +18,7 @@ from sumsift.tasks.retries import DELAYS, is_transient
 from sumsift.tasks.stage import Stage
 
 
-def _worth_retrying(task: object, task_run: object, state: State[Any]) -> bool:
+def _should_retry(task: object, task_run: object, state: State[Any]) -> bool:
     return is_transient(state.data)
 
 
@@ -27,7 +27,7 @@ retried_task = task(
     persist_result=False,
     retries=len(DELAYS),
     retry_delay_seconds=list(DELAYS),
-    retry_condition_fn=_worth_retrying,
+    retry_condition_fn=_should_retry,
 )
 
 
@@ -40,8 +40,8 @@ def build_stage(
 
 
 @retried_task
-def build_request(order: StageRequest) -> None:
-    order.build()
+def build_request(request: StageRequest) -> None:
+    request.build()
 
 
 @retried_task

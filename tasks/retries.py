@@ -1,4 +1,4 @@
-"""Which faults may pass, and how long to wait for that."""
+"""Which errors are transient, and how long to wait before each retry."""
 
 import time
 from collections.abc import Callable
@@ -11,8 +11,8 @@ from sumsift.errors import InputError, UnavailableError
 DELAYS = (2, 8, 32)  # seconds before each further attempt
 
 # PyTorch reports a GPU that is full or lost as a RuntimeError.
-_PASSING = (UnavailableError, OSError, RuntimeError, MemoryError, httpx.TransportError)
-_LASTING = (FileNotFoundError, PermissionError, NotImplementedError, RecursionError)
+_TRANSIENT = (UnavailableError, OSError, RuntimeError, MemoryError, httpx.TransportError)
+_PERMANENT = (FileNotFoundError, PermissionError, NotImplementedError, RecursionError)
 
 Result = TypeVar("Result")
 
@@ -20,13 +20,13 @@ Result = TypeVar("Result")
 def is_transient(error: object) -> bool:
     if isinstance(error, InputError):
         return isinstance(error, UnavailableError)
-    return isinstance(error, _PASSING) and not isinstance(error, _LASTING)
+    return isinstance(error, _TRANSIENT) and not isinstance(error, _PERMANENT)
 
 
 def with_retries(
     call: Callable[[], Result], pause: Callable[[float], object] = time.sleep
 ) -> Result:
-    """For the flow's own look-ups. Prefect retries its tasks by the same rule."""
+    """Call it again after a transient error. Prefect retries its tasks by the same rule."""
     for delay in DELAYS:
         try:
             return call()

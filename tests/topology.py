@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 from small_experiment import ROOT
 from watching import eventually
 
-from sumsift.flows.services.child_process import tethered
+from sumsift.flows.services.child_process import child_process
 
 HOST = "127.0.0.1"
 SECRETS = {"POSTGRES_PASSWORD": "pg-3f9a1c77e2", "S3_SECRET": "s3-b41d09aa56"}
@@ -95,7 +95,7 @@ class Topology(ExitStack):
 
     def keep(self, name, command, environment, check):
         log = self.folder / f"{name}.log"
-        process = self.enter_context(tethered(command, environment, log))
+        process = self.enter_context(child_process(command, environment, log))
 
         def is_healthy():
             assert process.poll() is None, log.read_text()

@@ -81,7 +81,7 @@ class Prefect:
             task["name"]
             for task in recorded()
             if task["state_name"] == "Completed"
-            and task["task_key"].startswith(("build_stage", "hand_over"))
+            and task["task_key"].startswith(("build_stage", "run_in_gpu_pool"))
         }
 
     def _answer(self, method, path, body):

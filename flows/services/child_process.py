@@ -17,10 +17,10 @@ _GRACE_SECONDS = 3
 
 
 @contextmanager
-def tethered(
+def child_process(
     command: Sequence[str], environment: Mapping[str, str], log: Path
 ) -> Iterator["subprocess.Popen[bytes]"]:
-    """What it yields ends when the command does."""
+    """Run the command until the block ends. What it yields ends with the command."""
     with (
         log.open("ab") as output,
         subprocess.Popen(
@@ -35,7 +35,7 @@ def tethered(
         yield process
 
 
-def _hold(command: Sequence[str]) -> None:
+def _guard(command: Sequence[str]) -> None:
     child = subprocess.Popen(command, stdin=subprocess.DEVNULL)
 
     def stop_when_released() -> None:
@@ -47,8 +47,8 @@ def _hold(command: Sequence[str]) -> None:
 
     threading.Thread(target=stop_when_released, daemon=True).start()
     child.wait()
-    os.killpg(0, signal.SIGKILL)  # this process group: whatever the child left, and the tether
+    os.killpg(0, signal.SIGKILL)  # this process group: whatever the child left, and this script
 
 
 if __name__ == "__main__":
-    _hold(sys.argv[1:])
+    _guard(sys.argv[1:])

@@ -1,43 +1,101 @@
-"""Which Prefect server a command talks to.
+"""The connection to Prefect: the user's server, that of `sumsift up`, or one for this run."""
 
-Prefect reads its settings once, when it is first imported, so nothing imports it before this.
-"""
-
+import logging
 import os
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from pathlib import Path
+from typing import Any
+
+from prefect import get_client
+from prefect.events.worker import EventsWorker
+from prefect.logging.handlers import APILogWorker, PrefectConsoleHandler
+from prefect.settings import temporary_settings
 
 from sumsift.errors import InputError
-from sumsift.flows.services import daemon
-from sumsift.flows.services.servers import bypass_proxy
-from sumsift.flows.settings import HEARTBEAT
+from sumsift.flows.services import daemon, servers
+from sumsift.flows.services.deployments import HEARTBEAT
+
+CONSOLE_LEVEL = "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL"
+_DRAIN_SECONDS = 2
+
+_started_for: ContextVar[Path | None] = ContextVar("started_for", default=None)  # a home
+
+log = logging.getLogger(__name__)
 
 
-def connect(home: Path) -> bool:
-    """To the user's server, or to that of `sumsift up`. False if there is neither."""
-    os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
-    os.environ.update(HEARTBEAT)
-    if os.environ.get("PREFECT_API_URL"):
-        check_users_server()
-        return True
-    if (up := daemon.running(home)) and up.prefect:
-        use_local_server(home, up.prefect)
-        return True
-    return False
+@contextmanager
+def connected(home: Path, *, may_start: bool = True) -> Iterator[bool]:
+    """Point Prefect at a server. Yields whether it is a temporary one, which inner blocks share."""
+    if may_start and _started_for.get() == home:
+        yield True
+        return
+    with ExitStack() as stack:
+        stack.enter_context(_quiet_console())
+        address = None
+        is_temporary = False
+        if not os.environ.get("PREFECT_API_URL"):
+            address = up.prefect if (up := daemon.running(home)) else None
+            if is_temporary := not address:
+                if not may_start:
+                    fix = "Run `sumsift up`, or set PREFECT_API_URL."
+                    raise InputError(f"this needs Prefect's server. {fix}")
+                log.info("Starting a Prefect server.")
+                address = stack.enter_context(servers.prefect_server(home)).address
+                stack.callback(_started_for.reset, _started_for.set(home))
+        stack.enter_context(using_server(address))
+        yield is_temporary
 
 
-def require_server(home: Path) -> None:
-    if not connect(home):
-        raise InputError("this needs Prefect's server. Run `sumsift up`, or set PREFECT_API_URL.")
+@contextmanager
+def using_server(address: str | None) -> Iterator[None]:
+    """Prefect's settings for a server on loopback, or without an address, for the user's own."""
+    settings: dict[Any, Any] = {"flows.heartbeat_frequency": int(*HEARTBEAT.values())}
+    if address:
+        servers.bypass_proxy()
+        settings |= {"api.url": f"{address}/api", "api.key": None}
+    else:
+        settings["api.url"] = os.environ["PREFECT_API_URL"]  # which may be newer than the import
+    _drain()
+    with temporary_settings(settings):
+        if not address:
+            _check_users_server()
+        try:
+            yield
+        finally:
+            _drain()
 
 
-def use_local_server(home: Path, address: str) -> None:
-    bypass_proxy()
-    os.environ.update(PREFECT_HOME=str(home / "prefect"), PREFECT_API_URL=f"{address}/api")
+def console_level() -> str:
+    return os.environ.get(CONSOLE_LEVEL, "CRITICAL")
 
 
-def check_users_server() -> None:
-    from prefect import get_client
+@contextmanager
+def _quiet_console() -> Iterator[None]:
+    """Prefect's handler on the root logger would print every change of state."""
+    least = logging.getLevelNamesMapping()[console_level()]
 
+    def is_shown(record: logging.LogRecord) -> bool:
+        return record.levelno >= least or record.name.startswith("sumsift")
+
+    with ExitStack() as stack:
+        for handler in logging.getLogger().handlers:
+            if isinstance(handler, PrefectConsoleHandler):
+                handler.addFilter(is_shown)
+                stack.callback(handler.removeFilter, is_shown)
+        yield
+
+
+def _drain() -> None:
+    """Send the queued events and logs, and end their workers, which keep their first server."""
+    with ThreadPoolExecutor(1) as thread:  # beside a running event loop, these would not wait
+        for worker in (EventsWorker, APILogWorker):
+            thread.submit(worker.drain_all, _DRAIN_SECONDS).result()
+
+
+def _check_users_server() -> None:
     try:
         with get_client(sync_client=True) as client:
             client.read_work_pools(limit=1)  # the health check would pass a wrong password

@@ -8,51 +8,52 @@ from pathlib import Path
 
 import psutil
 from filelock import FileLock
-from pydantic import BaseModel
+from pydantic import AliasChoices, BaseModel, Field
 
 from sumsift.errors import InputError
 from sumsift.storage.liveness import is_alive
 
-_KEEPER = "sumsift.flows.services.supervisor"
+_SUPERVISOR = "sumsift.flows.services.supervisor"
+_RELEASED_SUPERVISOR = "sumsift.flows.keeper"  # one may still run after an upgrade
 
 
-class Wanted(BaseModel):
+class UpOptions(BaseModel):
     pools: list[str]
     prefect_port: int | None
     mlflow_port: int | None
 
 
 class Services(BaseModel):
-    """An address is None where the server is the user's own, since that may hold a password."""
+    """What is up. The address of a user's own server is None, since it may hold a password."""
 
-    keeper: int  # its process id
+    pid: int = Field(validation_alias=AliasChoices("pid", "keeper"))  # of the supervisor
     pools: list[str]
     prefect: str | None
     mlflow: str | None
 
 
-def note_in(home: Path) -> Path:
+def state_file(home: Path) -> Path:
     return home / "up.json"
 
 
 def running(home: Path) -> Services | None:
     with suppress(FileNotFoundError):  # they have just stopped
-        if is_alive(note_in(home)):
-            return Services.model_validate_json(note_in(home).read_bytes())
+        if is_alive(state_file(home)):
+            return Services.model_validate_json(state_file(home).read_bytes())
     return None
 
 
-def start(home: Path, wanted: Wanted) -> tuple[Services, bool]:
+def start(home: Path, options: UpOptions) -> tuple[Services, bool]:
     """The services once they are healthy, and whether they were started now."""
     log = home / "logs" / "up.log"
     log.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(home / "starting.lock"):
         if found := running(home):
             return found, False
-        module = [sys.executable, "-P", "-m", _KEEPER]
+        module = [sys.executable, "-P", "-m", _SUPERVISOR]
         with log.open("wb") as output:
-            keeper = subprocess.Popen(
-                [*module, str(home), wanted.model_dump_json()],
+            supervisor = subprocess.Popen(
+                [*module, str(home), options.model_dump_json()],
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=subprocess.STDOUT,
@@ -60,26 +61,26 @@ def start(home: Path, wanted: Wanted) -> tuple[Services, bool]:
             )
         try:
             while not (found := running(home)):
-                if keeper.poll() is not None:
+                if supervisor.poll() is not None:
                     said = log.read_text(encoding="utf-8", errors="replace").splitlines()
-                    raise InputError(said[-1] if keeper.returncode == 2 else f"see {log}.")
+                    raise InputError(said[-1] if supervisor.returncode == 2 else f"see {log}.")
                 time.sleep(0.2)
         except KeyboardInterrupt:
-            keeper.terminate()
+            supervisor.terminate()
             raise
         return found, True
 
 
 def stop(home: Path) -> bool:
-    """Whether anything was running. It returns when all of it has ended."""
+    """Stop the services and wait until they have ended. False if none was running."""
     if not running(home):
         return False
     with FileLock(home / "starting.lock"), suppress(psutil.NoSuchProcess):
         if found := running(home):
-            keeper = psutil.Process(found.keeper) if psutil.pid_exists(found.keeper) else None
-            if not (keeper and _KEEPER in keeper.cmdline()):
+            supervisor = psutil.Process(found.pid) if psutil.pid_exists(found.pid) else None
+            if not (supervisor and {_SUPERVISOR, _RELEASED_SUPERVISOR} & set(supervisor.cmdline())):
                 raise InputError(f"{home} is up on another machine. Use `sumsift down` there.")
-            keeper.terminate()
-            while keeper.status() != psutil.STATUS_ZOMBIE:
+            supervisor.terminate()
+            while supervisor.status() != psutil.STATUS_ZOMBIE:
                 time.sleep(0.1)
     return True

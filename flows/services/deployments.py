@@ -11,7 +11,9 @@ from prefect.exceptions import ObjectAlreadyExists, ObjectNotFound
 from prefect.flows import load_flow_from_entrypoint
 
 from sumsift.errors import InputError
-from sumsift.flows.settings import CPU, GPU, HEARTBEAT
+from sumsift.flows.services import CPU, GPU
+
+HEARTBEAT = {"PREFECT_FLOWS_HEARTBEAT_FREQUENCY": "30"}  # seconds, and the least allowed
 
 
 class Deployment(NamedTuple):
@@ -30,7 +32,7 @@ STAGE = Deployment("sumsift-stage", "model", "sumsift.flows.stage.run_stage", GP
 
 
 def deploy_missing() -> None:
-    """What is there stays, because a team may have changed it."""
+    """Make the deployments that the server lacks. A team may have changed the others."""
     for deployment in (EXPERIMENT, STAGE):
         if not id_of(deployment):
             deploy(deployment)

@@ -14,7 +14,7 @@ import httpx
 from filelock import FileLock
 
 from sumsift.errors import InputError
-from sumsift.flows.services.child_process import tethered
+from sumsift.flows.services.child_process import child_process
 from sumsift.storage.locations import ARTIFACTS, relocate_artifacts, tracking_uri
 
 HOST, PREFECT_PORT, MLFLOW_PORT = "127.0.0.1", 4200, 5000
@@ -29,16 +29,18 @@ class Service(NamedTuple):
 def prefect_server(
     home: Path, port: int = 0, *, ui: bool = False
 ) -> AbstractContextManager[Service]:
-    """A real server: Prefect's temporary one loses task runs and leaves an orphan."""
+    """Prefect's full server. Its ephemeral one loses task runs and leaves an orphan."""
     port = _free_port(port)
-    environment = {
-        "PREFECT_HOME": str(home / "prefect"),
-        "PREFECT_API_URL": f"http://{HOST}:{port}/api",
+    environment = prefect_environment(home, f"http://{HOST}:{port}") | {
         "PREFECT_UI_STATIC_DIRECTORY": str(home / "prefect" / "ui"),
         "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
     }
     command = ["prefect", "server", "start", "--ui" if ui else "--no-ui"]
     return _server(command, environment, port, "/api/health", home)
+
+
+def prefect_environment(home: Path, address: str) -> dict[str, str]:
+    return {"PREFECT_HOME": str(home / "prefect"), "PREFECT_API_URL": f"{address}/api"}
 
 
 def mlflow_server(home: Path, port: int = 0) -> AbstractContextManager[Service]:
@@ -72,7 +74,7 @@ def started(
     module: Sequence[str], environment: Mapping[str, str], log: Path, is_healthy: Callable[[], bool]
 ) -> Iterator["Popen[bytes]"]:
     log.parent.mkdir(parents=True, exist_ok=True)
-    with tethered([sys.executable, "-P", "-m", *module], environment, log) as process:
+    with child_process([sys.executable, "-P", "-m", *module], environment, log) as process:
         deadline = time.monotonic() + _START_SECONDS
         while not is_healthy():
             if process.poll() is not None or time.monotonic() > deadline:
@@ -88,6 +90,7 @@ def _server(
     name, address = command[0], f"http://{HOST}:{port}"
     full, log = [*command, "--host", HOST, "--port", str(port)], home / "logs" / f"{name}.log"
     bypass_proxy()
+    home.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:
         with FileLock(home / f"{name}.lock"):  # two servers that migrate one database both fail
             server = started(full, environment, log, lambda: _answers(address + health))

@@ -19,37 +19,49 @@ for _name, _value in {
     os.environ.setdefault(_name, _value)
 
 if TYPE_CHECKING:
-    from sumsift.api import ingest, score, select, summarize
+    from sumsift.api import export, ingest, plan, run, score, select, summarize
     from sumsift.errors import InputError
     from sumsift.evaluation.metric import Metric
     from sumsift.models.base import Model, Summariser
     from sumsift.rewards.reward import Reward
     from sumsift.selection.scorer import Scorer
+    from sumsift.tasks.outcome import RunFailedError, RunResult
 
 __all__ = [
     "InputError",
     "Metric",
     "Model",
     "Reward",
+    "RunFailedError",
+    "RunResult",
     "Scorer",
     "Summariser",
+    "export",
     "ingest",
+    "plan",
+    "run",
     "score",
     "select",
     "summarize",
 ]
 
-_MODULES = {
+_MODULES = {  # of the names that are not in api.py
     "InputError": "errors",
     "Metric": "evaluation.metric",
     **dict.fromkeys(["Model", "Summariser"], "models.base"),
     "Reward": "rewards.reward",
+    "RunFailedError": "tasks.outcome",
+    "RunResult": "tasks.outcome",
     "Scorer": "selection.scorer",
-    **dict.fromkeys(["ingest", "score", "select", "summarize"], "api"),
 }
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
+    if name not in __all__:
         raise AttributeError(f"module 'sumsift' has no attribute '{name}'")
-    return getattr(import_module(f"sumsift.{_MODULES[name]}"), name)
+    with import_module("sumsift.isolation").isolated():  # importing Polars sets a variable
+        return getattr(import_module(f"sumsift.{_MODULES.get(name, 'api')}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *(name for name in globals() if name.startswith("__"))]

@@ -1,18 +1,21 @@
-"""The four commands that need no experiment and no server, as plain functions.
+"""The public functions. The command line is a thin layer on them.
 
-A corpus is given as in an experiment: a path, or a mapping with `path` and names of columns.
+A corpus is given as in an experiment: a path, a frame or records, or a mapping with one of these
+as `path` and the names of its columns.
 """
 
 import logging
 import os
 import uuid
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import polars as pl
+from pydantic import ValidationError
 
 from sumsift import progress
 from sumsift.corpus.discovery.files import expand_user
@@ -24,31 +27,91 @@ from sumsift.corpus.shards import beside, shards_in, with_all_columns
 from sumsift.errors import InputError
 from sumsift.evaluation.metric import Metric, measure, metric_of, output_names
 from sumsift.experiment.data import Corpus, Data, PredictionFile
+from sumsift.experiment.load import find_plugins_in, load_experiment
+from sumsift.experiment.schema import Experiment
+from sumsift.isolation import isolated
 from sumsift.models.saved import exported_decode, load_summariser
 from sumsift.report.explanation import as_text
 from sumsift.report.notes import about_drops, about_overlaps, about_selection
 from sumsift.selection.guards import Guards
 from sumsift.selection.scorer import Scorer
 from sumsift.selection.take import DEFAULT_SCORER, Selection
-from sumsift.settings import checked
+from sumsift.settings import checked, first_problem
 from sumsift.storage.liveness import mark_alive, run_marker
 from sumsift.storage.locations import home
 from sumsift.storage.store import Artifact, Store
+from sumsift.tasks import plan as planning
 from sumsift.tasks.actions.selection import SELECTION, explanation_in
 from sumsift.tasks.build import build_all
 from sumsift.tasks.data_graph import DataGraph
-from sumsift.tasks.preflight import check_pool
+from sumsift.tasks.graph import Graph
+from sumsift.tasks.outcome import Outcome, RunFailedError, RunResult
+from sumsift.tasks.outputs import export as exporting
+from sumsift.tasks.preflight import check_experiment, check_pool
 from sumsift.tasks.stage import Stages
 
-Place = str | os.PathLike[str]
-Given = Place | Mapping[str, Any]
+PathLike = str | os.PathLike[str]
+ExperimentLike = PathLike | Mapping[str, Any]
+CorpusLike = Any  # pandas and datasets are not dependencies, so their types cannot be named
 Choice = str | Mapping[str, Any]  # a name, or settings with a `kind`
 Explain = Callable[[str], object]
 
 log = logging.getLogger(__name__)
 
 
-def ingest(corpus: Given, output: Place, *, explain: Explain | None = None) -> int:
+def run(
+    experiment: ExperimentLike, *, rerun: str | None = None, gpu_pool: bool = False
+) -> RunResult:
+    """Build what an experiment lacks, and return its tables. It is a YAML file, or a mapping.
+
+    `rerun` names a stage to build again, with all that follows it. If a stage fails, the other
+    systems go on, and `RunFailedError` holds their tables.
+    """
+    outcome = execute(experiment, rerun=rerun, gpu_pool=gpu_pool)
+    if outcome.failures:
+        raise RunFailedError(outcome)
+    return outcome.public()
+
+
+@isolated()
+def plan(experiment: ExperimentLike) -> pl.DataFrame:
+    """Each `stage` of the experiment, whether it is `cached`, and the `reason`."""
+    steps = planning.plan(graph_of(experiment), Store(home()))
+    return pl.DataFrame(
+        {"stage": step.stage, "cached": bool(step.artifact), "reason": step.reason}
+        for step in steps
+    )
+
+
+@isolated()
+def export(
+    experiment: ExperimentLike,
+    system: str,
+    output: PathLike,
+    *,
+    register: str | None = None,
+    explain: Explain | None = None,
+) -> Path:
+    """Write the system's best seed on validation into a new folder, which is returned.
+
+    `register` names it in MLflow's model registry. `explain` is told the seed and the version.
+    """
+    graph, out, store = graph_of(experiment), Path(output).expanduser(), Store(home())
+    if register is None:
+        best, registered = exporting.export(graph, system, out, store), ""
+    else:
+        from sumsift.tasks.outputs.registration import export_and_register
+
+        best, version = export_and_register(graph, system, out, store, register)
+        done = "Registered it" if version.is_new else "It is already registered"
+        registered = f"\n{done} as {version.uri}"
+    if explain:
+        explain(f"Exported {best.label} to {output}.{registered}")
+    return out
+
+
+@isolated()
+def ingest(corpus: CorpusLike, output: PathLike, *, explain: Explain | None = None) -> int:
     """Stream any supported corpus into one file of records. Returns the number of rows.
 
     `explain`, such as `print`, is called with the columns that were taken and a short profile.
@@ -79,9 +142,10 @@ def ingest(corpus: Given, output: Place, *, explain: Explain | None = None) -> i
         return write_rows(with_all_columns(shards), out)
 
 
+@isolated()
 def select(
-    pool: Given | Sequence[Given],
-    target: Given | Sequence[Given],
+    pool: CorpusLike,
+    target: CorpusLike,
     n: int,
     *,
     scorer: Choice | Scorer = DEFAULT_SCORER,
@@ -89,7 +153,7 @@ def select(
     match: Choice | None = None,
     seed: int = 1,
     guards: Mapping[str, bool] | None = None,
-    output: Place | None = None,
+    output: PathLike | None = None,
     explain: Explain | None = None,
 ) -> pl.DataFrame:
     """The `n` chosen rows of the pool, best first, with `score` and `rank`.
@@ -125,11 +189,12 @@ def select(
     return rows
 
 
+@isolated()
 def score(
-    predictions: Given,
+    predictions: CorpusLike,
     metrics: Choice | Metric | Sequence[Choice | Metric] = "rouge",
     *,
-    output: Place | None = None,
+    output: PathLike | None = None,
 ) -> pl.DataFrame:
     """Every row of the file, with each metric's columns. An undefined score is null."""
     _check(output)
@@ -148,7 +213,10 @@ def score(
     return _written(scored, output)
 
 
-def summarize(model: Place, documents: Given, *, output: Place | None = None) -> pl.DataFrame:
+@isolated()
+def summarize(
+    model: PathLike, documents: CorpusLike, *, output: PathLike | None = None
+) -> pl.DataFrame:
     """Every row of the file, with an exported model's `prediction`: null without a document."""
     _check(output)
     folder = expand_user(model)
@@ -164,6 +232,50 @@ def summarize(model: Place, documents: Given, *, output: Place | None = None) ->
     return _written(beside(rows, predictions.to_frame()), output)
 
 
+@isolated()
+def execute(
+    experiment: ExperimentLike, *, rerun: str | None = None, gpu_pool: bool = False
+) -> Outcome:
+    """`run` for sumsift's own commands: it returns the graph, the artifacts and the failures."""
+    graph, store = graph_of(experiment), Store(home())
+    if rerun is not None:
+        planning.with_dependants(graph.stages, rerun)  # a wrong name needs no server
+    check_experiment(graph, store)
+
+    from sumsift.flows.launch import launch
+    from sumsift.storage.mlflow.tracking import Tracker
+
+    Tracker(store, graph.experiment.name).open()
+    file = None if isinstance(experiment, Mapping) else Path(experiment).expanduser().absolute()
+    return launch(graph, store, file, rerun, gpu_pool)
+
+
+@contextmanager
+def shared_server() -> Iterator[None]:
+    """Keep one Prefect server up for all the runs in the block."""
+    with isolated():
+        from sumsift.flows.services.connection import connected
+
+        with connected(home()):
+            yield
+
+
+def graph_of(experiment: ExperimentLike) -> Graph:
+    """The paths and plug-ins of a mapping are looked for in the working folder."""
+    if isinstance(experiment, str | os.PathLike):
+        return Graph(load_experiment(Path(experiment).expanduser()))
+    if not isinstance(experiment, Mapping):
+        given = type(experiment).__name__
+        raise InputError(f"an experiment is the path of a YAML file or a mapping, not a {given}.")
+    find_plugins_in(Path.cwd())
+    try:
+        settings = Experiment.model_validate(dict(experiment), context={"folder": Path.cwd()})
+    except ValidationError as error:
+        place, message = first_problem(error)
+        raise InputError(f"{'.'.join(map(str, place)) or 'the experiment'}: {message}") from None
+    return Graph(settings)
+
+
 def _read(source: Corpus, required: Sequence[str]) -> pl.DataFrame:
     rows = read_table(source.path, source.options, required=required)
     if rows.is_empty():
@@ -171,12 +283,12 @@ def _read(source: Corpus, required: Sequence[str]) -> pl.DataFrame:
     return rows
 
 
-def _check(output: Place | None) -> None:
+def _check(output: PathLike | None) -> None:
     if output is not None:
         check_output(expand_user(output))
 
 
-def _written(rows: pl.DataFrame, output: Place | None) -> pl.DataFrame:
+def _written(rows: pl.DataFrame, output: PathLike | None) -> pl.DataFrame:
     if output is not None:
         write_rows([rows], expand_user(output))
     return rows

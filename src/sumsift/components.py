@@ -1,10 +1,7 @@
-"""Scorers and metrics are components: settings with behaviour, built in or the user's own."""
+"""Scorers, metrics, rewards and models are components: settings with behaviour."""
 
-import hashlib
-import inspect
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from importlib import import_module
-from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from pydantic import (
@@ -17,6 +14,7 @@ from pydantic import (
 )
 
 from sumsift.errors import InputError, suggest
+from sumsift.plugins import fingerprint_of
 from sumsift.settings import Settings
 
 
@@ -48,11 +46,17 @@ class Component(Settings):
         """Whatever decides the result besides the settings: here, the code."""
         if self.kind in self.built_in:
             return str(self.version)
-        source = Path(inspect.getfile(type(self))).read_bytes()
-        return f"{self.version}-{hashlib.sha256(source).hexdigest()}"
+        return f"{self.version}-{fingerprint_of(type(self))}"
+
+    def components(self) -> Iterator["Component"]:
+        """Itself, and every component in its settings."""
+        return _components_in(self)
 
     def identity(self) -> dict[str, Any]:
         """What decides its results. Making it finds every pretrained model that it names."""
+        for component in self.components():
+            if component.kind not in component.built_in:
+                fingerprint_of(type(component))  # here, since a serialiser would hide its error
         context = AsIdentity()
         identity = self.model_dump(mode="json", context=context)
         if context.mistakes:
@@ -67,7 +71,10 @@ class Component(Settings):
         if "built_in" not in vars(cls) or isinstance(given, cls):
             return build(given)
         settings = dict(given) if isinstance(given, Mapping) else {"kind": given}
-        if not isinstance(kind := settings.pop("kind", None), str):
+        kind = settings.pop("kind", None)
+        if isinstance(kind, type) and issubclass(kind, cls) and not kind.__abstractmethods__:
+            return kind.model_validate(settings, context=info.context)
+        if not isinstance(kind, str):
             raise ValueError(f"give a name, or settings with a 'kind'. {suggest('', cls.built_in)}")
         return cls._class_named(kind).model_validate(settings, context=info.context)
 
@@ -95,3 +102,12 @@ class Component(Settings):
         if isinstance(info.context, AsIdentity) and (fingerprint := self.fingerprint()):
             described["fingerprint"] = fingerprint
         return described
+
+
+def _components_in(value: Any) -> Iterator[Component]:
+    if isinstance(value, Component):
+        yield value
+    if isinstance(value, Settings | Mapping):
+        value = list(dict(value).values())
+    for item in value if isinstance(value, list | tuple) else ():
+        yield from _components_in(item)

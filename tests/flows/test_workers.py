@@ -12,7 +12,7 @@ import pytest
 from small_experiment import ROOT, command, started, write_corpora, write_experiment
 from watching import Prefect, checkpoints_in, eventually, mlflow_runs, processes_of
 
-from sumsift.flows.services import running
+from sumsift.flows.services.daemon import running
 
 FUSSY = """
 import pathlib, polars as pl, sumsift

@@ -1,14 +1,21 @@
 """The commands that work on experiments."""
 
 import json
+import traceback
 from importlib.resources import files
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sumsift.cli.display import say
-from sumsift.storage.locations import home
+import sumsift
+from sumsift.cli.display import complain, say, show
+from sumsift.cli.operations import comparison_link
+from sumsift.errors import InputError, UnavailableError
+from sumsift.storage.locations import REPORT, home, results_folder
+
+if TYPE_CHECKING:
+    from sumsift.tasks.outcome import Outcome
 
 app = typer.Typer()
 
@@ -27,9 +34,7 @@ def demo() -> None:
 @app.command()
 def run(experiment: File, gpu_pool: GpuPool = False) -> None:
     """Build what is missing, and print the comparison."""
-    from sumsift.cli.running import run_and_report
-
-    raise typer.Exit(run_and_report(experiment, None, gpu_pool))
+    _run(experiment, None, gpu_pool)
 
 
 @app.command()
@@ -38,20 +43,14 @@ def plan(
     as_json: Annotated[bool, typer.Option("--json", help="Print a JSON list.")] = False,
 ) -> None:
     """List each stage, whether it would run, and why."""
-    from sumsift.experiment.load import load_experiment
-    from sumsift.storage.store import Store
-    from sumsift.tasks import plan as planning
-    from sumsift.tasks.graph import Graph
-
-    steps = planning.plan(Graph(load_experiment(experiment)), Store(home()))
+    steps = sumsift.plan(experiment)
     if as_json:
-        listed = [{"stage": s.stage, "cached": bool(s.artifact), "reason": s.reason} for s in steps]
-        print(json.dumps(listed, indent=2))
+        print(json.dumps(steps.to_dicts(), indent=2))
         return
-    width = max(len(step.stage) for step in steps)
-    for step in steps:
-        say(f"{step.stage:{width}}  {step.reason}")
-    say(f"\n{sum(not step.artifact for step in steps)} of {len(steps)} stages may run.")
+    width = max(map(len, steps["stage"]))
+    for stage, reason in steps["stage", "reason"].rows():
+        say(f"{stage:{width}}  {reason}")
+    say(f"\n{(~steps['cached']).sum()} of {steps.height} stages may run.")
 
 
 @app.command()
@@ -61,6 +60,85 @@ def rerun(
     gpu_pool: GpuPool = False,
 ) -> None:
     """Rebuild one stage, and all that depends on it."""
-    from sumsift.cli.running import run_and_report
+    _run(experiment, stage, gpu_pool)
 
-    raise typer.Exit(run_and_report(experiment, stage, gpu_pool))
+
+@app.command()
+def report(
+    experiment: File,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", help="An HTML file. Default: in the results folder."),
+    ] = None,
+) -> None:
+    """Write the results as one HTML page. It builds nothing."""
+    from sumsift.api import graph_of
+    from sumsift.storage.store import Store
+    from sumsift.tasks.outputs.report import write_report
+
+    graph = graph_of(experiment)
+    out = output or results_folder(home(), graph.experiment.name) / REPORT
+    results = write_report(graph, Store(home()), out.expanduser())
+    say(f"Wrote {out}.")
+    if results.failed:
+        say(f"It lacks the systems that failed: {', '.join(results.failed)}.")
+
+
+@app.command()
+def export(
+    experiment: File,
+    system: Annotated[str, typer.Option(help="A system of the experiment.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="A new folder.")],
+    register: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Also put it in MLflow's model registry.")
+    ] = None,
+) -> None:
+    """Write the system's best seed on validation, with a model card."""
+    sumsift.export(experiment, system, output, register=register, explain=say)
+
+
+def _run(experiment: Path, rerun: str | None, gpu_pool: bool) -> None:
+    from sumsift.api import execute
+
+    raise typer.Exit(print_outcome(execute(experiment, rerun=rerun, gpu_pool=gpu_pool)))
+
+
+def print_outcome(outcome: "Outcome") -> int:
+    """Print the comparison and the failures, and return the exit status."""
+    from sumsift.flows.services import daemon
+    from sumsift.report import terminal
+
+    graph, folder = outcome.graph, outcome.folder
+    if outcome.results:
+        for block in terminal.render(outcome.results):
+            show(block, terminal.WIDTH)
+            say("")
+        say(f"Built {len(outcome.built)} of {len(graph.stages)} stages. Results: {folder}")
+        say(f"Report: {folder / REPORT}")
+    if outcome.mlflow_experiment:
+        up = daemon.running(home())
+        link = comparison_link(outcome.mlflow_experiment, up.mlflow if up else None)
+        say(f"Compare in MLflow: {link or f'sumsift ui {graph.experiment.name}'}")
+    return _print_failures(outcome.failures, folder / "failures.log")
+
+
+def _print_failures(failures: dict[str, BaseException], log: Path) -> int:
+    """The exit status: 2 if only the user's mistakes failed, 1 if anything else did."""
+    from sumsift.storage.files import write_atomically
+
+    by_message: dict[str, list[str]] = {}
+    tracebacks = []
+    for stage, error in failures.items():
+        message = str(error)
+        if not isinstance(error, InputError):
+            tracebacks += [f"{stage}\n", *traceback.format_exception(error), "\n"]
+            message = f"{type(error).__name__}: {error}. The traceback is in {log}."
+        by_message.setdefault(message, []).append(stage)
+    for message, stages in by_message.items():
+        complain(f"{', '.join(stages)} failed: {message}")
+    log.unlink(missing_ok=True)
+    if tracebacks:
+        write_atomically(log, "".join(tracebacks))
+    if tracebacks or any(isinstance(error, UnavailableError) for error in failures.values()):
+        return 1
+    return 2 if failures else 0

@@ -129,8 +129,8 @@ def score(
     rows = sumsift.score({"path": file, "encoding": encoding, **columns}, metrics, output=output)
     for name in (name for each in metrics for name in output_names(each).values()):
         mean, undefined = rows[name].mean(), rows[name].null_count()
-        figure = "–" if mean is None else format(mean, ".4f")
-        say(f"{name:24}{figure:>8}" + (f"  ({undefined:,} undefined)" if undefined else ""))
+        value = "–" if mean is None else format(mean, ".4f")
+        say(f"{name:24}{value:>8}" + (f"  ({undefined:,} undefined)" if undefined else ""))
     say(f"Wrote {rows.height:,} rows to {output}.")
 
 

@@ -6,7 +6,7 @@ import sys
 import typer
 
 from sumsift.allocator import keep_freed_memory
-from sumsift.cli import experiments, files, operations, results
+from sumsift.cli import experiments, files, operations
 from sumsift.cli.display import complain, displayed
 from sumsift.errors import InputError
 
@@ -21,7 +21,6 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.add_typer(experiments.app)
-app.add_typer(results.app)
 app.add_typer(files.app)
 app.add_typer(operations.app)
 

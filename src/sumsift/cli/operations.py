@@ -11,8 +11,8 @@ import typer
 
 from sumsift.cli.display import say, warn
 from sumsift.errors import InputError, suggest
-from sumsift.flows.settings import RUNS_AT_ONCE
-from sumsift.storage.locations import home, is_served
+from sumsift.flows.services import RUNS_AT_ONCE
+from sumsift.storage.locations import home, is_served, tracking_uri
 
 app = typer.Typer()
 
@@ -30,10 +30,9 @@ def ui(
     prefect_port: PrefectPort = None,
 ) -> None:
     """Serve MLflow's and Prefect's pages on this machine, until Ctrl-C."""
-    from sumsift.cli.links import comparison_link, experiment_id_of
     from sumsift.flows.services import daemon, servers
 
-    experiment = name and experiment_id_of(name, home())
+    experiment = name and _experiment_id(name)
     up = daemon.running(home())
     mlflow, prefect = (up.mlflow, up.prefect) if up else (None, None)
     with suppress(KeyboardInterrupt), ExitStack() as stack:
@@ -45,7 +44,7 @@ def ui(
         if serves_prefect:
             port = servers.choose_port(prefect_port, servers.PREFECT_PORT)
             prefect = stack.enter_context(servers.prefect_server(home(), port, ui=True)).address
-        _say_where(comparison_link(experiment, home(), mlflow) if experiment else mlflow, prefect)
+        _say_where(comparison_link(experiment, mlflow) if experiment else mlflow, prefect)
         if serves_mlflow or serves_prefect:
             say("Press Ctrl-C to stop.")
             Event().wait()
@@ -65,8 +64,8 @@ def up(
     pools = list(dict.fromkeys(pool or RUNS_AT_ONCE))
     for unknown in set(pools) - set(RUNS_AT_ONCE):
         raise InputError(f"unknown pool '{unknown}'. {suggest(unknown, RUNS_AT_ONCE)}")
-    wanted = daemon.Wanted(pools=pools, prefect_port=prefect_port, mlflow_port=mlflow_port)
-    found, is_new = daemon.start(home(), wanted)
+    options = daemon.UpOptions(pools=pools, prefect_port=prefect_port, mlflow_port=mlflow_port)
+    found, is_new = daemon.start(home(), options)
     if missing := set(pools) - set(found.pools):
         raise InputError(
             f"sumsift is already up, without a {missing.pop()} worker. Use `sumsift down`, and "
@@ -94,33 +93,30 @@ def schedule(
     remove: Annotated[bool, typer.Option("--remove", help="Of this file, or name.")] = False,
 ) -> None:
     """Run an experiment on the workers, at set times."""
-    from sumsift.experiment.load import load_experiment
-    from sumsift.flows.services.connection import require_server
-    from sumsift.storage.store import Store
-    from sumsift.tasks.graph import Graph
-    from sumsift.tasks.preflight import check_experiment
-
     if sum([cron is not None, listing, remove]) != 1 or not (experiment or listing):
         raise InputError("give a file with --cron '0 2 * * mon' or with --remove, or give --list.")
-    require_server(home())
+    from sumsift.api import graph_of
     from sumsift.flows.services import schedules
+    from sumsift.flows.services.connection import connected
     from sumsift.flows.services.deployments import lack_of_workers
+    from sumsift.storage.store import Store
+    from sumsift.tasks.preflight import check_experiment
 
-    if experiment and remove:
-        say(f"Removed the schedule of {schedules.remove(experiment)}.")
-        return
-    if experiment and cron is not None:
-        graph = Graph(load_experiment(experiment))
-        check_experiment(graph, Store(home()))
-        found = [schedules.add(graph.experiment.name, experiment.absolute(), cron, timezone)]
-    elif not (found := schedules.listed()):
-        say("Nothing is scheduled.")
-        return
-    for each in found:
-        due = f", next on {each.next_run:%a %d %b %Y at %H:%M}" if each.next_run else ""
-        say(f"{each.name}: '{each.cron}' in {each.timezone}{due}\n  {each.file}")
-    for lack in filter(None, map(lack_of_workers, RUNS_AT_ONCE)):
-        warn(f"Warning: {lack}")
+    with connected(home(), may_start=False):
+        if experiment and remove:
+            say(f"Removed the schedule of {schedules.remove(experiment)}.")
+            return
+        if experiment and cron is not None:
+            check_experiment(graph := graph_of(experiment), Store(home()))
+            found = [schedules.add(graph.experiment.name, experiment.absolute(), cron, timezone)]
+        elif not (found := schedules.listed()):
+            say("Nothing is scheduled.")
+            return
+        for each in found:
+            due = f", next on {each.next_run:%a %d %b %Y at %H:%M}" if each.next_run else ""
+            say(f"{each.name}: '{each.cron}' in {each.timezone}{due}\n  {each.file}")
+        for lack in filter(None, map(lack_of_workers, RUNS_AT_ONCE)):
+            warn(f"Warning: {lack}")
 
 
 @app.command()
@@ -133,13 +129,12 @@ def gc(
     """List what the store holds that none of these experiments needs."""
     from rich.filesize import decimal
 
-    from sumsift.experiment.load import load_experiment
+    from sumsift.api import graph_of
     from sumsift.storage.store import Store
     from sumsift.tasks.garbage import find_garbage, remove
-    from sumsift.tasks.graph import Graph
 
     store = Store(home())
-    garbage = find_garbage((Graph(load_experiment(file)) for file in experiments), store)
+    garbage = find_garbage(map(graph_of, experiments), store)
     if delete:
         garbage = remove(garbage, store)
     counts, sizes = Counter[tuple[str, str]](), Counter[tuple[str, str]]()
@@ -154,6 +149,24 @@ def gc(
         say("There is nothing to remove.")
     else:
         say(f"Removed {total}." if delete else f"--delete would remove {total}.")
+
+
+def comparison_link(experiment_id: str, local_server: str | None) -> str | None:
+    """A link that opens MLflow on the comparison of an experiment's systems."""
+    from sumsift.storage.mlflow.tracking import view_link
+
+    server = tracking_uri(home()) if is_served(home()) else local_server
+    return view_link(server, experiment_id) if server and server.startswith("http") else None
+
+
+def _experiment_id(name: str) -> str:
+    from sumsift.storage.mlflow.client import connected
+
+    with connected(home()) as client:
+        known = {each.name: str(each.experiment_id) for each in client.search_experiments()}
+    if name not in known:
+        raise InputError(f"MLflow has no experiment '{name}'. {suggest(name, known)}")
+    return known[name]
 
 
 def _say_where(mlflow: str | None, prefect: str | None) -> None:

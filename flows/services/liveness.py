@@ -1,4 +1,4 @@
-"""A run whose process was killed would stay Running for ever. These mark it as crashed."""
+"""Marking runs whose process is gone as crashed. Prefect would leave them Running for ever."""
 
 import logging
 from contextlib import suppress
@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 
 def mark_killed_runs(home: Path) -> None:
-    """Those of this machine, which are known at once."""
+    """Mark the runs of this machine whose process was killed."""
     for marker in filter(is_stale, run_markers(home)):
         with get_client(sync_client=True) as client, suppress(ObjectNotFound):
             state = client.read_flow_run(UUID(marker.stem)).state
@@ -35,7 +35,7 @@ def mark_killed_runs(home: Path) -> None:
 
 
 def watch_heartbeats(silence: timedelta = timedelta(minutes=2)) -> None:
-    """The server marks those of a machine that is gone."""
+    """Have the server mark the runs whose heartbeat stops, as on a lost machine."""
     heartbeat = "prefect.flow-run.heartbeat"
     ours = {"prefect.resource.role": "flow", "prefect.resource.name": [EXPERIMENT.flow, STAGE.flow]}
     trigger = EventTrigger(

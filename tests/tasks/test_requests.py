@@ -1,4 +1,4 @@
-"""Stages that another process builds, and faults that are worth another attempt."""
+"""Stages that another process builds, and errors that are worth another attempt."""
 
 import pytest
 from small_experiment import ROOT, build_all, write_experiment
@@ -24,25 +24,25 @@ def test_every_stage_of_a_shipped_experiment_survives_json(file):
         assert checked(Stage, sent).model_dump(mode="json", by_alias=True) == sent
 
 
-def test_a_worker_refuses_an_order_that_it_would_build_otherwise(built, home, tmp_path):
+def test_a_worker_refuses_a_request_that_it_would_build_otherwise(built, home, tmp_path):
     graph, artifacts = build_all(write_experiment(built))
     models = [name for name, stage in graph.stages.items() if stage.action.placement == "gpu"]
     assert {name.split("/")[0] for name in models} == {"train", "generate"}
     assert not [name for name in models if "lead" in name]
 
-    order = StageRequest.of(graph.stages[models[0]], artifacts, Store(home), built, None)
-    assert order.build() == artifacts[models[0]]
+    request = StageRequest.of(graph.stages[models[0]], artifacts, Store(home), built, None)
+    assert request.build() == artifacts[models[0]]
     with pytest.raises(InputError, match="another version"):
-        order.model_copy(update={"key": "0" * 32}).build()
+        request.model_copy(update={"key": "0" * 32}).build()
     with pytest.raises(InputError, match="same store"):
-        order.model_copy(update={"store": str(tmp_path / "elsewhere")}).build()
+        request.model_copy(update={"store": str(tmp_path / "elsewhere")}).build()
 
 
 @pytest.mark.parametrize(
     ("error", "attempts"),
     [(UnavailableError, 4), (TimeoutError, 4), (RuntimeError, 4), (InputError, 1), (KeyError, 1)],
 )
-def test_only_a_passing_fault_is_tried_again(error, attempts):
+def test_only_a_transient_error_is_tried_again(error, attempts):
     waits = []
 
     def fail():

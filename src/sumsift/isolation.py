@@ -1,0 +1,42 @@
+"""Keeps the changes that a call makes to the process from outliving the call."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from threading import Lock
+
+from sumsift.plugins import forget_fingerprints
+
+# scikit-learn sets it when imported. Without it, macOS and Windows abort when torch loads later.
+_KEPT = set() if sys.platform == "linux" else {"KMP_DUPLICATE_LIB_OK"}
+
+_lock, _calls, _undo = Lock(), 0, ExitStack()
+
+
+@contextmanager
+def isolated() -> Iterator[None]:
+    """Restore `os.environ` and `sys.path` when the last of any overlapping calls ends.
+
+    Plug-ins need the path, and MLflow, Dask and proxies are set only through the environment.
+    """
+    global _calls
+    with _lock:
+        if not _calls:
+            forget_fingerprints()
+            _undo.callback(_restore, dict(os.environ), list(sys.path))
+        _calls += 1
+    try:
+        yield
+    finally:
+        with _lock:
+            _calls -= 1
+            if not _calls:
+                _undo.close()
+
+
+def _restore(environment: dict[str, str], path: list[str]) -> None:
+    for name in os.environ.keys() - environment.keys() - _KEPT:
+        del os.environ[name]
+    os.environ.update(environment)
+    sys.path[:] = path
