@@ -2,6 +2,7 @@
 
 import dis
 import hashlib
+import pickle
 import re
 import sys
 from collections.abc import Iterator, Mapping
@@ -35,10 +36,8 @@ def forget_fingerprints() -> None:
 
 @cache  # for one call of the interface, during which the class may change its own variables
 def _digest_of_code(plugin: type) -> str:
-    import joblib
-
     try:
-        return str(joblib.hash(_described(plugin, set()), "sha1"))
+        return hashlib.sha256(repr(_described(plugin, set())).encode()).hexdigest()
     except Exception as error:
         raise InputError(
             f"{plugin.__name__} uses a variable that cannot be hashed, such as a connection or a "
@@ -90,7 +89,7 @@ def _described(value: Any, seen: set[int]) -> Any:
             return describe(list(value.items()))
         case _ if is_interactive(type(value)):
             return describe([type(value), getattr(value, "__dict__", None)])
-    return value
+    return hashlib.sha256(pickle.dumps(value, protocol=5)).hexdigest()
 
 
 def _global_names(code: CodeType) -> Iterator[str]:
