@@ -16,7 +16,6 @@ from prefect.futures import PrefectFuture
 from prefect.states import Cancelling, Crashed
 from prefect.utilities.annotations import quote
 
-from sumsift.background import repeated
 from sumsift.errors import InputError, UnavailableError, needs_extra
 from sumsift.flows.scheduler import Executor, named
 from sumsift.flows.services import GPU
@@ -28,6 +27,7 @@ from sumsift.flows.services.deployments import (
     require_workers,
 )
 from sumsift.flows.services.servers import HOST
+from sumsift.parallel import repeated
 from sumsift.tasks.prefect_tasks import build_request
 from sumsift.tasks.request import StageRequest
 from sumsift.tasks.retries import with_retries

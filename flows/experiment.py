@@ -19,7 +19,7 @@ from sumsift.storage.locations import home
 from sumsift.storage.store import Store
 from sumsift.tasks.graph import Graph
 from sumsift.tasks.outcome import RunFailedError
-from sumsift.tasks.preflight import check_experiment
+from sumsift.tasks.plan import check_experiment
 from sumsift.tasks.retries import with_retries
 
 # Set by a caller in this process. As a parameter, Prefect would copy it and send it to Dask.

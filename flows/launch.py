@@ -17,7 +17,6 @@ from prefect.client.schemas import FlowRun
 from prefect.flow_engine import run_flow
 from prefect.states import Cancelled, Pending
 
-from sumsift.background import repeated
 from sumsift.errors import UnavailableError
 from sumsift.flows.experiment import local_scheduler, run_experiment
 from sumsift.flows.scheduler import Scheduler
@@ -25,6 +24,7 @@ from sumsift.flows.services import GPU
 from sumsift.flows.services.connection import connected
 from sumsift.flows.services.deployments import EXPERIMENT, id_of, require_workers
 from sumsift.flows.services.liveness import mark_killed_runs, watch_heartbeats
+from sumsift.parallel import repeated
 from sumsift.storage.store import Store
 from sumsift.tasks.graph import Graph
 from sumsift.tasks.outcome import Outcome, RunFailedError

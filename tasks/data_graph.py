@@ -63,10 +63,6 @@ class DataGraph:
         held_out = self._splits("held_out", "validation", "test")
         return [self._stages.add("guard/leaks", Leaks(), **held_out, **self._pool())]
 
-    @property
-    def leaks_if_used(self) -> list[str]:
-        return self.leaks() if "guard/leaks" in self._stages else []
-
     def whole_pool(self) -> list[str]:
         if leaks := self.leaks():
             return [self._stages.add("guard/pool", CleanPool(), pool=self.pool, leaks=leaks)]

@@ -12,9 +12,9 @@ from sumsift.models.base import Model
 from sumsift.models.decoding import Decode
 from sumsift.tasks.actions.data import Sample
 from sumsift.tasks.actions.evaluation import Choose, Compare, ComparedSystem, Evaluate
+from sumsift.tasks.actions.guards import Filter, Support
 from sumsift.tasks.actions.predictions import Generate, Predictions, References
 from sumsift.tasks.actions.sizes import Adopt, ChooseSize, role_of
-from sumsift.tasks.actions.support import Filter, Support
 from sumsift.tasks.actions.training import PHASE, Lead, Pretrained, Scst, Train
 from sumsift.tasks.build import Artifacts
 from sumsift.tasks.data_graph import DataGraph
@@ -89,7 +89,7 @@ class Graph:
         self.sweeps = systems.sweeps
         self.seed_choices = systems.seed_choices
         self.comparison = systems.compare()
-        found = {"leaks": data.leaks_if_used, "overlap": overlap}
+        found = {"leaks": data.leaks() if "guard/leaks" in stages else [], "overlap": overlap}
         self.guards = {guard: stage for guard, names in found.items() for stage in names}
         self.stages: Mapping[str, Stage] = stages
 

@@ -40,9 +40,8 @@ class Action(Component):
         for module, names in {
             "data": ["Ingest", "Synthesise", "Split", "Sample"],
             "selection": ["Tokenise", "Distribution", "Prepare", "Rank", "Select"],
-            "guards": ["Leaks", "CleanPool", "Overlap"],
+            "guards": ["Leaks", "CleanPool", "Overlap", "Support", "Filter"],
             "sizes": ["ChooseSize", "Adopt"],
-            "support": ["Support", "Filter"],
             "training": ["Train", "Pretrained", "Scst", "Lead"],
             "predictions": ["Generate", "Predictions", "References"],
             "evaluation": ["Evaluate", "Choose", "Compare"],

@@ -5,7 +5,6 @@ import os
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
@@ -21,17 +20,12 @@ from sumsift.flows.services.deployments import HEARTBEAT
 CONSOLE_LEVEL = "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL"
 _DRAIN_SECONDS = 2
 
-_started_for: ContextVar[Path | None] = ContextVar("started_for", default=None)  # a home
-
 log = logging.getLogger(__name__)
 
 
 @contextmanager
 def connected(home: Path, *, may_start: bool = True) -> Iterator[bool]:
-    """Point Prefect at a server. Yields whether it is a temporary one, which inner blocks share."""
-    if may_start and _started_for.get() == home:
-        yield True
-        return
+    """Point Prefect at a server. Yields whether it is a temporary one."""
     with ExitStack() as stack:
         stack.enter_context(_quiet_console())
         address = None
@@ -44,7 +38,6 @@ def connected(home: Path, *, may_start: bool = True) -> Iterator[bool]:
                     raise InputError(f"this needs Prefect's server. {fix}")
                 log.info("Starting a Prefect server.")
                 address = stack.enter_context(servers.prefect_server(home)).address
-                stack.callback(_started_for.reset, _started_for.set(home))
         stack.enter_context(using_server(address))
         yield is_temporary
 

@@ -8,8 +8,7 @@ import logging
 import os
 import uuid
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -31,8 +30,8 @@ from sumsift.experiment.load import find_plugins_in, load_experiment
 from sumsift.experiment.schema import Experiment
 from sumsift.isolation import isolated
 from sumsift.models.saved import exported_decode, load_summariser
-from sumsift.report.explanation import as_text
-from sumsift.report.notes import about_drops, about_overlaps, about_selection
+from sumsift.report.selections import as_text
+from sumsift.report.wording import about_drops, about_overlaps, about_selection
 from sumsift.selection.guards import Guards
 from sumsift.selection.scorer import Scorer
 from sumsift.selection.take import DEFAULT_SCORER, Selection
@@ -47,7 +46,7 @@ from sumsift.tasks.data_graph import DataGraph
 from sumsift.tasks.graph import Graph
 from sumsift.tasks.outcome import Outcome, RunFailedError, RunResult
 from sumsift.tasks.outputs import export as exporting
-from sumsift.tasks.preflight import check_experiment, check_pool
+from sumsift.tasks.plan import check_experiment, check_pool
 from sumsift.tasks.stage import Stages
 
 PathLike = str | os.PathLike[str]
@@ -96,17 +95,10 @@ def export(
 
     `register` names it in MLflow's model registry. `explain` is told the seed and the version.
     """
-    graph, out, store = graph_of(experiment), Path(output).expanduser(), Store(home())
-    if register is None:
-        best, registered = exporting.export(graph, system, out, store), ""
-    else:
-        from sumsift.tasks.outputs.registration import export_and_register
-
-        best, version = export_and_register(graph, system, out, store, register)
-        done = "Registered it" if version.is_new else "It is already registered"
-        registered = f"\n{done} as {version.uri}"
+    out = Path(output).expanduser()
+    done = exporting.export(graph_of(experiment), system, out, Store(home()), register)
     if explain:
-        explain(f"Exported {best.label} to {output}.{registered}")
+        explain(done)
     return out
 
 
@@ -248,16 +240,6 @@ def execute(
     Tracker(store, graph.experiment.name).open()
     file = None if isinstance(experiment, Mapping) else Path(experiment).expanduser().absolute()
     return launch(graph, store, file, rerun, gpu_pool)
-
-
-@contextmanager
-def shared_server() -> Iterator[None]:
-    """Keep one Prefect server up for all the runs in the block."""
-    with isolated():
-        from sumsift.flows.services.connection import connected
-
-        with connected(home()):
-            yield
 
 
 def graph_of(experiment: ExperimentLike) -> Graph:

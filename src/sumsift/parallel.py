@@ -1,8 +1,10 @@
-"""Work on several shards at once. Threads suffice: Polars, Arrow and NumPy release the GIL."""
+"""Threads: work on several shards at once, and chores that repeat beside the main work."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from threading import Event, Thread
 from typing import TypeVar
 
 import polars as pl
@@ -32,3 +34,24 @@ def over_shards(work: Callable[[Item], Result], shards: Sequence[Item]) -> Itera
         for result in in_parallel(work, shards):
             advance(1)
             yield result
+
+
+@contextmanager
+def repeated(
+    chore: Callable[[], object], seconds: float, despite: type[Exception]
+) -> Iterator[None]:
+    """Do the chore in a thread, every so often, until the block ends."""
+    ended = Event()
+
+    def repeat() -> None:
+        while not ended.wait(seconds):
+            with suppress(despite):
+                chore()
+
+    thread = Thread(target=repeat, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        ended.set()
+    thread.join()  # but not after a failure or Ctrl-C, which should be told at once

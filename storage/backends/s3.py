@@ -13,9 +13,8 @@ from tempfile import TemporaryDirectory
 from threading import Lock
 
 from sumsift import s3
-from sumsift.background import repeated
 from sumsift.errors import InputError, UnavailableError
-from sumsift.parallel import in_parallel
+from sumsift.parallel import in_parallel, repeated
 from sumsift.storage.backends.base import LOCK, WAITING, BusyError, CheckLock, StorageBackend
 from sumsift.storage.files import sizes_in
 

@@ -1,18 +1,22 @@
-"""Copies of the target's validation and test documents: in the pool, and in the target itself."""
+"""Keeping rows out of training: copies of held-out documents, and unsupported references."""
 
 import shutil
+from collections.abc import Iterator
 from itertools import combinations
 from pathlib import Path
 
 import polars as pl
+from pydantic import SerializeAsAny
 
 from sumsift.corpus.names import SPLITS
-from sumsift.corpus.shards import count_rows
+from sumsift.corpus.shards import count_rows, read_records, write_shards
+from sumsift.errors import InputError
+from sumsift.evaluation.metric import Metric, measure
 from sumsift.selection.guards import find_copies
 from sumsift.storage.manifest import Stats
 from sumsift.storage.store import DIAGNOSTICS
 from sumsift.tasks.actions.selection import LEAKS, tokenised
-from sumsift.tasks.stage import Action, Job
+from sumsift.tasks.stage import Action, Job, Placement
 
 COPIES = Path(DIAGNOSTICS, "copies.parquet")
 
@@ -67,3 +71,40 @@ class Overlap(Action):
 def _write_copies(copies: pl.DataFrame, job: Job) -> None:
     (job.out / DIAGNOSTICS).mkdir()
     copies.drop("shard", "row").write_parquet(job.out / COPIES)
+
+
+class Support(Action):
+    """Scoring is slow, so it is a stage apart from the threshold."""
+
+    metric: SerializeAsAny[Metric]
+
+    @property
+    def placement(self) -> Placement:
+        return "gpu" if self.metric.runs_a_model else None
+
+    def run(self, job: Job) -> Stats:
+        rows = 0
+        for number, shard in enumerate(job.shards("rows")):
+            pairs = read_records(shard).with_columns(prediction="summary")
+            measure(self.metric, pairs).write_parquet(job.out / f"part-{number:05}.parquet")
+            rows += pairs.height
+        return {"rows": rows}
+
+
+class Filter(Action):
+    column: str
+    at_least: float
+
+    def run(self, job: Job) -> Stats:
+        dropped = {"reference not supported": 0, "support undefined": 0}
+
+        def supported() -> Iterator[pl.DataFrame]:
+            for shard, scores in zip(job.shards("rows"), job.shards("support"), strict=True):
+                enough = pl.read_parquet(scores)[self.column] >= self.at_least
+                dropped["reference not supported"] += int((~enough).sum())
+                dropped["support undefined"] += enough.null_count()
+                yield read_records(shard).filter(enough).rechunk()
+
+        if not (rows := write_shards(supported(), job.out)):
+            raise InputError(f"no reference reaches {self.column} {self.at_least}. Lower at_least.")
+        return {"rows": rows, "dropped": {why: count for why, count in dropped.items() if count}}

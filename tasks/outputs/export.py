@@ -1,8 +1,7 @@
 """A system's best model, as a folder that works without the store."""
 
+import logging
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -14,16 +13,11 @@ from sumsift.storage.store import Store
 from sumsift.tasks.graph import Graph, Run
 from sumsift.tasks.plan import built
 
-
-def export(graph: Graph, system: str, out: Path, store: Store) -> Run:
-    """The run that was exported: the seed that is best on validation."""
-    with exporting(graph, system, out, store) as (run, _):
-        return run
+log = logging.getLogger(__name__)
 
 
-@contextmanager
-def exporting(graph: Graph, system: str, out: Path, store: Store) -> Iterator[tuple[Run, Path]]:
-    """The run and a draft of the folder, which becomes `out` unless the block fails."""
+def export(graph: Graph, system: str, out: Path, store: Store, register: str | None = None) -> str:
+    """Export the seed that is best on validation, and say so. A failure leaves no folder."""
     with_models = [name for name, runs in graph.runs.items() if runs[0].model]
     if system not in with_models:
         raise InputError(f"no system '{system}' has a model. {suggest(system, with_models)}")
@@ -49,5 +43,17 @@ def exporting(graph: Graph, system: str, out: Path, store: Store) -> Iterator[tu
         save_decode(draft, decode)
         card = model_card(experiment, system, run.seed, means, size)
         (draft / "README.md").write_text(card, encoding="utf-8")
-        yield run, draft
+        registered = "" if register is None else _register(draft, register, run, graph, store)
         draft.replace(out)
+    return f"Exported {run.label} to {out}.{registered}"
+
+
+def _register(folder: Path, name: str, run: Run, graph: Graph, store: Store) -> str:
+    from sumsift.storage.mlflow.registry import register  # MLflow is slow to import
+
+    experiment, seed = graph.experiment, "none" if run.seed is None else str(run.seed)
+    tags = {"experiment": experiment.name, "system": run.system, "seed": seed}
+    version = register(folder, name, experiment.name, tags, store.home)
+    if not experiment.log_text and run.seed is not None:
+        log.warning("log_text is false, but a trained model holds words of its training data.")
+    return f"\n{'Registered it' if version.is_new else 'It is already registered'} as {version.uri}"

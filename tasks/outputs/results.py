@@ -9,10 +9,9 @@ import polars as pl
 from sumsift.corpus import generated
 from sumsift.corpus.shards import shards_in
 from sumsift.evaluation.style import shortcuts
-from sumsift.report.notes import about_drops, about_languages
-from sumsift.report.recommendation import Recommendation
-from sumsift.report.results import Results
+from sumsift.report.results import Recommendation, Results
 from sumsift.report.selections import Selected
+from sumsift.report.wording import about_drops, about_languages
 from sumsift.tasks.actions.evaluation import DIFFERENCES, DOCUMENTS, MEANS
 from sumsift.tasks.actions.guards import COPIES
 from sumsift.tasks.actions.selection import SELECTION, explanation_in

@@ -4,7 +4,7 @@ import pytest
 from sumsift.evaluation.language import language_warning
 from sumsift.evaluation.metric import measure, metric_of
 from sumsift.evaluation.metrics.pll import Pll
-from sumsift.report.notes import about_languages
+from sumsift.report.wording import about_languages
 
 ENGLISH = "The council met on Monday and voted to repair the bridge before the winter."
 OTHER = [

@@ -5,10 +5,8 @@ from hypothesis import strategies as st
 from small_experiment import ROOT
 
 from sumsift.experiment.load import load_experiment
-from sumsift.report.axis import Axis
-from sumsift.report.curves import Training, panel_groups
-from sumsift.report.examples import examples
-from sumsift.report.marking import by_faithfulness, by_word_pairs
+from sumsift.report.curves import Axis, Training, panel_groups
+from sumsift.report.examples import by_faithfulness, by_word_pairs, examples
 from sumsift.report.results import Results
 
 DOCUMENT = "The bridge opened on Monday. The mayor cut the ribbon."

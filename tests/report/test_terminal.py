@@ -7,8 +7,7 @@ from small_experiment import ROOT
 
 from sumsift.evaluation import statistics, style
 from sumsift.experiment.load import load_experiment
-from sumsift.report.recommendation import Recommendation
-from sumsift.report.results import Results
+from sumsift.report.results import Recommendation, Results
 from sumsift.report.terminal import WIDTH, render
 
 

@@ -8,7 +8,7 @@ from sumsift.experiment.load import load_experiment
 from sumsift.storage.locations import home
 from sumsift.storage.store import Store
 from sumsift.tasks.graph import Graph
-from sumsift.tasks.preflight import check_experiment
+from sumsift.tasks.plan import check_experiment
 
 SPLITS = ("train", "validation", "test")
 ROWS = pl.DataFrame(

@@ -17,7 +17,7 @@ from sumsift.experiment.load import load_experiment
 from sumsift.storage.locations import tracking_uri
 from sumsift.storage.store import Store
 from sumsift.tasks.graph import Graph
-from sumsift.tasks.outputs.registration import export_and_register
+from sumsift.tasks.outputs.export import export
 
 # A new process, in which only the registry says where sumsift's code is.
 PREDICT = """
@@ -32,11 +32,11 @@ print(json.dumps([written, sys.modules["sumsift"].__file__]))
 def register(built, home, monkeypatch):
     monkeypatch.chdir(built)
 
-    def export(system, out, name="notes"):
+    def registered(system, out, name="notes"):
         graph = Graph(load_experiment(built / "experiment.yaml"))
-        return export_and_register(graph, system, built / out, Store(home), name)[1]
+        return export(graph, system, built / out, Store(home), name).splitlines()[1]
 
-    return export
+    return registered
 
 
 def test_each_kind_of_model_predicts_from_the_registry_as_summarize_does(built, home, register):
@@ -50,10 +50,13 @@ def test_each_kind_of_model_predicts_from_the_registry_as_summarize_does(built, 
 
     systems = ["alone", "t5", "lead"]
     versions = [register(system, system) for system in systems]
-    uris = [version.uri for version in versions]
+    uris = [said.split()[-1] for said in versions]
     assert uris == ["models:/notes/1", "models:/notes/2", "models:/notes/3"]
     again = register("alone", "again")
-    assert (versions[0].is_new, again.is_new, again.uri) == (True, False, uris[0])
+    assert (versions[0], again) == (
+        f"Registered it as {uris[0]}",
+        f"It is already registered as {uris[0]}",
+    )
 
     documents = [*target["document"][:3], " ", target["document"][3]]
     pl.DataFrame({"document": documents}).write_parquet(built / "new.parquet")

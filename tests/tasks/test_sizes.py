@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 from small_experiment import build_all, write_experiment
 
-from sumsift.report.recommendation import Recommendation
+from sumsift.report.results import Recommendation
 from sumsift.storage.store import Store
 from sumsift.tasks.outputs.export import export
 from sumsift.tasks.outputs.records import record_of

@@ -17,7 +17,7 @@ from sumsift.tasks.graph import Graph
 from sumsift.tasks.outputs.export import export
 from sumsift.tasks.outputs.records import record_of
 from sumsift.tasks.outputs.results import gather
-from sumsift.tasks.preflight import check_experiment
+from sumsift.tasks.plan import check_experiment
 
 
 def rows_of(artifact):
@@ -56,7 +56,8 @@ def test_a_file_of_predictions_is_matched_by_id(built):
 def test_the_best_seed_on_validation_is_exported_and_writes_what_was_evaluated(built, home):
     changes = {"seeds": [1, 2, 3], "models.tiny.decode": {"beams": 2, "min_tokens": 9}}
     graph, artifacts = build_all(write_experiment(built, changes))
-    run = export(graph, "alone", built / "model", Store(home))
+    export(graph, "alone", built / "model", Store(home))
+    run = graph.best_run("alone", artifacts)
     scores = [artifacts[each.validation].stats["means"]["rouge1_f"] for each in graph.runs["alone"]]
     assert len(set(scores)) > 1
     assert scores[run.seed - 1] == max(scores)

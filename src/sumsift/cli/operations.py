@@ -100,7 +100,7 @@ def schedule(
     from sumsift.flows.services.connection import connected
     from sumsift.flows.services.deployments import lack_of_workers
     from sumsift.storage.store import Store
-    from sumsift.tasks.preflight import check_experiment
+    from sumsift.tasks.plan import check_experiment
 
     with connected(home(), may_start=False):
         if experiment and remove:

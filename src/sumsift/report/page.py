@@ -10,13 +10,12 @@ import polars as pl
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from sumsift.report import wording
-from sumsift.report.axis import Axis
-from sumsift.report.curves import PanelGroup
-from sumsift.report.examples import Examples
-from sumsift.report.marking import SUPPORTED
+from sumsift.report.curves import Axis, PanelGroup
+from sumsift.report.examples import SUPPORTED, Examples
 from sumsift.report.results import Results
 from sumsift.report.selections import Selected, main_sources, without_text
 
+_AS_THEY_ARE = ("experiment", "compared_at", "failed", "data", "notes", "recommendations")
 _SELECTIONS = 12  # shown at most
 
 
@@ -41,8 +40,8 @@ def render(
         lstrip_blocks=True,
     )
     environment.filters |= {
-        "number": wording.number,
-        "signed": partial(wording.number, sign="+"),
+        "number": lambda *given: wording.number(*given).replace("-", "−"),
+        "signed": lambda *given: wording.number(*given, sign="+").replace("-", "−"),
         "whole": "{:,}".format,
         "percent": "{:.0%}".format,
         "counted": wording.counted,
@@ -53,13 +52,8 @@ def render(
         "axis": Axis.around,
     }
     return environment.get_template("page.html").render(
-        experiment=experiment,
-        compared_at=results.compared_at,
-        failed=results.failed,
-        data=results.data,
-        notes=results.notes,
+        {name: getattr(results, name) for name in _AS_THEY_ARE},
         warnings=[*results.warnings, *_overlaps(results)],
-        recommendations=results.recommendations,
         selections=selections,
         curves=curves,
         trained_runs=trained_runs,

@@ -12,9 +12,8 @@ from rich.text import Text
 from sumsift.evaluation import style
 from sumsift.evaluation.metrics.rouge import Rouge
 from sumsift.experiment.evaluation import Published
-from sumsift.report.notes import about_overlaps, about_selection
-from sumsift.report.recommendation import Recommendation
-from sumsift.report.results import Results
+from sumsift.report.results import Recommendation, Results
+from sumsift.report.wording import about_overlaps, about_selection, counted, number
 
 WIDTH = 80
 _NAME_WIDTH = 22
@@ -37,7 +36,7 @@ def render(results: Results) -> Iterator[RenderableType]:
             for column in metric.columns()
             if column.endswith("_f") or not isinstance(metric, Rouge)
         ]
-        rows = {name: {c: _formatted(v, c) for c, v in row.items()} for name, row in means.items()}
+        rows = {name: {c: number(v, c) for c, v in row.items()} for name, row in means.items()}
         has_scst = any(system.scst for system in experiment.systems.values())
         columns += style.COLUMNS if has_scst else ["words"]
         yield from _wrapped("Means", "system", columns, rows)
@@ -61,7 +60,7 @@ def _verdicts(results: Results, means: Means) -> Table:
     documents, seeds = (values.select(pl.max(name)).item() or 0 for name in ("documents", "seeds"))
     table = _table(
         f"{experiment.name}: {primary} against {baseline}\n{documents:,} "
-        f"{experiment.evaluation.split} documents, {seeds} seed{'s' * (seeds != 1)}",
+        f"{experiment.evaluation.split} documents, {counted(seeds, 'seed')}",
         "system",
         ["mean", "difference", "95% interval"],
     )
@@ -76,9 +75,7 @@ def _verdicts(results: Results, means: Means) -> Table:
             interval = f"{row['low']:+.3f} {row['high']:+.3f}"
             cells = [f"{row['difference']:+.3f}", interval, row["verdict"]]
         colour = _COLOURS.get(cells[-1])
-        table.add_row(
-            *map(Text, [system, _formatted(means[system][primary]), *cells]), style=colour
-        )
+        table.add_row(*map(Text, [system, number(means[system][primary]), *cells]), style=colour)
     return table
 
 
@@ -86,7 +83,7 @@ def _curve(recommendation: Recommendation) -> Table:
     title = f"{recommendation.system}: {recommendation.by} on validation"
     table = _table(title, "pairs added", ["mean", "difference", "95% interval"])
     for point in recommendation.curve:
-        cells = [f"{point['n']:,}", _formatted(point["mean"])]
+        cells = [f"{point['n']:,}", number(point["mean"])]
         if "difference" in point:
             cells += [f"{point['difference']:+.3f}", f"{point['low']:+.3f} {point['high']:+.3f}"]
         table.add_row(*cells, style="bold" if point["n"] == recommendation.n else None)
@@ -101,8 +98,8 @@ def _beside_published(published: Published, results: Results, means: Means) -> I
     for title, label, theirs, ours in sections:
         rows = {
             name: {
-                column: f"{_formatted(ours.get(name, {}).get(column), column)} "
-                f"({_formatted(value, column)})"
+                column: f"{number(ours.get(name, {}).get(column), column)} "
+                f"({number(value, column)})"
                 for column, value in values.items()
             }
             for name, values in theirs.items()
@@ -145,11 +142,3 @@ def _table(title: str, label: str, values: Iterable[str]) -> Table:
         padding=(0, 0, 0, 1),
         pad_edge=False,
     )
-
-
-def _formatted(value: float | None, name: str = "") -> str:
-    if value is None:
-        return "–"
-    if name == "pairs":
-        return f"{value:,.0f}"
-    return f"{value:.1f}" if name.endswith("words") else f"{value:.3f}"
