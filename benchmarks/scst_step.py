@@ -23,11 +23,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from sumsift.models.seq2seq.folder import load
 from sumsift.models.seq2seq.generation import neutral_config
 from sumsift.models.seq2seq.network import Autocast, fastest_network
 from sumsift.models.seq2seq.pairs import Batch, TokenisedPairs
 from sumsift.models.seq2seq.subwords import padded
-from sumsift.models.seq2seq.training import LoadedModel, load_for_training, make_optimiser
+from sumsift.models.seq2seq.training import LoadedModel, make_optimiser, with_lengths
 from sumsift.rewards.coverage import Coverage
 from sumsift.text.ngrams import coverage
 from sumsift.training.data import count_rows, sample_rows
@@ -127,7 +128,7 @@ def main() -> None:
     torch.manual_seed(0)
 
     shards = [arguments.data_folder / "xsum.parquet"]
-    start = load_for_training(MODEL, shards, PREFIX, SOURCE_TOKENS, None)
+    start = with_lengths(*load(MODEL), shards, PREFIX, SOURCE_TOKENS, None)
     start.model.generation_config = neutral_config(start.model, start.subwords)
     rows = sample_rows(count_rows(shards), (arguments.steps + 1) * SETTINGS.batch_size)
     with TemporaryDirectory() as folder:

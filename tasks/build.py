@@ -11,6 +11,7 @@ from pathlib import Path
 import polars as pl
 
 from sumsift import progress
+from sumsift.corpus.shards import shards_in
 from sumsift.errors import InputError
 from sumsift.storage.files import cached_digest, digest_of_value
 from sumsift.storage.manifest import Recipe, Stats
@@ -31,7 +32,11 @@ def recipe_of(stage: Stage, artifacts: Artifacts, store: Store) -> Recipe:
     }
     if files := stage.action.files():
         inputs[FILES] = [digest_of_value([_digest(file, store) for file in files])]
-    return Recipe(settings=stage.action.identity(), inputs=inputs)
+    corrections = stage.action.corrections(
+        lambda role: shards_in([artifacts[name].folder for name in stage.inputs[role]])
+    )
+    settings = stage.action.identity() | ({"corrections": corrections} if corrections else {})
+    return Recipe(settings=settings, inputs=inputs)
 
 
 def build(stage: Stage, artifacts: Artifacts, store: Store, rerun: str | None = None) -> Artifact:

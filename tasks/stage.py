@@ -1,10 +1,10 @@
 """A stage is a value: a name, an action with its settings, and the stages that it reads."""
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 from pydantic import Field, SerializeAsAny
 
@@ -69,6 +69,13 @@ class Action(Component):
     @abstractmethod
     def run(self, job: Job) -> Stats:
         """Write the artifact into `job.out`."""
+
+    def corrections(self, shards: Callable[[str], list[Path]]) -> dict[str, Any]:
+        """Fixes that change its result only for some inputs, which `shards` gives by role.
+
+        They go into its key, so they outdate fewer artifacts than a higher `version` would.
+        """
+        return {}
 
     def files(self) -> list[Path]:
         """The user's files that it reads."""

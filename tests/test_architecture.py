@@ -15,7 +15,7 @@ MODULES = {
 }
 LAYERS = {"storage": 1, "tasks": 2, "flows": 3, "api": 4, "__init__": 4, "cli": 4, "__main__": 4}
 ON_A_GPU_HOST = {"torch", "transformers", "accelerate", "pyarrow", "pydantic"}
-COMING_WITH_THOSE = {"numpy", "safetensors", "huggingface_hub"}
+COMING_WITH_THOSE = {"numpy", "safetensors", "tokenizers", "huggingface_hub"}
 
 
 def layer(module):

@@ -1,13 +1,17 @@
 import re
 import shutil
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from threading import Thread
+from types import SimpleNamespace
 
+import huggingface_hub
 import pytest
 import torch
 from tiny_bert import save_tiny_bert
 from transformers import AutoModel, AutoModelForSequenceClassification, BertModel
 
 from sumsift.components import AsIdentity
-from sumsift.errors import InputError
+from sumsift.errors import InputError, UnavailableError
 from sumsift.pretrained import ModelName, load_model, load_tokeniser, model_fingerprint
 from sumsift.settings import Settings
 
@@ -75,3 +79,74 @@ def test_a_folder_is_found_beside_the_experiment(folder):
 
     assert named("bert") == str(folder.resolve())
     assert named("facebook/bart-base") == "facebook/bart-base"
+
+
+COMMIT, CONVERTED = "a" * 40, "b" * 40
+
+
+@pytest.fixture
+def hub(tmp_path, monkeypatch):
+    """An empty cache, and a hub on loopback that gives `status` to every request."""
+    state = SimpleNamespace(status=404, requests=[], cache=tmp_path / "hub" / "models--org--bert")
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            state.requests.append(self.path)
+            self.send_error(state.status)
+
+        do_HEAD = do_GET  # noqa: N815
+
+        def log_message(self, *arguments):
+            pass
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        url, constants = f"http://127.0.0.1:{server.server_port}", huggingface_hub.constants
+        template = constants.HUGGINGFACE_CO_URL_TEMPLATE.replace(constants.ENDPOINT, url)
+        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+        monkeypatch.setattr(constants, "ENDPOINT", url)
+        monkeypatch.setattr(huggingface_hub.hf_api.api, "endpoint", url)
+        monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+        monkeypatch.setattr("huggingface_hub.utils._http.time.sleep", lambda seconds: None)
+        yield state
+        server.shutdown()
+
+
+def cache(hub, folder, commit):
+    (hub.cache / "refs").mkdir(parents=True, exist_ok=True)
+    (hub.cache / "refs" / "main").write_text(COMMIT)
+    return shutil.copytree(folder, hub.cache / "snapshots" / commit)
+
+
+@pytest.mark.parametrize(("status", "is_transient"), [(503, True), (429, True), (404, False)])
+def test_a_download_that_may_work_later_says_so(hub, status, is_transient):
+    hub.status = status
+    with pytest.raises(InputError, match="org/bert") as raised:
+        model_fingerprint("org/bert")
+    assert isinstance(raised.value, UnavailableError) == is_transient
+
+
+def test_a_cached_model_loads_while_the_hub_is_down(hub, folder):
+    hub.status = 503
+    cache(hub, folder, COMMIT)
+    assert load_tokeniser("org/bert").vocab == load_tokeniser(str(folder)).vocab
+    assert isinstance(load_model(AutoModel, "org/bert"), BertModel)
+    assert not hub.requests
+
+
+@pytest.mark.parametrize("parent", [COMMIT, "c" * 40])
+def test_pickled_weights_give_way_to_the_hubs_conversion_of_that_commit(
+    hub, folder, monkeypatch, parent
+):
+    cache(hub, folder, CONVERTED)
+    (cache(hub, folder, COMMIT) / "model.safetensors").unlink()
+    change = SimpleNamespace(author="SFconvertbot", git_reference="refs/pr/1")
+    commits = [SimpleNamespace(commit_id=commit) for commit in (CONVERTED, parent)]
+    answers = {"file_exists": False, "get_repo_discussions": [change], "list_repo_commits": commits}
+    for method, answer in answers.items():
+        monkeypatch.setattr(huggingface_hub.HfApi, method, lambda *_, answer=answer, **__: answer)
+    if parent == COMMIT:
+        assert isinstance(load_model(AutoModel, "org/bert"), BertModel)
+    else:
+        with pytest.raises(InputError, match="org/bert"):
+            load_model(AutoModel, "org/bert")

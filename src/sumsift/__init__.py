@@ -7,7 +7,7 @@ import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-# Nothing phones home. The libraries read these when they are imported.
+# Nothing phones home or runs remote code. The libraries read these when they are imported.
 for _name, _value in {
     "DO_NOT_TRACK": "true",
     "HF_HUB_DISABLE_TELEMETRY": "1",
@@ -15,6 +15,8 @@ for _name, _value in {
     "MLFLOW_MODEL_CATALOG_URI": "",
     "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
     "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
+    "TORCH_DISABLE_NATIVE_JIT": "1",  # on a GPU, its Triton kernels need a C compiler
+    "USE_HUB_KERNELS": "0",  # transformers would fetch native code from the hub, and run it
 }.items():
     os.environ.setdefault(_name, _value)
 

@@ -1,9 +1,10 @@
 """Pretrained models, named by their hub name or by a folder."""
 
 import hashlib
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,10 +12,12 @@ from pydantic import AfterValidator, Field, PlainSerializer, SerializationInfo, 
 
 from sumsift.components import AsIdentity
 from sumsift.corpus.discovery.files import expand_user
-from sumsift.errors import InputError
+from sumsift.errors import InputError, UnavailableError
 
 if TYPE_CHECKING:
     from transformers import PreTrainedModel, PreTrainedTokenizerBase
+
+_CONVERTER = "SFconvertbot"  # the account of the hub's conversions to safetensors
 
 
 def model_fingerprint(name_or_folder: str) -> str:
@@ -23,10 +26,40 @@ def model_fingerprint(name_or_folder: str) -> str:
     return _folder_digest(folder) if folder else _commit(name_or_folder)
 
 
-def load_tokeniser(name_or_folder: str) -> "PreTrainedTokenizerBase":
+def model_file(name_or_folder: str, file: str) -> Path | None:
+    """One of the model's files, downloaded if need be. None if it has no such file."""
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub.errors import RemoteEntryNotFoundError
+
+    if folder := _folder(name_or_folder):
+        return folder / file if (folder / file).is_file() else None
+    commit = _commit(name_or_folder)
+    if cached := try_to_load_from_cache(name_or_folder, file, revision=commit):
+        return Path(cached) if isinstance(cached, str) else None  # else it is known to be missing
+    try:
+        return Path(hf_hub_download(name_or_folder, file, revision=commit))
+    except RemoteEntryNotFoundError:
+        return None
+    except Exception as error:  # as in _load
+        raise _unavailable(name_or_folder, error) from error
+
+
+def model_config(name_or_folder: str) -> dict[str, Any]:
+    """Its config.json, read without importing transformers."""
+    if not (file := model_file(name_or_folder, "config.json")):
+        raise _unavailable(name_or_folder, "it has no config.json")
+    try:
+        return dict(json.loads(file.read_bytes()))
+    except (ValueError, TypeError) as error:
+        raise _unavailable(name_or_folder, "its config.json is damaged") from error
+
+
+def load_tokeniser(name_or_folder: str, **options: Any) -> "PreTrainedTokenizerBase":
     from transformers import AutoTokenizer
 
-    tokeniser: PreTrainedTokenizerBase = _load(AutoTokenizer, name_or_folder)
+    # Even for a cached commit, transformers would ask the hub for a list of chat templates.
+    options["local_files_only"] = _has_cached_tokeniser(name_or_folder)
+    tokeniser: PreTrainedTokenizerBase = _load(AutoTokenizer, name_or_folder, **options)
     # Where the files are missing, transformers makes up a tokeniser that knows no word.
     if len(tokeniser) <= len(tokeniser.added_tokens_decoder) + 1:
         raise _unavailable(name_or_folder, "it has no tokeniser")
@@ -39,10 +72,11 @@ def load_model(auto_class: Any, name_or_folder: str, **options: Any) -> "PreTrai
     `options` go to `from_pretrained`. Weights are float32, whatever they were saved as.
     """
     options = {"dtype": "float32", **options, "use_safetensors": True, "output_loading_info": True}
+    options["use_kernels"] = False  # they are native code, fetched from the hub
     loaded: tuple[PreTrainedModel, dict[str, Any]] = _load(auto_class, name_or_folder, **options)
     model, report = loaded
     # A missing layer would be filled with random weights, and its output would look like scores.
-    if missing := sorted(report["missing_keys"]):
+    if missing := sorted(key for key in report["missing_keys"] if not _is_computed(model, key)):
         raise InputError(
             f"the model '{name_or_folder}' has no weights for {missing[0]}. "
             f"Name one that was trained as a {type(model).__name__}."
@@ -50,16 +84,53 @@ def load_model(auto_class: Any, name_or_folder: str, **options: Any) -> "PreTrai
     return model
 
 
+def _has_cached_tokeniser(name: str) -> bool:
+    from huggingface_hub import try_to_load_from_cache
+
+    if _folder(name):
+        return False
+    cached = partial(try_to_load_from_cache, name, revision=_commit(name))
+    # For a file that the model is known to lack, the cache gives a marker and not None.
+    return isinstance(cached("tokenizer.json"), str) and bool(cached("tokenizer_config.json"))
+
+
+def _is_computed(model: "PreTrainedModel", key: str) -> bool:
+    """Pegasus and Marian compute their positions, and so store none."""
+    return "Sinusoidal" in type(model.get_submodule(key.rpartition(".")[0])).__name__
+
+
 def _load(auto_class: Any, name: str, **options: Any) -> Any:
     folder = _folder(name)
     revision = None if folder else _commit(name)
     try:
+        if revision and options.get("use_safetensors"):
+            revision = _with_safetensors(name, revision)
         with _quiet():
             return auto_class.from_pretrained(
                 folder or name, revision=revision, trust_remote_code=False, **options
             )
     except Exception as error:  # each file format and each transport has errors of its own
         raise _unavailable(name, error) from error
+
+
+def _with_safetensors(name: str, commit: str) -> str:
+    """The commit, or if it has only pickled weights, the hub's own conversion of it.
+
+    Transformers looks for that only on `main`, and may send the user's token to a converter.
+    """
+    from huggingface_hub import HfApi, try_to_load_from_cache
+
+    files = ["model.safetensors", "model.safetensors.index.json"]
+    if any(isinstance(try_to_load_from_cache(name, f, revision=commit), str) for f in files):
+        return commit
+    hub = HfApi()
+    if any(hub.file_exists(name, file, revision=commit) for file in files):
+        return commit
+    for change in hub.get_repo_discussions(name, author=_CONVERTER, discussion_type="pull_request"):
+        commits = [c.commit_id for c in hub.list_repo_commits(name, revision=change.git_reference)]
+        if change.author == _CONVERTER and commits[1:2] == [commit]:
+            return str(commits[0])
+    return commit
 
 
 @contextmanager
@@ -79,10 +150,26 @@ def _quiet() -> Iterator[None]:
 
 def _unavailable(name: str, reason: object) -> InputError:
     first_line = str(reason).strip().partition("\n")[0].rstrip(".")
+    if _is_transient(reason):
+        return UnavailableError(
+            f"cannot download the model '{name}': {first_line}. Check the network, and try again."
+        )
     return InputError(
         f"cannot load the model '{name}': {first_line}. Give the name of a Hugging Face model that "
         "this machine can reach, or a folder with its config, tokeniser and safetensors weights."
     )
+
+
+def _is_transient(error: object) -> bool:
+    """Whether it, or an error that led to it, is a broken connection or a busy server."""
+    from huggingface_hub.utils import httpx  # type: ignore[attr-defined]
+
+    while isinstance(error, BaseException):
+        status = getattr(getattr(error, "response", None), "status_code", 0)
+        if isinstance(error, httpx.TransportError) or status in (408, 429) or status >= 500:
+            return True
+        error = error.__cause__ or error.__context__
+    return False
 
 
 def _folder(name: str) -> Path | None:

@@ -1,7 +1,7 @@
 """The stages that put out a summary for each row of a split."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import polars as pl
 from pydantic import Field
@@ -21,6 +21,8 @@ PREDICTIONS = "predictions.parquet"
 
 
 class Generate(Action):
+    version: ClassVar[int] = 2  # no least length by default
+
     decode: Decode = Decode()
     needs_device: bool = Field(default=True, exclude=True)  # it changes no result
 
@@ -32,8 +34,7 @@ class Generate(Action):
         rows = read_records(*job.shards("rows"))
         summariser, documents = load_summariser(job.folder("model")), rows["document"].to_list()
         summaries = summariser.summarise(documents, self.decode)
-        cut = summariser.count_truncated(documents)
-        return _write(rows, pl.Series(summaries), job) | {"truncated_documents": cut}
+        return _write(rows, pl.Series(summaries), job) | summariser.input_stats(documents)
 
 
 class References(Action):

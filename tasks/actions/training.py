@@ -1,5 +1,9 @@
 """The stages that put out a model."""
 
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
 from pydantic import SerializeAsAny
 
 from sumsift.experiment import system
@@ -21,6 +25,12 @@ class Train(Action):
     @property
     def placement(self) -> Placement:
         return "gpu" if self.model.needs_device else None
+
+    def check(self, built: Stats | None) -> None:
+        self.model.check()
+
+    def corrections(self, shards: Callable[[str], list[Path]]) -> dict[str, Any]:
+        return self.model.corrections(shards("target"))
 
     def run(self, job: Job) -> Stats:
         device = device_for(self.model)
@@ -47,6 +57,12 @@ class Pretrained(Action):
     """A model as it is, with no training."""
 
     model: SerializeAsAny[Model]
+
+    def check(self, built: Stats | None) -> None:
+        self.model.check()
+
+    def corrections(self, shards: Callable[[str], list[Path]]) -> dict[str, Any]:
+        return self.model.corrections([])  # it learns nothing from the target
 
     def run(self, job: Job) -> Stats:
         return _train(self.model, _training_job(job))

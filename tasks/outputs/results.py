@@ -118,6 +118,8 @@ def _warnings(graph: Graph, artifacts: Artifacts, means: pl.DataFrame) -> Iterat
         yield "The corpus is generated from templates: these figures say nothing about real text."
     if len(experiment.seeds) == 1 and any(runs[0].seed is not None for runs in graph.runs.values()):
         yield "With one seed, the noise of training is not in the intervals. Add seeds."
+    if {"bf16", "fp32"} <= {each.stats.get("precision") for each in artifacts.values()}:
+        yield "Some models were trained in bf16 and some in fp32. Set `precision` to one."
     yield from about_languages(each.stats for each in artifacts.values())
     of_system = {
         name: dict(rows["metric", "mean"].rows()) for (name,), rows in means.group_by("system")

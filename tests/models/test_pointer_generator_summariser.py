@@ -169,3 +169,15 @@ def test_a_newer_format_asks_for_an_upgrade(folder):
     (folder / CONFIG).write_text(json.dumps({"format_version": 99}))
     with pytest.raises(InputError, match="Upgrade"):
         PointerGeneratorSummariser.load(folder, Spaces(), "cpu")
+
+
+def test_a_right_summary_may_be_shorter_than_most_of_the_targets(model):
+    stored = replace(model, config=replace(model.config, min_tokens=6))
+    assert stored.summarise(DOCUMENTS, Decode()) == SUMMARIES
+
+
+def test_the_length_penalty_favours_longer_summaries(model):
+    short, long = (
+        model.summarise(DOCUMENTS, Decode(min_tokens=4, length_penalty=p)) for p in (0, 4)
+    )
+    assert len(" ".join(short).split()) < len(" ".join(long).split())

@@ -12,6 +12,7 @@ from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 from sumsift.errors import InputError
 from sumsift.models.decoding import Decode
+from sumsift.models.saved import MODEL, exported_decode, save_decode
 from sumsift.models.seq2seq.attention import DocumentIndex
 from sumsift.models.seq2seq.folder import TEXT_CONFIG
 from sumsift.models.seq2seq.model import Seq2Seq
@@ -105,3 +106,36 @@ def test_settings_do_not_import_torch():
     modules = "sumsift.models.seq2seq.model, sumsift.models.pointer_generator.model"
     code = f"import sys, {modules}; assert not {{'torch', 'polars'}} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_the_share_of_text_that_is_cut_off_is_counted(trained):
+    room = 14 - len(AutoTokenizer.from_pretrained(trained)("owl")["input_ids"])
+    documents = [" ".join(["ant"] * n) for n in (2, room + 10)]
+    stats = Seq2SeqSummariser.load(trained, "cpu").input_stats(documents)
+    assert stats == {"truncated_documents": 1, "truncated_share": 10 / (room + 14)}
+
+
+def test_only_an_export_of_the_first_release_has_a_least_length(tmp_path, trained):
+    export = shutil.copytree(trained, tmp_path / "export")
+    save_decode(export, Decode())
+    config = transformers.GenerationConfig.from_pretrained(export)
+    assert config.min_new_tokens == 1 + (config.forced_bos_token_id is not None)
+    assert exported_decode(export).min_tokens is None
+    (export / MODEL).unlink()
+    assert exported_decode(export).min_tokens == 4
+
+
+def test_exported_weights_are_as_readable_as_the_other_files(tmp_path, trained):
+    export = shutil.copytree(trained, tmp_path / "export")
+    save_decode(export, Decode())
+    assert len({file.stat().st_mode for file in export.iterdir()}) == 1
+
+
+def test_the_length_penalty_favours_longer_summaries(trained):
+    def words(penalty):
+        summaries = summariser.summarise(DOCUMENTS, Decode(length_penalty=penalty))
+        return len(" ".join(summaries).split())
+
+    summariser = Seq2SeqSummariser.load(trained, "cpu")
+    assert words(-2) < words(None) == words(1) <= words(4)
+    assert "length_penalty" not in Decode().model_dump()

@@ -32,7 +32,7 @@ REWRITE = "PYTHONPATH=tests .venv/bin/python -m release.goldens"
 
 # Other CPUs add up in another order, and training magnifies that.
 RELATIVE, ABSOLUTE = 1e-4, 1e-5
-OF_THE_MACHINE = {"device", "seconds", "transformers_version"}
+OF_THE_MACHINE = {"device", "precision", "seconds", "transformers_version"}
 OF_A_LIBRARY = {"tokenizer.json", "tokenizer_config.json"}  # their layout follows transformers
 
 
@@ -135,10 +135,11 @@ def _rose(old, new):
 
 
 def _versions(settings):
-    """The stage's own, and those of its scorer, metric or rewards."""
+    """The stage's own, those of its scorer, metric or rewards, and its corrections."""
     if isinstance(settings, dict):
         if "fingerprint" in settings:
             yield settings["kind"], int(settings["fingerprint"].partition("-")[0])
+        yield from ((correction, 1) for correction in settings.get("corrections", ()))
         settings = list(settings.values())
     if isinstance(settings, list):
         for part in settings:

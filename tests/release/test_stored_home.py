@@ -19,10 +19,16 @@ from safetensors.numpy import load_file
 
 # The stages that are built again: a pattern of their names in `plan` → what was wrong. Stages that
 # only wait for one of them need no entry. For example, "ingest/*": "NA was read as a missing text".
-OUTDATED = {}
+OUTDATED = {
+    "generate/*": "the default least length forbade right summaries",
+    "train/tuned/*": "its tokeniser lost some of the target's characters",
+}
 
 # The systems whose models, predictions or figures may differ: name → what was wrong.
-CORRECTED = {}
+CORRECTED = {
+    **dict.fromkeys(["alone", "swept", "phased"], "a least length was forced on its summaries"),
+    **dict.fromkeys(["tuned", "faithful"], "its tokeniser lost some of the target's characters"),
+}
 
 EXPERIMENTS = ["main", "scorers"]
 EXPORTED = ["swept", "untrained", "tuned", "faithful", "lead"]
@@ -32,6 +38,9 @@ TABLES = {
     "documents": ["system", "seed", "id"],
     "sizes": ["system", "n"],
 }
+IN_THE_REPORT = {"means": ["mean"], "differences": ["difference", "low", "high"]}
+if "alone" in CORRECTED:  # it is the baseline, so every difference moves with it
+    del TABLES["differences"], IN_THE_REPORT["differences"]
 
 
 @pytest.fixture(scope="module")
@@ -132,7 +141,7 @@ def test_the_report_shows_the_same_figures(released, built):
     page = html.unescape(Path("report.html").read_text(encoding="utf-8")).replace("−", "-")
     text = re.sub(r"<style.*?</style>|<[^>]*>", " ", page, flags=re.DOTALL)
     shown = {round(float(number), 3) for number in re.findall(r"-?\d+\.\d+", text)}
-    for table, columns in {"means": ["mean"], "differences": ["difference", "low", "high"]}.items():
+    for table, columns in IN_THE_REPORT.items():
         rows = read_table(released / f"home/results/main/{table}.csv").filter(metric="rouge1_f")
         assert rows.height
         for system, *figures in rows.select("system", *columns).rows():

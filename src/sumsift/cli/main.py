@@ -6,7 +6,7 @@ import sys
 import typer
 
 from sumsift.allocator import keep_freed_memory
-from sumsift.cli import experiments, files, operations
+from sumsift.cli import doctor, experiments, files, operations
 from sumsift.cli.display import complain, displayed
 from sumsift.errors import InputError
 
@@ -23,6 +23,7 @@ app = typer.Typer(
 app.add_typer(experiments.app)
 app.add_typer(files.app)
 app.add_typer(operations.app)
+app.add_typer(doctor.app)
 
 
 def main() -> None:

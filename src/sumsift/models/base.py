@@ -23,9 +23,12 @@ class Summariser(ABC):
         """Up to `count` summaries for each document, for a reranker to choose from."""
         return [[summary] for summary in self.summarise(documents, decode)]
 
+    def input_stats(self, documents: Sequence[str]) -> dict[str, Any]:
+        """What the model does not read of these documents, as `truncation_stats` gives it."""
+        return {"truncated_documents": 0, "truncated_share": 0.0}
+
     def count_truncated(self, documents: Sequence[str]) -> int:
-        """How many of the documents are longer than the model reads."""
-        return 0
+        return int(self.input_stats(documents)["truncated_documents"])
 
 
 class Model(Component):
@@ -62,6 +65,16 @@ class Model(Component):
     def train_scst(self, job: TrainingJob, scst: ScstSettings, reward: Reward) -> Mapping[str, Any]:
         """Like `train`, by self-critical training of the model in `job.start`."""
         raise NotImplementedError(f"a model of kind '{self.kind}' has no self-critical training")
+
+    def check(self) -> None:
+        """Raise an `InputError` for a mistake that shows before any long work."""
+
+    def corrections(self, target: Sequence[Path]) -> dict[str, Any]:
+        """What goes into the key of its training, besides the settings and the data.
+
+        Where a fix changes only some results, naming it here outdates only those models.
+        """
+        return {}
 
     def export(self, folder: Path, decode: Decode) -> None:
         """Adapt a copy of the model's files to `decode`, for other tools that load them."""

@@ -1,14 +1,16 @@
 """How a trained model writes summaries. Changing these settings never retrains it."""
 
 from collections.abc import Callable, Iterator, Sequence, Sized
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 from pydantic import NonNegativeInt, PositiveInt, model_validator
 
 from sumsift import progress
-from sumsift.settings import Settings
+from sumsift.settings import Settings, added
 
-BATCH_SIZE = 16
+LEAST_TOKENS = 1  # by default: any more would forbid a right summary, such as "None."
+BATCH_TOKENS = 16_384  # source tokens times beams, with padding
+MOST_ROWS = 16
 WINDOW = 1024  # documents tokenised and sorted by length at a time
 
 Source = TypeVar("Source", bound=Sized)
@@ -16,12 +18,14 @@ Written = TypeVar("Written")
 
 
 class Decode(Settings):
-    """A length left as None follows the target's own summaries."""
+    """The settings of decoding. `max_tokens` left as None follows the target's summaries."""
 
     beams: PositiveInt = 4
     min_tokens: NonNegativeInt | None = None
     max_tokens: PositiveInt | None = None
     no_repeat_ngram: NonNegativeInt = 0  # 0 allows any repetition
+    # Beams are ranked by log-probability / length ** this. None is 1, or an untrained model's own.
+    length_penalty: float | None = added(None, ge=-10, le=10)
 
     @model_validator(mode="after")
     def _lengths_agree(self) -> Self:
@@ -47,16 +51,42 @@ def in_batches(
     documents: Sequence[str],
     tokenise: Callable[[Sequence[str]], list[Source]],
     write: Callable[[list[Source]], list[Written]],
+    beams: int = 1,
 ) -> list[Written]:
-    """What `write` gives for each document, in order. It gets batches of similar lengths."""
+    """What `write` gives for each document, in order.
+
+    It gets batches of similar lengths, sized by their tokens and halved when memory runs out.
+    """
+    from accelerate.utils.memory import clear_device_cache, should_reduce_batch_size
+
+    from sumsift.models.device import attention_kernels
+
     results: list[Written] = []
-    with progress.bar("documents", len(documents)) as advance:
+    budget = BATCH_TOKENS // beams
+    with progress.bar("documents", len(documents)) as advance, attention_kernels():
         for sources in map(tokenise, windows(documents)):
             written: dict[int, Written] = {}
-            by_length = sorted(range(len(sources)), key=lambda row: len(sources[row]))
-            for first in range(0, len(sources), BATCH_SIZE):
-                rows = by_length[first : first + BATCH_SIZE]
-                written.update(zip(rows, write([sources[row] for row in rows]), strict=True))
-                advance(len(rows))
+            # Longest first, so that a lack of memory shows at once.
+            waiting = sorted(range(len(sources)), key=lambda row: -len(sources[row]))
+            while waiting:
+                longest = max(1, len(sources[waiting[0]]))
+                rows = waiting[: min(MOST_ROWS, max(1, budget // longest))]
+                try:
+                    written.update(zip(rows, write([sources[row] for row in rows]), strict=True))
+                except RuntimeError as error:
+                    if len(rows) == 1 or not should_reduce_batch_size(error):
+                        raise
+                else:
+                    del waiting[: len(rows)]
+                    advance(len(rows))
+                    continue
+                budget = len(rows) // 2 * longest
+                clear_device_cache(garbage_collection=True)  # now that the traceback is gone
             results += [written[row] for row in range(len(sources))]
     return results
+
+
+def truncation_stats(lengths: Sequence[int], limit: int) -> dict[str, Any]:
+    """How many documents of these lengths are cut at `limit`, and the share of tokens lost."""
+    lost = [length - limit for length in lengths if length > limit]
+    return {"truncated_documents": len(lost), "truncated_share": sum(lost) / max(1, sum(lengths))}

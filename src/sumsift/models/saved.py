@@ -3,6 +3,7 @@
 import hashlib
 import json
 import logging
+import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -28,6 +29,7 @@ _RELEASED_KINDS = {
     "seq2seq": "generation_config.json",
     "pointer_generator": "config.json",
 }
+_RELEASED_LENGTHS = {"seq2seq": "sumsift.json", "pointer_generator": "config.json"}
 
 log = logging.getLogger(__name__)
 
@@ -78,11 +80,22 @@ def save_decode(folder: Path, decode: Decode) -> None:
     model.export(folder, decode)
     if not (folder / MODEL).exists():
         write_fields(folder / MODEL, model={"kind": model.kind})
+    for weights in folder.rglob("*.safetensors"):  # which that library writes for the owner alone
+        shutil.copymode(folder / DECODING, weights)
 
 
 def exported_decode(folder: Path) -> Decode:
     with reading(folder / DECODING) as fields:
-        return Decode.model_validate(fields["decode"])
+        decode = Decode.model_validate(fields["decode"])
+    if decode.min_tokens is not None or (folder / MODEL).exists():
+        return decode
+    # The first release took the least length from the model's files. Its exports still do.
+    kind = saved_model(folder).kind
+    if kind not in _RELEASED_LENGTHS:
+        return decode
+    with reading(folder / _RELEASED_LENGTHS[kind]) as fields:
+        fewest, _ = decode.lengths(fields[kind]["min_tokens"], fields[kind]["max_tokens"])
+    return decode.model_copy(update={"min_tokens": fewest})
 
 
 def write_fields(file: Path, **fields: Any) -> None:

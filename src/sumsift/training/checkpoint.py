@@ -60,6 +60,14 @@ def save(folder: Path, model: nn.Module, optimiser: Optimizer, history: History)
     partial.replace(folder / FILE)
 
 
+def discard_unless(folder: Path, precision: str) -> None:
+    """Drop a checkpoint of another precision, so that no model is a mix of two."""
+    note = folder / "precision"
+    if note.exists() and note.read_text(encoding="utf-8") not in ("", precision):
+        (folder / FILE).unlink(missing_ok=True)
+    note.write_text(precision, encoding="utf-8")
+
+
 def restore(folder: Path, model: nn.Module, optimiser: Optimizer) -> History:
     """Put model and optimiser as they were at the last checkpoint, if there is one."""
     if not (folder / FILE).exists():

@@ -11,6 +11,7 @@ from accelerate.utils import gather_object
 from torch import nn
 
 from sumsift.errors import InputError
+from sumsift.models.device import attention_kernels
 from sumsift.training.data import Indices
 from sumsift.training.loop import Metrics
 from sumsift.training.settings import Precision
@@ -26,6 +27,8 @@ class DistributedContext:
         self.size: int = accelerator.num_processes
         self.rank: int = accelerator.process_index
         self.device: torch.device = accelerator.device if self.size > 1 else device
+        self.precision = "bf16" if accelerator.mixed_precision == "bf16" else "fp32"
+        self.wait_for_all = accelerator.wait_for_everyone
         self.autocast = accelerator.autocast
         self.backward = accelerator.backward
 
@@ -57,9 +60,9 @@ def distributed_context(device_name: str, precision: Precision) -> Iterator[Dist
     in_bf16 = precision == "bf16" or (precision == "auto" and _computes_in_bf16(device))
     try:
         mixed_precision = "bf16" if in_bf16 else "no"
-        yield DistributedContext(
-            Accelerator(cpu=device.type == "cpu", mixed_precision=mixed_precision), device
-        )
+        accelerator = Accelerator(cpu=device.type == "cpu", mixed_precision=mixed_precision)
+        with attention_kernels():
+            yield DistributedContext(accelerator, device)
     finally:
         # The state is global, and would hold the next run to this one's device and precision.
         AcceleratorState._reset_state(reset_partial_state=True)

@@ -18,7 +18,7 @@ from sumsift.training.batches import BatchSampler
 from sumsift.training.checkpoint import History, Point
 
 CHECKPOINTS = 10  # at least so many a run, each with a validation
-CURVE_POINTS = 100
+CURVE, CURVE_POINTS = "curve.json", 100
 
 Metrics = dict[str, float]  # of one step, for the curve; always with "train_loss"
 
@@ -32,6 +32,7 @@ class TrainingStats:
     pairs_seen: int  # distinct
     truncated_documents: int  # among those seen
     resumed_from_step: int | None
+    precision: str | None = None  # what `precision: auto` came to
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class FitResult:
     resumed_from_step: int | None
 
     def write_curve(self, folder: Path) -> None:
-        (folder / "curve.json").write_bytes(json.dumps(self.curve).encode())
+        (folder / CURVE).write_bytes(json.dumps(self.curve).encode())
 
     def stats(self, sampler: BatchSampler, truncated: int) -> TrainingStats:
         return TrainingStats(

@@ -19,7 +19,7 @@ from torch import Tensor
 
 from sumsift.errors import InputError
 from sumsift.models.seq2seq.attention import DocumentIndex
-from sumsift.models.seq2seq.folder import read_text_config
+from sumsift.models.seq2seq.folder import load, read_text_config
 from sumsift.models.seq2seq.network import Encoded, Network
 from sumsift.models.seq2seq.pairs import Batch, Example
 from sumsift.models.seq2seq.sampling import (
@@ -31,9 +31,9 @@ from sumsift.models.seq2seq.sampling import (
 from sumsift.models.seq2seq.subwords import Subwords
 from sumsift.models.seq2seq.training import (
     likelihood_loss,
-    load_for_training,
     log_probabilities,
     train,
+    with_lengths,
 )
 from sumsift.rewards.reward import Reward, Text
 from sumsift.training.data import TrainingJob
@@ -160,7 +160,7 @@ def self_critical(settings: ScstSettings, reward: Reward, job: TrainingJob) -> T
     assert job.start is not None
     was = read_text_config(job.start)
     limits = was.source_tokens, was.summary_tokens
-    start = load_for_training(str(job.start), job.data.target, was.prefix, *limits)
+    start = with_lengths(*load(str(job.start)), job.data.target, was.prefix, *limits)
     most_tokens = start.text_config.max_tokens + 1  # the longest summary, and its end token
     loss = SelfCriticalLoss(settings, reward, start.subwords, most_tokens)
     # Without dropout, the network that scores a sample is the one that drew it. The last weights

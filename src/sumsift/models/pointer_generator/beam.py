@@ -24,6 +24,7 @@ def beam_search(
     min_tokens: int,
     max_tokens: int,
     no_repeat_ngram: int,
+    length_penalty: float = 1.0,
 ) -> list[list[int]]:
     """For each row, the best by mean log-probability of the first `beams` hypotheses to end."""
     memory, state = network.encode(source)
@@ -44,7 +45,7 @@ def beam_search(
         stuck = scores[:, 0].isneginf() | (t == max_tokens)  # [B]
         ends = stuck[:, None] | ((stop_scores > scores[:, -1:]) & (t >= min_tokens))
         for row, beam in (ends & stop_scores.isfinite()).nonzero().tolist():
-            mean = stop_scores[row, beam].item() / (t + 1)
+            mean = stop_scores[row, beam].item() / (t + 1) ** length_penalty
             ended[documents[row]].append((mean, tokens[row, beam, 1:].tolist()))
 
         going = [

@@ -4,12 +4,12 @@ import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from safetensors.torch import load, save
 
 from sumsift.models.base import Summariser
-from sumsift.models.decoding import Decode, in_batches, windows
+from sumsift.models.decoding import LEAST_TOKENS, Decode, in_batches, truncation_stats, windows
 from sumsift.models.pointer_generator.beam import beam_search
 from sumsift.models.pointer_generator.network import PointerNetwork
 from sumsift.models.pointer_generator.vocabulary import Tokeniser, Vocabulary, source_batch
@@ -24,8 +24,8 @@ class Config:
     hidden: int
     source_tokens: int
     prefix: str
-    min_tokens: int  # the defaults for decoding, from the target's summaries
-    max_tokens: int
+    min_tokens: int  # the least length in exports of the first release
+    max_tokens: int  # the default for decoding
 
 
 @dataclass(frozen=True)
@@ -56,18 +56,19 @@ class PointerGeneratorSummariser(Summariser):
             documents,
             lambda texts: [tokens[: self.config.source_tokens] for tokens in self._split(texts)],
             lambda sources: self._summarise_batch(sources, decode),
+            decode.beams,
         )
 
-    def count_truncated(self, documents: Sequence[str]) -> int:
-        limit = self.config.source_tokens
-        return sum(len(row) > limit for texts in windows(documents) for row in self._split(texts))
+    def input_stats(self, documents: Sequence[str]) -> dict[str, Any]:
+        lengths = [len(row) for texts in windows(documents) for row in self._split(texts)]
+        return truncation_stats(lengths, self.config.source_tokens)
 
     def _split(self, texts: Sequence[str]) -> list[list[str]]:
         return self.tokeniser.split([self.config.prefix + text for text in texts])
 
     def _summarise_batch(self, documents: list[list[str]], decode: Decode) -> list[str]:
         source, extensions = source_batch(documents, self.vocabulary, self.device)
-        min_tokens, max_tokens = decode.lengths(self.config.min_tokens, self.config.max_tokens)
+        min_tokens, max_tokens = decode.lengths(LEAST_TOKENS, self.config.max_tokens)
         found = beam_search(
             self.network,
             source,
@@ -75,6 +76,7 @@ class PointerGeneratorSummariser(Summariser):
             min_tokens=min_tokens,
             max_tokens=max_tokens,
             no_repeat_ngram=decode.no_repeat_ngram,
+            length_penalty=1.0 if decode.length_penalty is None else decode.length_penalty,
         )
         return [
             self.tokeniser.join(self.vocabulary.decode(ids, extension))

@@ -2,14 +2,19 @@
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any, Literal
 
+import torch
+from torch import Tensor, nn
 from transformers import AutoModelForSeq2SeqLM, PreTrainedModel
 
+from sumsift.errors import InputError
 from sumsift.models.decoding import Decode
 from sumsift.models.saved import reading, write_fields
 from sumsift.models.seq2seq.generation import decoding_config
 from sumsift.models.seq2seq.subwords import Subwords
 from sumsift.pretrained import _quiet, load_model, load_tokeniser
+from sumsift.training.loop import CURVE
 
 TEXT_CONFIG = "sumsift.json"
 
@@ -19,18 +24,65 @@ class TextConfig:
     prefix: str
     source_tokens: int
     summary_tokens: int  # where training cuts a summary
-    min_tokens: int  # the defaults for decoding
-    max_tokens: int
+    min_tokens: int  # the least length of an untrained model, and in exports of the first release
+    max_tokens: int  # the default for decoding
+    global_attention: bool = False  # on the first token, as LED needs
 
 
-def load(name_or_folder: str) -> tuple[PreTrainedModel, Subwords]:
+def load(name_or_folder: str, language: str | None = None) -> tuple[PreTrainedModel, Subwords]:
     model = load_model(AutoModelForSeq2SeqLM, name_or_folder)
-    return model, Subwords(load_tokeniser(name_or_folder))
+    for name, module in model.named_modules():
+        if name.endswith(".relative_attention_bias"):
+            module.register_forward_hook(_heads_first)
+    if language is None:
+        return model, Subwords(load_tokeniser(name_or_folder))
+
+    unknown = InputError(
+        f"the model '{name_or_folder}' has no language '{language}'. Set `language` to a code "
+        "from its model card, such as de_DE for mBART, or leave it out if it has none."
+    )
+    try:
+        tokeniser = load_tokeniser(name_or_folder, src_lang=language, tgt_lang=language)
+    except InputError as error:
+        raise (unknown if isinstance(error.__cause__, KeyError) else error) from None
+    codes = set(tokeniser("a", text_target="a")["labels"]) & set(tokeniser.all_special_ids)
+    codes -= {tokeniser.bos_token_id, tokeniser.eos_token_id}
+    if len(codes) != 1 or tokeniser.unk_token_id in codes:
+        raise unknown
+    subwords, config = Subwords(tokeniser), model.generation_config
+    if subwords.summary_opening:
+        config.forced_bos_token_id = codes.pop()
+    else:  # the first mBART puts the code last, and its decoder starts from it
+        config.decoder_start_token_id = codes.pop()
+    return model, subwords
 
 
-def positions(model: PreTrainedModel) -> int | None:
-    """The longest sequence that the model can take. Relative positions, as in T5, set no limit."""
-    return getattr(model.config, "max_position_embeddings", None)
+def _heads_first(module: nn.Module, inputs: object, bias: Tensor) -> Tensor:
+    """T5 moves the heads of its position bias [queries, keys, heads] to the front. A GPU's fused
+    attention takes the result only if it is contiguous, so lay the values out in that order.
+    """
+    return bias if bias.is_cpu else bias.movedim(-1, 0).contiguous().movedim(0, -1)
+
+
+def attend_globally(model: PreTrainedModel) -> None:
+    """Without a global token, LED's encoder sees only a window around each position."""
+
+    def mark_first(module: nn.Module, args: Any, options: dict[str, Any]) -> tuple[Any, Any]:
+        mask = torch.zeros_like(options["input_ids"])
+        mask[:, 0] = 1
+        return args, options | {"global_attention_mask": mask}
+
+    model.get_encoder().register_forward_pre_hook(mark_first, with_kwargs=True)
+
+
+def positions(model: PreTrainedModel, side: Literal["encoder", "decoder"]) -> int | None:
+    """The longest sequence that it can take. Relative positions, as in T5, set no limit."""
+    shared = getattr(model.config, "max_position_embeddings", None)
+    return getattr(model.config, f"max_{side}_position_embeddings", shared)
+
+
+def is_untrained(folder: Path) -> bool:
+    return (folder / CURVE).is_file() and (folder / CURVE).read_bytes() == b"[]"
 
 
 def read_text_config(folder: Path) -> TextConfig:
@@ -50,4 +102,5 @@ def save(folder: Path, model: PreTrainedModel, subwords: Subwords, text_config: 
     with _quiet():
         model.save_pretrained(folder)
         tokeniser.save_pretrained(folder)
-    write_fields(folder / TEXT_CONFIG, seq2seq=asdict(text_config))
+    fields = {name: value for name, value in asdict(text_config).items() if value is not False}
+    write_fields(folder / TEXT_CONFIG, seq2seq=fields)

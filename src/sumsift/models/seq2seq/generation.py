@@ -45,6 +45,8 @@ def decoding_config(
     config.no_repeat_ngram_size = decode.no_repeat_ngram
     config.min_length = config.max_length = None
     config.min_new_tokens, config.max_new_tokens = first + fewest, first + most + last
+    if decode.length_penalty is not None:
+        config.length_penalty = decode.length_penalty
     if decode.beams == 1:  # transformers refuses to save settings that have no effect
         config.length_penalty, config.early_stopping = 1.0, False
     return config

@@ -1,16 +1,21 @@
 """The model kind `seq2seq`: a pretrained encoder-decoder, fine-tuned."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, ClassVar
 
 from pydantic import PositiveInt
+from tokenizers import Tokenizer
 
+from sumsift.errors import InputError
 from sumsift.models.base import Model, Summariser
 from sumsift.models.decoding import Decode
-from sumsift.pretrained import ModelName
+from sumsift.models.seq2seq.characters import addable, lost_in_target
+from sumsift.pretrained import ModelName, model_config, model_file
 from sumsift.rewards.reward import Reward
+from sumsift.settings import added
 from sumsift.training.data import TrainingJob
 from sumsift.training.settings import ScstSettings, UpdateSettings
 
@@ -26,6 +31,33 @@ class Seq2Seq(UpdateSettings, Model):
     summary_tokens: PositiveInt | None = None  # None follows the target's summaries
     prefix: str = ""
     dropout: bool = True  # at the pretrained model's own rates
+    language: str | None = added(None)  # for a model that labels texts, as mBART does: de_DE
+
+    def check(self) -> None:
+        config = model_config(self.pretrained)
+        if config.get("is_encoder_decoder"):
+            return
+        from transformers.models.auto.modeling_auto import (
+            MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING_NAMES as ARCHITECTURES,
+        )
+
+        if (architecture := config.get("model_type")) not in ARCHITECTURES:
+            raise InputError(
+                f"'{self.pretrained}' is a {architecture} model, and the kind seq2seq needs an "
+                "encoder-decoder. Set `pretrained` to one, such as google-t5/t5-small."
+            )
+
+    def corrections(self, target: Sequence[Path]) -> dict[str, Any]:
+        architecture = model_config(self.pretrained).get("model_type")
+        file = model_file(self.pretrained, "tokenizer.json")
+        found = {
+            "global_attention": architecture == "led",
+            "long_source": architecture == "longt5" and not self.source_tokens,
+            "added_characters": file
+            and target
+            and _count_added(file, file.stat().st_ctime_ns, tuple(target)),
+        }
+        return {name: value for name, value in found.items() if value}
 
     def train(self, job: TrainingJob) -> dict[str, Any]:
         from sumsift.models.seq2seq.training import fine_tune, save_untrained
@@ -51,3 +83,13 @@ class Seq2Seq(UpdateSettings, Model):
         from sumsift.models.seq2seq.summariser import Seq2SeqSummariser
 
         Seq2SeqSummariser.load(folder, "cpu").write_generation_config(folder, decode)
+
+
+@lru_cache
+def _count_added(file: Path, changed: int, target: tuple[Path, ...]) -> int:
+    """Remembered while the file stays as it is, since every system and seed asks."""
+    try:
+        tokeniser = Tokenizer.from_file(str(file))
+    except Exception as error:  # the library raises nothing narrower
+        raise InputError(f"{file} is damaged: {error}. Get the model again.") from None
+    return len(addable(tokeniser, lost_in_target(tokeniser, target)))

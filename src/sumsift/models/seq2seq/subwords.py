@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import torch
+from tokenizers import Tokenizer
 from torch import Tensor
 from transformers import PreTrainedTokenizerBase
 
@@ -14,6 +15,7 @@ class Subwords:
 
     def __init__(self, tokeniser: PreTrainedTokenizerBase) -> None:
         self.tokeniser = tokeniser
+        self.backend: Tokenizer | None = getattr(tokeniser, "backend_tokenizer", None)
         self._special = set(tokeniser.all_special_ids)
         self._before, self._after = self._frame(text="a")
         self.summary_opening = self._frame(text_target="a")[0][:1]  # such as BART's <s>
@@ -30,11 +32,15 @@ class Subwords:
     def without_special(self, ids: Sequence[int]) -> list[int]:
         return [token for token in ids if token not in self._special]
 
+    def room(self, limit: int) -> int:
+        """The tokens of a source that the special tokens leave for text."""
+        return limit - len(self._before) - len(self._after)
+
     def sources(
         self, documents: Sequence[str], prefix: str, limit: int
     ) -> tuple[list[list[int]], list[bool]]:
         """What the encoder reads of each document, and whether that is less than all of it."""
-        room = limit - len(self._before) - len(self._after)
+        room = self.room(limit)
         if room <= len(self.split([prefix.strip()])[0]):
             raise InputError(
                 f"source_tokens is {limit}, which the prefix and the special tokens fill. Raise it."

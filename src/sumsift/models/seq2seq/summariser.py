@@ -1,7 +1,9 @@
 """Summarising with a saved encoder-decoder."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,8 +11,17 @@ from transformers import GenerationConfig
 
 from sumsift.errors import InputError
 from sumsift.models.base import Summariser
-from sumsift.models.decoding import Decode, in_batches, windows
-from sumsift.models.seq2seq.folder import TextConfig, load, positions, read_text_config
+from sumsift.models.decoding import LEAST_TOKENS, Decode, in_batches, truncation_stats, windows
+from sumsift.models.device import log_once
+from sumsift.models.seq2seq.characters import listed, unknown
+from sumsift.models.seq2seq.folder import (
+    TextConfig,
+    attend_globally,
+    is_untrained,
+    load,
+    positions,
+    read_text_config,
+)
 from sumsift.models.seq2seq.generation import decoding_config
 from sumsift.models.seq2seq.network import DecoderCache, cache_argument
 from sumsift.models.seq2seq.subwords import Subwords, padded
@@ -21,38 +32,52 @@ class Seq2SeqSummariser(Summariser):
     model: Any  # transformers has no type for a model that can generate
     subwords: Subwords
     text_config: TextConfig
+    least_tokens: int = LEAST_TOKENS
 
     @classmethod
     def load(cls, folder: Path, device: str) -> Self:
         text_config = read_text_config(folder)
-        summariser = cls(*load(str(folder)), text_config)
-        summariser.model.to(device)
-        return summariser
+        model, subwords = load(str(folder))
+        if text_config.global_attention:
+            attend_globally(model)
+        # A model that was not trained has not learnt how long the target's summaries are.
+        least = text_config.min_tokens if is_untrained(folder) else LEAST_TOKENS
+        return cls(model.to(device), subwords, text_config, least)
 
     def summarise(self, documents: Sequence[str], decode: Decode) -> list[str]:
         config = self._generation_config(decode)
-        return in_batches(
-            documents,
-            lambda texts: self._sources(texts)[0],
-            lambda sources: self._summarise_batch(sources, config),
-        )
+        self._warn_of_unknown(documents)
+        write = partial(self._summarise_batch, config=config)
+        return in_batches(documents, lambda texts: self._sources(texts)[0], write, decode.beams)
 
-    def count_truncated(self, documents: Sequence[str]) -> int:
-        return sum(sum(self._sources(texts)[1]) for texts in windows(documents))
+    def input_stats(self, documents: Sequence[str]) -> dict[str, Any]:
+        prefix, limit = self.text_config.prefix, self.text_config.source_tokens
+        split = (self.subwords.split([prefix + text for text in w]) for w in windows(documents))
+        lengths = [len(ids) for window in split for ids in window]
+        return truncation_stats(lengths, self.subwords.room(limit))
 
     def write_generation_config(self, folder: Path, decode: Decode) -> None:
         """Make a plain `generate` of the model in `folder` decode as `summarise` does."""
         self._generation_config(decode).save_pretrained(folder)
 
     def _generation_config(self, decode: Decode) -> GenerationConfig:
-        lengths = self.text_config.min_tokens, self.text_config.max_tokens
+        lengths = self.least_tokens, self.text_config.max_tokens
         config = decoding_config(self.model.generation_config, decode, *lengths)
-        if (limit := positions(self.model)) and config.max_new_tokens > limit:
+        if (limit := positions(self.model, "decoder")) and config.max_new_tokens > limit:
             raise InputError(
                 f"decode asks for up to {decode.lengths(*lengths)[1]} tokens, and the model has "
                 f"{limit} positions, special tokens included. Lower max_tokens or min_tokens."
             )
         return config
+
+    def _warn_of_unknown(self, documents: Sequence[str]) -> None:
+        characters = sorted({character for text in documents for character in set(text)})
+        if self.subwords.backend and (lost := unknown(self.subwords.backend, characters)):
+            message = (
+                f"The model can neither read nor write {listed(lost)}, which the documents have. "
+                "Fine-tuning adds the characters of the target's training pairs."
+            )
+            log_once(logging.WARNING, message)
 
     def _sources(self, texts: Sequence[str]) -> tuple[list[list[int]], list[bool]]:
         return self.subwords.sources(texts, self.text_config.prefix, self.text_config.source_tokens)

@@ -1,5 +1,6 @@
 """Fine-tuning an encoder-decoder. Self-critical training is the same run with another loss."""
 
+import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,6 +14,7 @@ from transformers import PreTrainedModel
 from sumsift.errors import InputError
 from sumsift.models.seq2seq import folder
 from sumsift.models.seq2seq.attention import DocumentIndex
+from sumsift.models.seq2seq.embeddings import add_lost_characters
 from sumsift.models.seq2seq.folder import TextConfig
 from sumsift.models.seq2seq.generation import neutral_config, own_lengths
 from sumsift.models.seq2seq.model import Seq2Seq
@@ -20,15 +22,19 @@ from sumsift.models.seq2seq.network import Network, fastest_network
 from sumsift.models.seq2seq.pairs import Batch, TokenisedPairs
 from sumsift.models.seq2seq.subwords import Subwords
 from sumsift.training.batches import BatchSampler
+from sumsift.training.checkpoint import discard_unless
 from sumsift.training.data import Indices, TrainingJob, count_rows, sample_rows, summary_lengths
 from sumsift.training.distributed import distributed_context
-from sumsift.training.loop import Metrics, TrainingStats, fit
+from sumsift.training.loop import CURVE, Metrics, TrainingStats, fit
 from sumsift.training.settings import UpdateSettings
 
 Loss = Callable[[Network, Batch], tuple[Tensor, Metrics]]
 
 USUAL_SOURCE_TOKENS = 1024  # for a model that states no limit
+LONG_T5_SOURCE_TOKENS = 4096  # as it was pretrained
 FORCED_TOKENS = 2  # at most so many positions of the decoder hold no token of the summary
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -53,7 +59,7 @@ def save_untrained(settings: Seq2Seq, job: TrainingJob) -> None:
     if lengths := own_lengths(start.model.generation_config):
         text_config = replace(text_config, min_tokens=lengths[0], max_tokens=lengths[1])
     folder.save(job.out, start.model, start.subwords, text_config)
-    (job.out / "curve.json").write_bytes(b"[]")
+    (job.out / CURVE).write_bytes(b"[]")
 
 
 def likelihood_loss(network: Network, batch: Batch) -> tuple[Tensor, Metrics]:
@@ -74,32 +80,43 @@ def log_probabilities(
 
 
 def _load(settings: Seq2Seq, job: TrainingJob) -> LoadedModel:
-    name = job.start or settings.pretrained
+    if job.start:
+        model, subwords = folder.load(str(job.start))  # it has its language already
+    else:
+        model, subwords = folder.load(settings.pretrained, settings.language)
+        if not settings.language and (code := getattr(subwords.tokeniser, "src_lang", None)):
+            log.warning("The model takes every text for %s. Set its `language`.", code)
+    if job.data.phases:
+        subwords = add_lost_characters(model, subwords, job.data.target)
     limits = settings.source_tokens, settings.summary_tokens
-    return load_for_training(str(name), job.data.target, settings.prefix, *limits)
+    return with_lengths(model, subwords, job.data.target, settings.prefix, *limits)
 
 
-def load_for_training(
-    name_or_folder: str,
+def with_lengths(
+    model: PreTrainedModel,
+    subwords: Subwords,
     target: Sequence[Path],
     prefix: str,
     source_tokens: int | None,
     summary_tokens: int | None,
 ) -> LoadedModel:
-    model, subwords = folder.load(name_or_folder)
-    positions = folder.positions(model)
-    if positions and (source_tokens or 0) > positions:
+    """A length that is None follows the model, or the target's summaries."""
+    reads, writes = folder.positions(model, "encoder"), folder.positions(model, "decoder")
+    if reads and (source_tokens or 0) > reads:
         raise InputError(
-            f"source_tokens is {source_tokens}, and '{name_or_folder}' reads at most {positions}. "
+            f"source_tokens is {source_tokens}, and '{model.name_or_path}' reads at most {reads}. "
             "Lower it, or leave it out."
         )
-    own_limit = min(positions or USUAL_SOURCE_TOKENS, subwords.tokeniser.model_max_length)
+    architecture = model.config.model_type
+    usual = LONG_T5_SOURCE_TOKENS if architecture == "longt5" else USUAL_SOURCE_TOKENS
+    source_tokens = source_tokens or min(reads or usual, subwords.tokeniser.model_max_length)
     lengths = summary_lengths(target, subwords.split, summary_tokens)
-    limit = min(lengths.limit, positions - FORCED_TOKENS) if positions else lengths.limit
+    limit = min(lengths.limit, writes - FORCED_TOKENS) if writes else lengths.limit
     fewest, most = min(lengths.min_tokens, limit), min(lengths.max_tokens, limit)
-    return LoadedModel(
-        model, subwords, TextConfig(prefix, source_tokens or own_limit, limit, fewest, most)
-    )
+    if is_led := architecture == "led":
+        folder.attend_globally(model)
+    text_config = TextConfig(prefix, source_tokens, limit, fewest, most, global_attention=is_led)
+    return LoadedModel(model, subwords, text_config)
 
 
 def train(
@@ -119,6 +136,9 @@ def train(
     start.model.generation_config = neutral_config(start.model, start.subwords)
 
     with distributed_context(job.device, settings.precision) as context:
+        if context.rank == 0:
+            discard_unless(checkpoints, context.precision)
+        context.wait_for_all()
         model: torch.nn.Module = start.model
         network = fastest_network(model.to(context.device), context.autocast)
         optimiser = make_optimiser(model, settings)
@@ -168,7 +188,8 @@ def train(
         if context.rank == 0:
             folder.save(job.out, start.model, start.subwords, start.text_config)
             result.write_curve(job.out)
-    return result.stats(sampler, pairs.truncated)
+    chosen = context.precision if settings.precision == "auto" else None
+    return replace(result.stats(sampler, pairs.truncated), precision=chosen)
 
 
 def make_optimiser(model: torch.nn.Module, settings: UpdateSettings) -> torch.optim.Optimizer:
