@@ -16,6 +16,7 @@ from sumsift.errors import InputError
 from sumsift.storage.files import cached_digest, digest_of_value
 from sumsift.storage.manifest import Recipe, Stats
 from sumsift.storage.store import Artifact, Store
+from sumsift.tasks.reuse import add_alias, stored_equivalent
 from sumsift.tasks.stage import Job, Stage, Stages
 
 Artifacts = Mapping[str, Artifact]  # by the name of their stage
@@ -26,6 +27,11 @@ log = logging.getLogger(__name__)
 
 
 def recipe_of(stage: Stage, artifacts: Artifacts, store: Store) -> Recipe:
+    recipe = _recipe(stage, artifacts, store)
+    return stored_equivalent(recipe, stage, _inputs(stage, artifacts), store)
+
+
+def _recipe(stage: Stage, artifacts: Artifacts, store: Store) -> Recipe:
     inputs = {
         role: [artifact.manifest.digest for artifact in built]
         for role, built in _inputs(stage, artifacts).items()
@@ -41,7 +47,7 @@ def recipe_of(stage: Stage, artifacts: Artifacts, store: Store) -> Recipe:
 
 def build(stage: Stage, artifacts: Artifacts, store: Store, rerun: str | None = None) -> Artifact:
     """With the id of a rerun, the stage is built unless that same rerun has built it."""
-    recipe = recipe_of(stage, artifacts, store)
+    recipe = _recipe(stage, artifacts, store)
 
     def make(out: Path, checkpoints: Path) -> Stats:
         folders = {
@@ -50,11 +56,12 @@ def build(stage: Stage, artifacts: Artifacts, store: Store, rerun: str | None = 
         }
         with progress.labelled(stage.name):
             stats = stage.action.run(Job(folders, out, checkpoints))
-        if recipe_of(stage, artifacts, store) != recipe:
+        if _recipe(stage, artifacts, store) != recipe:
             raise InputError(f"a file changed while {stage.name} read it. Run the command again.")
         return stats
 
-    artifact = store.obtain(recipe, make, rerun=rerun)
+    artifact = store.obtain(recipe_of(stage, artifacts, store), make, rerun=rerun)
+    add_alias(recipe, stage, _inputs(stage, artifacts), artifact, store)
     if artifact.built_now:
         log.debug("built %s in %.1f s", stage.name, artifact.manifest.seconds)
     return artifact

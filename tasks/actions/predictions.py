@@ -1,5 +1,6 @@
 """The stages that put out a summary for each row of a split."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -7,7 +8,7 @@ import polars as pl
 from pydantic import Field
 
 from sumsift.corpus.discovery.parts import list_parts
-from sumsift.corpus.ingest import read_table
+from sumsift.corpus.ingest import has_no_lists, read_table
 from sumsift.corpus.shards import read_records
 from sumsift.errors import InputError
 from sumsift.evaluation.style import style
@@ -46,6 +47,9 @@ class References(Action):
 class Predictions(Action):
     """Summaries that another tool wrote, matched to the split by id."""
 
+    version: ClassVar[int] = 2  # a cell that spells a list is that list
+    earlier_version: ClassVar[int | None] = 1
+
     file: PredictionFile
 
     def files(self) -> list[Path]:
@@ -54,6 +58,9 @@ class Predictions(Action):
     def identity(self) -> dict[str, Any]:
         parts = [part.identity() for part in list_parts(self.file.path)]
         return super().identity() | {"file": self.file.options.model_dump(), "parts": parts}
+
+    def accepts_earlier(self, stats: Stats, inputs: Sequence[Path]) -> bool:
+        return all(has_no_lists(part, self.file.options) for part in list_parts(self.file.path))
 
     def check(self, built: Stats | None) -> None:
         self.read()

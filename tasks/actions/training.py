@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from pydantic import SerializeAsAny
 
@@ -19,6 +19,8 @@ START = "start"  # the role of a model to go on from
 
 
 class Train(Action):
+    reads_only_text: ClassVar[bool] = True
+
     model: SerializeAsAny[Model]
     seed: int
 
@@ -38,6 +40,8 @@ class Train(Action):
 
 
 class Scst(Action):
+    reads_only_text: ClassVar[bool] = True
+
     scst: system.Scst
     seed: int
 
@@ -56,6 +60,8 @@ class Scst(Action):
 class Pretrained(Action):
     """A model as it is, with no training."""
 
+    reads_only_text: ClassVar[bool] = True
+
     model: SerializeAsAny[Model]
 
     def check(self, built: Stats | None) -> None:
@@ -69,6 +75,9 @@ class Pretrained(Action):
 
 
 class Lead(Action):
+    version: ClassVar[int] = 2  # hard-wrapped and unpunctuated text
+    reads_only_text: ClassVar[bool] = True
+
     sentences: int | None
 
     def run(self, job: Job) -> Stats:
