@@ -18,11 +18,12 @@ from sumsift.storage.locations import results_folder
 from sumsift.storage.mlflow.tracking import Tracker
 from sumsift.storage.store import Store
 from sumsift.tasks import prefect_tasks
-from sumsift.tasks.graph import Graph, Run
+from sumsift.tasks.graph import Graph
 from sumsift.tasks.outcome import Outcome
 from sumsift.tasks.plan import remember, with_dependants
 from sumsift.tasks.request import StageRequest
 from sumsift.tasks.retries import with_retries
+from sumsift.tasks.runs import Run
 from sumsift.tasks.stage import Stage
 
 

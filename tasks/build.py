@@ -1,7 +1,7 @@
 """Building one stage in the store."""
 
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from contextvars import copy_context
 from functools import partial
@@ -16,8 +16,7 @@ from sumsift.errors import InputError
 from sumsift.storage.files import cached_digest, digest_of_value
 from sumsift.storage.manifest import Recipe, Stats
 from sumsift.storage.store import Artifact, Store
-from sumsift.tasks.reuse import add_alias, stored_equivalent
-from sumsift.tasks.stage import Job, Stage, Stages
+from sumsift.tasks.stage import Job, Stage, Stages, is_skipped, skip
 
 Artifacts = Mapping[str, Artifact]  # by the name of their stage
 
@@ -27,8 +26,16 @@ log = logging.getLogger(__name__)
 
 
 def recipe_of(stage: Stage, artifacts: Artifacts, store: Store) -> Recipe:
-    recipe = _recipe(stage, artifacts, store)
-    return stored_equivalent(recipe, stage, _inputs(stage, artifacts), store)
+    return _recipe(_as_stored(stage, artifacts, store), artifacts, store)
+
+
+def _as_stored(stage: Stage, artifacts: Artifacts, store: Store) -> Stage:
+    """The stage with its inputs in the first release's order, if it was built so."""
+    if stage.released_inputs:
+        released = stage.model_copy(update={"inputs": stage.released_inputs})
+        if store.find(_recipe(released, artifacts, store).key):
+            return released
+    return stage
 
 
 def _recipe(stage: Stage, artifacts: Artifacts, store: Store) -> Recipe:
@@ -47,6 +54,7 @@ def _recipe(stage: Stage, artifacts: Artifacts, store: Store) -> Recipe:
 
 def build(stage: Stage, artifacts: Artifacts, store: Store, rerun: str | None = None) -> Artifact:
     """With the id of a rerun, the stage is built unless that same rerun has built it."""
+    stage = _as_stored(stage, artifacts, store)
     recipe = _recipe(stage, artifacts, store)
 
     def make(out: Path, checkpoints: Path) -> Stats:
@@ -54,14 +62,16 @@ def build(stage: Stage, artifacts: Artifacts, store: Store, rerun: str | None = 
             role: [artifact.folder for artifact in built]
             for role, built in _inputs(stage, artifacts).items()
         }
+        inputs = (folder for own in folders.values() for folder in own)
+        if not stage.action.takes_skipped and any(map(is_skipped, inputs)):
+            return skip(out)
         with progress.labelled(stage.name):
             stats = stage.action.run(Job(folders, out, checkpoints))
         if _recipe(stage, artifacts, store) != recipe:
             raise InputError(f"a file changed while {stage.name} read it. Run the command again.")
         return stats
 
-    artifact = store.obtain(recipe_of(stage, artifacts, store), make, rerun=rerun)
-    add_alias(recipe, stage, _inputs(stage, artifacts), artifact, store)
+    artifact = store.obtain(recipe, make, rerun=rerun)
     if artifact.built_now:
         log.debug("built %s in %.1f s", stage.name, artifact.manifest.seconds)
     return artifact
@@ -86,6 +96,15 @@ def build_all(stages: Stages, store: Store) -> Iterator[tuple[str, Artifact]]:
             yield name, artifacts[name]
     finally:
         executor.shutdown(wait=False, cancel_futures=True)  # so that a mistake is told at once
+
+
+def build_only(stages: Mapping[str, Stage], wanted: Sequence[str], store: Store) -> list[Artifact]:
+    """The artifacts of the wanted stages. It builds only what they need."""
+    needed = set(wanted)
+    for name in reversed(list(stages)):
+        needed.update(stages[name].needs if name in needed else ())
+    artifacts = dict(build_all(Stages({n: stages[n] for n in stages if n in needed}), store))
+    return [artifacts[name] for name in wanted]
 
 
 def _inputs(stage: Stage, artifacts: Artifacts) -> dict[str, list[Artifact]]:

@@ -92,12 +92,16 @@ def _notes(graph: Graph) -> str:
 
 
 def check_experiment(graph: Graph, store: Store) -> None:
-    for stage in graph.stages.values():
-        stage.action.identity()  # finds the pretrained models that it names
-        stage.action.check(_built(stage, store))
+    check_stages(graph.stages.values(), store)
     check_pool(
         [graph.stages[name] for name in graph.files["pool"]], graph.experiment.selections, store
     )
+
+
+def check_stages(stages: Iterable[Stage], store: Store) -> None:
+    for stage in stages:
+        stage.action.identity()  # finds the pretrained models that it names
+        stage.action.check(_built(stage, store))
 
 
 def check_pool(pool: Iterable[Stage], selections: Mapping[str, Selection], store: Store) -> None:

@@ -10,11 +10,12 @@ from sumsift.report.results import Results
 from sumsift.storage.mlflow.tracking import Tracker
 from sumsift.storage.store import Artifact, Store
 from sumsift.tasks.build import Artifacts, build
-from sumsift.tasks.graph import Graph, Run
+from sumsift.tasks.graph import Graph
 from sumsift.tasks.outputs.records import compared_metrics, record_of, verdict_tags
 from sumsift.tasks.outputs.report import publish
 from sumsift.tasks.request import StageRequest
 from sumsift.tasks.retries import DELAYS, is_transient
+from sumsift.tasks.runs import Run
 from sumsift.tasks.stage import Stage
 
 

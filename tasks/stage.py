@@ -13,6 +13,10 @@ from sumsift.corpus.shards import shards_in
 from sumsift.settings import Settings
 from sumsift.storage.manifest import Stats
 
+PHASE = "phase"  # the roles phase_1, phase_2 and so on hold what is trained on
+START = "start"  # the role of a model to go on from
+_SKIPPED = "skipped"
+
 Placement = Literal["gpu", "dask"] | None  # None is the process that runs the flow
 
 
@@ -32,6 +36,16 @@ class Job:
         return shards_in(self.inputs[role])
 
 
+def skip(out: Path) -> Stats:
+    """Mark an artifact as not worth building, such as the model of a hopeless option."""
+    (out / _SKIPPED).touch()
+    return {"skipped": True}
+
+
+def is_skipped(folder: Path) -> bool:
+    return (folder / _SKIPPED).exists()
+
+
 class Action(Component):
     """What a stage does. Its result may depend only on its fields, its files and its inputs."""
 
@@ -41,9 +55,9 @@ class Action(Component):
             "data": ["Ingest", "Synthesise", "Split", "Sample"],
             "selection": ["Tokenise", "Distribution", "Prepare", "Rank", "Select"],
             "guards": ["Leaks", "CleanPool", "Overlap", "Support", "Filter"],
-            "sizes": ["ChooseSize", "Adopt"],
-            "training": ["Train", "Pretrained", "Scst", "Lead"],
-            "predictions": ["Generate", "Predictions", "References"],
+            "choices": ["ChooseSize", "ChooseOption", "Screen", "Adopt"],
+            "training": ["Train", "Trial", "Pretrained", "Scst", "Lead"],
+            "predictions": ["Generate", "Candidates", "Rerank", "Predictions", "References"],
             "evaluation": ["Evaluate", "Choose", "Compare"],
         }.items()
         for name in names
@@ -52,14 +66,11 @@ class Action(Component):
     tolerant: ClassVar[bool] = False
     """Whether it goes on without the inputs that failed."""
 
+    takes_skipped: ClassVar[bool] = False
+    """Whether it runs on inputs that were skipped. If not, it is then skipped too."""
+
     essential: ClassVar[bool] = False
     """Whether its failure ends the run, because every result would be in doubt."""
-
-    earlier_version: ClassVar[int | None] = None
-    """A version whose artifacts stay up to date, where `accepts_earlier` says so."""
-
-    reads_only_text: ClassVar[bool] = False
-    """Whether the sources, ids and splits of its input rows have no effect on its result."""
 
     @property
     def placement(self) -> Placement:
@@ -83,10 +94,6 @@ class Action(Component):
         """
         return {}
 
-    def accepts_earlier(self, stats: Stats, inputs: Sequence[Path]) -> bool:
-        """Whether what `earlier_version` built, with these stats and inputs, is still right."""
-        return True
-
     def files(self) -> list[Path]:
         """The user's files that it reads."""
         return []
@@ -100,10 +107,15 @@ class Stage(Settings):
     name: str
     action: SerializeAsAny[Action]
     inputs: dict[str, list[str]] = Field(default_factory=dict)  # role → names of stages
+    released_inputs: dict[str, list[str]] | None = None  # as format 1 ordered them, by name
 
     @property
     def needs(self) -> list[str]:
         return list(dict.fromkeys(name for names in self.inputs.values() for name in names))
+
+    @property
+    def phases(self) -> list[list[str]]:
+        return [names for role, names in self.inputs.items() if role.startswith(PHASE)]
 
 
 class Stages(dict[str, Stage]):

@@ -18,9 +18,9 @@ from pydantic import ValidationError
 
 from sumsift import progress
 from sumsift.corpus.discovery.files import expand_user
-from sumsift.corpus.discovery.parts import list_parts, with_checked_splits
+from sumsift.corpus.discovery.parts import list_parts
 from sumsift.corpus.ingest import ingest_part, read_table
-from sumsift.corpus.output import check_apart, check_output, output_layout, write_rows
+from sumsift.corpus.output import check_apart, check_output, write_rows
 from sumsift.corpus.profile import profile
 from sumsift.corpus.shards import beside, shards_in, with_all_columns
 from sumsift.errors import InputError
@@ -29,9 +29,10 @@ from sumsift.experiment.data import Corpus, Data, PredictionFile
 from sumsift.experiment.load import find_plugins_in, load_experiment
 from sumsift.experiment.schema import Experiment
 from sumsift.isolation import isolated
-from sumsift.models.saved import exported_decode, load_summariser
+from sumsift.models.saved import exported_decode
 from sumsift.report.selections import as_text
 from sumsift.report.wording import about_drops, about_overlaps, about_selection
+from sumsift.reranking import load_exported
 from sumsift.selection.guards import Guards
 from sumsift.selection.scorer import Scorer
 from sumsift.selection.take import DEFAULT_SCORER, Selection
@@ -89,37 +90,30 @@ def export(
     output: PathLike,
     *,
     register: str | None = None,
+    refit: bool = False,
     explain: Explain | None = None,
 ) -> Path:
     """Write the system's best seed on validation into a new folder, which is returned.
 
     `register` names it in MLflow's model registry. `explain` is told the seed and the version.
+    `refit` first trains the model again, on the target's validation and test pairs too.
     """
     out = Path(output).expanduser()
-    done = exporting.export(graph_of(experiment), system, out, Store(home()), register)
+    done = exporting.export(graph_of(experiment), system, out, Store(home()), register, refit=refit)
     if explain:
         explain(done)
     return out
 
 
 @isolated()
-def ingest(
-    corpus: CorpusLike,
-    output: PathLike,
-    *,
-    chat: bool = False,
-    prompt: str | None = None,
-    explain: Explain | None = None,
-) -> int:
+def ingest(corpus: CorpusLike, output: PathLike, *, explain: Explain | None = None) -> int:
     """Stream any supported corpus into one file of records. Returns the number of rows.
 
     `explain`, such as `print`, is called with the columns that were taken and a short profile.
-    `chat` writes chat messages instead, and `prompt` is then their system message.
     """
     source, out = checked(Corpus, corpus), expand_user(output)
     check_output(out)
-    layout = output_layout(chat, prompt)
-    parts = with_checked_splits(list_parts(source.path))
+    parts = list_parts(source.path)
     check_apart(out, (file for part in parts for file in part.files()))
     rows, dropped, columns = 0, Counter[str](), {}
     # Beside the output, whose disk has room for it. The system's own folder may be in memory.
@@ -140,7 +134,7 @@ def ingest(
         shards = shards_in(folders)
         if explain:
             explain(profile(columns, shards))
-        return write_rows(map(layout, with_all_columns(shards)), out)
+        return write_rows(with_all_columns(shards), out)
 
 
 @isolated()
@@ -154,18 +148,14 @@ def select(
     match: Choice | None = None,
     seed: int = 1,
     guards: Mapping[str, bool] | None = None,
-    chat: bool = False,
-    prompt: str | None = None,
     output: PathLike | None = None,
     explain: Explain | None = None,
 ) -> pl.DataFrame:
     """The `n` chosen rows of the pool, best first, with `score` and `rank`.
 
     `explain`, such as `print`, is called with a text that says why these rows were chosen.
-    `chat` gives them as chat messages, and `prompt` is then their system message.
     """
     _check(output)
-    layout = output_layout(chat, prompt)
     selection = checked(Selection, {"n": n, "scorer": scorer, "take": take, "match": match})
     if selection.is_swept:
         raise InputError("n: choosing among sizes needs training. Give one, or run an experiment.")
@@ -188,9 +178,7 @@ def select(
                 log.warning(note)
     for note in about_selection("The selection", artifacts[chosen].stats):
         log.info(note)
-    rows = _written(
-        layout(pl.read_parquet(artifacts[chosen].folder / SELECTION, glob=False)), output
-    )
+    rows = _written(pl.read_parquet(artifacts[chosen].folder / SELECTION, glob=False), output)
     if explain:
         explain(as_text(explanation_in(artifacts[chosen].folder)))
     return rows
@@ -230,7 +218,7 @@ def summarize(
     decode = exported_decode(folder)
     rows = _read(checked(Corpus, documents), ["document"])
     has_text = rows["document"].str.contains(r"\S").fill_null(False)
-    summariser, texts = load_summariser(folder), rows["document"].filter(has_text).to_list()
+    summariser, texts = load_exported(folder), rows["document"].filter(has_text).to_list()
     summaries = summariser.summarise(texts, decode)
     if truncated := summariser.count_truncated(texts):
         log.warning("%s documents were longer than the model reads, and were cut.", truncated)

@@ -9,6 +9,10 @@ class InputError(ValueError):
     """A mistake in a user's files or settings. The message names the place and the fix."""
 
 
+class DivergedError(InputError):
+    """Training gave a loss or a gradient that is not finite."""
+
+
 class UnavailableError(InputError):
     """A server gave no answer. That may pass, so a flow tries again."""
 

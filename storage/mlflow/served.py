@@ -6,13 +6,14 @@ from pathlib import Path
 from mlflow.models import set_model
 from mlflow.pyfunc.model import PythonModel, PythonModelContext
 
-from sumsift.models.saved import exported_decode, load_summariser
+from sumsift.models.saved import exported_decode
+from sumsift.reranking import load_exported
 
 
 class Summariser(PythonModel):
     def load_context(self, context: PythonModelContext) -> None:
         folder = Path(context.artifacts["model"])
-        self._summarise = partial(load_summariser(folder).summarise, decode=exported_decode(folder))
+        self._summarise = partial(load_exported(folder).summarise, decode=exported_decode(folder))
 
     def predict(self, model_input: list[str]) -> list[str]:  # type: ignore[override]
         """A blank document gets an empty summary."""

@@ -16,11 +16,10 @@ from sumsift.evaluation.metric import Metric, measure
 from sumsift.evaluation.statistics import Scores
 from sumsift.settings import Settings
 from sumsift.storage.manifest import Stats
-from sumsift.tasks.actions.predictions import PREDICTIONS
 from sumsift.tasks.stage import Action, Job, Placement
 
 MEANS, DIFFERENCES, DOCUMENTS = "means.parquet", "differences.parquet", "documents.parquet"
-_SCORES = "scores.parquet"
+PREDICTIONS, _SCORES = "predictions.parquet", "scores.parquet"
 
 
 class Evaluate(Action):
@@ -30,10 +29,6 @@ class Evaluate(Action):
     @property
     def placement(self) -> Placement:
         return "gpu" if self.metric.runs_a_model else None
-
-    def fingerprint(self) -> str:
-        """A limit once sampled by the file's name. All systems must move to the new rows alike."""
-        return str(self.version + bool(self.limit))
 
     def run(self, job: Job) -> Stats:
         predictions = pl.read_parquet(job.folder("predictions") / PREDICTIONS)["prediction"]

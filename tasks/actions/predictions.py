@@ -1,41 +1,84 @@
 """The stages that put out a summary for each row of a split."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
 import polars as pl
 from pydantic import Field
 
+from sumsift import reranking
 from sumsift.corpus.discovery.parts import list_parts
-from sumsift.corpus.ingest import has_no_lists, read_table
+from sumsift.corpus.ingest import read_table
 from sumsift.corpus.shards import read_records
 from sumsift.errors import InputError
 from sumsift.evaluation.style import style
 from sumsift.experiment.data import PredictionFile
 from sumsift.models.decoding import Decode
 from sumsift.models.saved import load_summariser
+from sumsift.settings import added
 from sumsift.storage.manifest import Stats
+from sumsift.tasks.actions.choices import chosen_option
+from sumsift.tasks.actions.evaluation import PREDICTIONS
 from sumsift.tasks.stage import Action, Job, Placement
 
-PREDICTIONS = "predictions.parquet"
+_CANDIDATES = "candidates.parquet"
 
 
-class Generate(Action):
-    version: ClassVar[int] = 2  # no least length by default
+class _RunsModel(Action):
+    """Writes with the model in the role `model`, for the documents in the role `rows`."""
 
     decode: Decode = Decode()
+    other_decodings: tuple[Decode, ...] = added(())  # the role `decoding` then says which to use
     needs_device: bool = Field(default=True, exclude=True)  # it changes no result
 
     @property
     def placement(self) -> Placement:
         return "gpu" if self.needs_device else None
 
+    def _decode(self, job: Job) -> Decode:
+        option = chosen_option(job.folder("decoding")) if self.other_decodings else 0
+        return (self.decode, *self.other_decodings)[option]
+
+
+class Generate(_RunsModel):
+    version: ClassVar[int] = 2  # no least length by default
+
     def run(self, job: Job) -> Stats:
         rows = read_records(*job.shards("rows"))
         summariser, documents = load_summariser(job.folder("model")), rows["document"].to_list()
-        summaries = summariser.summarise(documents, self.decode)
+        summaries = summariser.summarise(documents, self._decode(job))
         return _write(rows, pl.Series(summaries), job) | summariser.input_stats(documents)
+
+
+class Candidates(_RunsModel):
+    """More summaries for each document, to be reranked."""
+
+    count: int
+
+    def run(self, job: Job) -> Stats:
+        documents = read_records(*job.shards("rows"))["document"].to_list()
+        summariser = load_summariser(job.folder("model"))
+        written = summariser.candidates(documents, self._decode(job), self.count)
+        pl.DataFrame({"candidates": written}).write_parquet(job.out / _CANDIDATES)
+        return {"rows": len(documents)}
+
+
+class Rerank(Action):
+    """A stage apart from the candidates, so that other weights generate nothing again."""
+
+    rerank: reranking.Rerank
+
+    @property
+    def placement(self) -> Placement:
+        return "gpu" if self.rerank.metric and self.rerank.metric.runs_a_model else None
+
+    def run(self, job: Job) -> Stats:
+        rows = read_records(*job.shards("rows"))
+        own = pl.read_parquet(job.folder("predictions") / PREDICTIONS)["prediction"]
+        others = pl.read_parquet(job.folder("candidates") / _CANDIDATES)["candidates"]
+        candidates = [[first, *rest] for first, rest in zip(own, others, strict=True)]
+        chosen = pl.Series(self.rerank.choose(rows["document"].to_list(), candidates))
+        return _write(rows, chosen, job) | {"changed": int((chosen != own).sum())}
 
 
 class References(Action):
@@ -47,9 +90,6 @@ class References(Action):
 class Predictions(Action):
     """Summaries that another tool wrote, matched to the split by id."""
 
-    version: ClassVar[int] = 2  # a cell that spells a list is that list
-    earlier_version: ClassVar[int | None] = 1
-
     file: PredictionFile
 
     def files(self) -> list[Path]:
@@ -58,9 +98,6 @@ class Predictions(Action):
     def identity(self) -> dict[str, Any]:
         parts = [part.identity() for part in list_parts(self.file.path)]
         return super().identity() | {"file": self.file.options.model_dump(), "parts": parts}
-
-    def accepts_earlier(self, stats: Stats, inputs: Sequence[Path]) -> bool:
-        return all(has_no_lists(part, self.file.options) for part in list_parts(self.file.path))
 
     def check(self, built: Stats | None) -> None:
         self.read()

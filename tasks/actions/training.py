@@ -2,25 +2,21 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 from pydantic import SerializeAsAny
 
+from sumsift.errors import DivergedError
 from sumsift.experiment import system
 from sumsift.models import lead
 from sumsift.models.base import Model
 from sumsift.models.saved import device_for, save_kind, saved_model
 from sumsift.storage.manifest import Stats
-from sumsift.tasks.stage import Action, Job, Placement
+from sumsift.tasks.stage import PHASE, START, Action, Job, Placement, skip
 from sumsift.training.data import TrainingData, TrainingJob
-
-PHASE = "phase"  # the roles phase_1, phase_2 and so on hold what is trained on
-START = "start"  # the role of a model to go on from
 
 
 class Train(Action):
-    reads_only_text: ClassVar[bool] = True
-
     model: SerializeAsAny[Model]
     seed: int
 
@@ -39,9 +35,17 @@ class Train(Action):
         return _train(self.model, _training_job(job, self.seed, device)) | {"device": device}
 
 
-class Scst(Action):
-    reads_only_text: ClassVar[bool] = True
+class Trial(Train):
+    """A short training, which shows whether an option deserves the full one."""
 
+    def run(self, job: Job) -> Stats:
+        try:
+            return super().run(job)
+        except DivergedError:
+            return skip(job.out)
+
+
+class Scst(Action):
     scst: system.Scst
     seed: int
 
@@ -60,8 +64,6 @@ class Scst(Action):
 class Pretrained(Action):
     """A model as it is, with no training."""
 
-    reads_only_text: ClassVar[bool] = True
-
     model: SerializeAsAny[Model]
 
     def check(self, built: Stats | None) -> None:
@@ -75,9 +77,6 @@ class Pretrained(Action):
 
 
 class Lead(Action):
-    version: ClassVar[int] = 2  # hard-wrapped and unpunctuated text
-    reads_only_text: ClassVar[bool] = True
-
     sentences: int | None
 
     def run(self, job: Job) -> Stats:
@@ -92,7 +91,9 @@ def _train(model: Model, job: TrainingJob) -> Stats:
 
 def _training_job(job: Job, seed: int = 0, device: str = "cpu") -> TrainingJob:
     phases = [job.shards(role) for role in job.inputs if role.startswith(PHASE)]
-    validation = job.shards("validation") if "validation" in job.inputs else []
-    data = TrainingData(phases, job.shards("target"), validation)
+    validation, epoch = (
+        job.shards(it) if it in job.inputs else [] for it in ("validation", "epoch")
+    )
+    data = TrainingData(phases, job.shards("target"), validation, epoch)
     start = job.folder(START) if START in job.inputs else None
     return TrainingJob(data, seed, job.out, job.checkpoints, device, start)

@@ -9,14 +9,27 @@ from sumsift.errors import InputError, suggest
 from sumsift.models.decoding import Decode
 from sumsift.models.saved import save_decode
 from sumsift.report.card import model_card
-from sumsift.storage.store import Store
-from sumsift.tasks.graph import Graph, Run
+from sumsift.reranking import save_reranking
+from sumsift.storage.store import Artifact, Store
+from sumsift.tasks.actions.training import Train
+from sumsift.tasks.build import Artifacts, build
+from sumsift.tasks.graph import Graph
 from sumsift.tasks.plan import built
+from sumsift.tasks.runs import Run
+from sumsift.tasks.stage import Stage
 
 log = logging.getLogger(__name__)
 
 
-def export(graph: Graph, system: str, out: Path, store: Store, register: str | None = None) -> str:
+def export(
+    graph: Graph,
+    system: str,
+    out: Path,
+    store: Store,
+    register: str | None = None,
+    *,
+    refit: bool = False,
+) -> str:
     """Export the seed that is best on validation, and say so. A failure leaves no folder."""
     with_models = [name for name, runs in graph.runs.items() if runs[0].model]
     if system not in with_models:
@@ -26,7 +39,7 @@ def export(graph: Graph, system: str, out: Path, store: Store, register: str | N
 
     artifacts, experiment = built(graph, store), graph.experiment
     run = graph.best_run(system, artifacts)
-    if not run or run.model not in artifacts:
+    if not (run and artifacts.keys() >= {run.model, run.choices.decoding} - {None}):
         raise InputError(f"'{system}' is not built as the file now defines it. Use `sumsift run`.")
     means = {
         column: mean
@@ -34,14 +47,18 @@ def export(graph: Graph, system: str, out: Path, store: Store, register: str | N
         if stage in artifacts
         for column, mean in artifacts[stage].stats["means"].items()
     }
-    size = artifacts[str(run.model)].stats["n"] if run.sweep else None
-    decode = experiment.model_of(system).decode if system in experiment.systems else Decode()
+    size = run.choices.chosen_size(artifacts) if run.choices.size else None
+    own = experiment.systems.get(system)
+    model = run.choices.chosen_model(experiment.options_of(system), artifacts) if own else None
+    trained = _refit(run, graph, artifacts, store) if refit else artifacts[str(run.model)]
 
     out.absolute().parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=out.absolute().parent, prefix=".sumsift-") as scratch:
-        draft = Path(shutil.copytree(artifacts[str(run.model)].folder, Path(scratch, "model")))
-        save_decode(draft, decode)
-        card = model_card(experiment, system, run.seed, means, size)
+        draft = Path(shutil.copytree(trained.folder, Path(scratch, "model")))
+        save_decode(draft, model.decode if model else Decode())
+        if own and own.rerank:
+            save_reranking(draft, own.rerank)
+        card = model_card(experiment, system, run.seed, means, size, model, refit)
         (draft / "README.md").write_text(card, encoding="utf-8")
         registered = "" if register is None else _register(draft, register, run, graph, store)
         draft.replace(out)
@@ -57,3 +74,32 @@ def _register(folder: Path, name: str, run: Run, graph: Graph, store: Store) -> 
     if not experiment.log_text and run.seed is not None:
         log.warning("log_text is false, but a trained model holds words of its training data.")
     return f"\n{'Registered it' if version.is_new else 'It is already registered'} as {version.uri}"
+
+
+def can_refit(run: Run, graph: Graph, artifacts: Artifacts) -> bool:
+    stage = graph.stages[str(run.training(artifacts))]
+    return isinstance(stage.action, Train) and any(graph.splits["train"] in p for p in stage.phases)
+
+
+def _refit(run: Run, graph: Graph, artifacts: Artifacts, store: Store) -> Artifact:
+    """The run's last training again, with the validation and test pairs added to the target's."""
+    stage, target = graph.stages[str(run.training(artifacts))], graph.splits["train"]
+    if not (can_refit(run, graph, artifacts) and isinstance(stage.action, Train)):
+        raise InputError(
+            f"'{run.system}' cannot be refitted: that needs a system that is trained on the "
+            "target, without SCST or keep. Export it as it is."
+        )
+    action, stats = stage.action, artifacts[stage.name].stats
+    if (share := stats.get("best_step", 1) / stats.get("steps", 1)) < 1:
+        # No validation is left to stop it early. A linear schedule of this length adds up to the
+        # same learning rate as the first run had used at its best step.
+        model = action.model.shortened(share * (2 - share)) or action.model
+        action = action.model_copy(update={"model": model})
+    inputs = {
+        role: [
+            each for name in names for each in (graph.splits.values() if name == target else [name])
+        ]
+        for role, names in stage.inputs.items()
+        if role != "validation"
+    }
+    return build(Stage(name=f"refit/{run.label}", action=action, inputs=inputs), artifacts, store)

@@ -11,10 +11,11 @@ from sumsift.evaluation import style
 from sumsift.report.results import Results
 from sumsift.storage.files import digest_of_value
 from sumsift.storage.mlflow.tracking import Record
-from sumsift.tasks.actions.predictions import PREDICTIONS
+from sumsift.tasks.actions.evaluation import PREDICTIONS
 from sumsift.tasks.build import Artifacts
-from sumsift.tasks.graph import Graph, Run
+from sumsift.tasks.graph import Graph
 from sumsift.tasks.plan import flattened
+from sumsift.tasks.runs import Run
 
 _SAMPLES, _SAMPLE_CHARACTERS = 20, 2000
 _TRAINING_STATS = ("best_step", "pairs", "pairs_seen", "truncated_documents", "resumed_from_step")
@@ -39,7 +40,7 @@ def record_of(run: Run, graph: Graph, artifacts: Artifacts) -> Record:
         metrics |= {key: model.stats.get(key) for key in _TRAINING_STATS}
         if (path := model.folder / "curve.json").exists():
             curve = json.loads(path.read_bytes())
-    sizes = artifacts[run.sweep.choice].stats if run.sweep else {}
+    sizes = artifacts[run.choices.size].stats if run.choices.size else {}
     curve += [{"step": at["n"], "validation_by_n": at["mean"]} for at in sizes.get("curve", [])]
 
     rows = read_records(shards_in([artifacts[run.rows].folder])[0]).head(_SAMPLES)
@@ -90,8 +91,8 @@ def _parameters(run: Run, graph: Graph, artifacts: Artifacts) -> Iterator[tuple[
     yield "seed", "none" if run.seed is None else run.seed
     yield "split", experiment.evaluation.split
     yield "data.evaluated", artifacts[run.rows].manifest.digest
-    if run.sweep:
-        yield "chosen_n", artifacts[run.sweep.choice].stats["n"]
+    if run.choices.size:
+        yield "chosen_n", run.choices.chosen_size(artifacts)
     if origin := run.training(artifacts):
         for role, digests in artifacts[origin].manifest.recipe.inputs.items():
             yield f"data.{role}", digests[0] if len(digests) == 1 else digest_of_value(digests)
@@ -100,7 +101,8 @@ def _parameters(run: Run, graph: Graph, artifacts: Artifacts) -> Iterator[tuple[
         yield "train_on", ", then ".join(" + ".join(phase) for phase in system.train_on)
         own = system.model_dump(mode="json", by_alias=True, exclude={"train_on"}, exclude_none=True)
         yield from flattened(own)
-        yield from flattened(experiment.model_of(run.system).model_dump(mode="json"), "model.")
+        model = run.choices.chosen_model(experiment.options_of(run.system), artifacts)
+        yield from flattened(model.model_dump(mode="json"), "model.")
         for name in set(system.sources) & set(experiment.selections):
             # MLflow refuses a plus sign in a key.
             prefix = f"selection.{name.replace('+', '_')}."

@@ -53,7 +53,9 @@ def write_report(graph: Graph, store: Store, out: Path) -> Results:
 
 
 def _page(results: Results, graph: Graph, artifacts: Artifacts) -> str:
-    trained = [name for name in results.ranked if graph.runs[name][0].seed is not None]
+    systems = graph.experiment.systems
+    seeded = (name for name in results.ranked if graph.runs[name][0].seed is not None)
+    trained = [name for name in seeded if not systems[name].only_reranks]
     shown = None
     if graph.experiment.log_text and results.ranked:
         shards = shards_in([artifacts[graph.runs[results.ranked[0]][0].rows].folder])
@@ -77,9 +79,7 @@ def _curves(graph: Graph, artifacts: Artifacts, trained: Sequence[str]) -> list[
             if (file := model.folder / "curve.json").exists():
                 training = Training(json.loads(file.read_bytes()), model.stats["best_step"])
                 trainings.setdefault(system, []).append(training)
-    systems = experiment.systems
-    models = {name: str(systems[systems[name].origin or name].model) for name in trainings}
-    return panel_groups(trainings, models)
+    return panel_groups(trainings, {name: experiment.model_name(name) for name in trainings})
 
 
 def _records(shards: Sequence[Path], numbers: list[int]) -> pl.DataFrame:

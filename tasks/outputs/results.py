@@ -9,15 +9,17 @@ import polars as pl
 from sumsift.corpus import generated
 from sumsift.corpus.shards import shards_in
 from sumsift.evaluation.style import shortcuts
+from sumsift.experiment.options import differences
+from sumsift.report.choices import Choice
 from sumsift.report.results import Recommendation, Results
 from sumsift.report.selections import Selected
 from sumsift.report.wording import about_drops, about_languages
 from sumsift.tasks.actions.evaluation import DIFFERENCES, DOCUMENTS, MEANS
 from sumsift.tasks.actions.guards import COPIES
 from sumsift.tasks.actions.selection import SELECTION, explanation_in
-from sumsift.tasks.actions.training import PHASE
 from sumsift.tasks.build import Artifacts
 from sumsift.tasks.graph import Graph
+from sumsift.tasks.outputs.training_checks import training_warnings
 
 
 def gather(graph: Graph, artifacts: Artifacts) -> Results:
@@ -43,6 +45,7 @@ def gather(graph: Graph, artifacts: Artifacts) -> Results:
         warnings=list(_warnings(graph, artifacts, means)),
         overlaps=guards["overlap"].stats["overlaps"] if "overlap" in guards else [],
         recommendations=list(_recommendations(graph, artifacts)),
+        choices=list(_choices(graph, artifacts)),
         selections=[
             Selected(it.selection, it.size, it.label, found.stats, explanation_in(found.folder))
             for it in graph.selections
@@ -63,18 +66,29 @@ def _failed(graph: Graph, artifacts: Artifacts) -> Iterator[tuple[str, str]]:
 
 
 def _recommendations(graph: Graph, artifacts: Artifacts) -> Iterator[Recommendation]:
-    for system, sweep in graph.sweeps.items():
-        if not (choice := artifacts.get(sweep.choice)):
-            continue
+    for system in graph.experiment.systems:
         # Where each seed draws its own selection, the set is that of the model that is exported.
         run = graph.best_run(system, artifacts) or graph.runs[system][0]
-        phases = [
-            [file for stage in stages for file in _rows_in(artifacts[stage].folder)]
-            for role, stages in graph.stages[str(run.training(artifacts))].inputs.items()
-            if role.startswith(PHASE)
-        ]
-        selection = str(graph.experiment.swept(system))
-        yield Recommendation(system, selection, phases=phases, **choice.stats)
+        selection = graph.experiment.swept(system)
+        if selection and (choice := artifacts.get(str(run.choices.size))):
+            phases = [
+                [file for stage in stages for file in _rows_in(artifacts[stage].folder)]
+                for stages in graph.phases(str(run.training(artifacts)))
+            ]
+            yield Recommendation(system, selection, phases=phases, **choice.stats)
+
+
+def _choices(graph: Graph, artifacts: Artifacts) -> Iterator[Choice]:
+    for name, system in graph.experiment.systems.items():
+        run = graph.runs[name][0]
+        if run.generated not in artifacts or system.only_reranks or system.predictions:
+            continue
+        options = graph.experiment.options_of(name)
+        settings = run.choices.settings.get(run.choices.chosen_size(artifacts))
+        if settings and not system.scst:
+            yield Choice(name, differences(options.settings), **artifacts[settings].stats)
+        if decoding := run.choices.decoding:
+            yield Choice(name, differences(options.decodings), **artifacts[decoding].stats)
 
 
 def _rows_in(folder: Path) -> list[Path]:
@@ -94,14 +108,17 @@ def _statistics(tokenised: Sequence[str], artifacts: Artifacts) -> dict[str, flo
 def _notes(graph: Graph, artifacts: Artifacts, means: pl.DataFrame) -> Iterator[str]:
     for name, artifact in artifacts.items():
         yield from about_drops(name, artifact.stats.get("dropped", {}))
+    generated = (artifacts.get(runs[0].generated) for runs in graph.runs.values())
     cut = {
-        (stats["truncated_documents"], stats["rows"]): None
-        for runs in graph.runs.values()
-        if runs[0].predictions in artifacts
-        and (stats := artifacts[runs[0].predictions].stats).get("truncated_documents")
+        (stats["truncated_documents"], stats["rows"], stats.get("truncated_share", 0)): None
+        for stats in (each.stats for each in generated if each)
+        if stats.get("truncated_documents")
     }
-    for count, rows in cut:
-        yield f"{count:,} of {rows:,} evaluated documents are longer than a model reads."
+    for count, rows, share in cut:
+        yield (
+            f"{count:,} of {rows:,} evaluated documents are longer than a model reads: "
+            f"it never sees {share:.0%} of the evaluated text."
+        )
     undefined = means.filter(pl.col("undefined") > 0)
     metrics_by_counts: dict[str, list[str]] = {}
     for (metric,), rows in undefined.group_by("metric", maintain_order=True):
@@ -120,6 +137,7 @@ def _warnings(graph: Graph, artifacts: Artifacts, means: pl.DataFrame) -> Iterat
         yield "With one seed, the noise of training is not in the intervals. Add seeds."
     if {"bf16", "fp32"} <= {each.stats.get("precision") for each in artifacts.values()}:
         yield "Some models were trained in bf16 and some in fp32. Set `precision` to one."
+    yield from training_warnings(graph, artifacts)
     yield from about_languages(each.stats for each in artifacts.values())
     of_system = {
         name: dict(rows["metric", "mean"].rows()) for (name,), rows in means.group_by("system")
@@ -127,6 +145,6 @@ def _warnings(graph: Graph, artifacts: Artifacts, means: pl.DataFrame) -> Iterat
     if experiment.baseline not in of_system:
         yield f"The baseline '{experiment.baseline}' failed, so there are no verdicts."
     for name, system in experiment.systems.items():
-        if system.origin in of_system and name in of_system:
+        if system.scst and system.origin in of_system and name in of_system:
             for shortcut in shortcuts(of_system[system.origin], of_system[name]):
                 yield f"'{name}' {shortcut}."

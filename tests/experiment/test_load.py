@@ -82,6 +82,7 @@ def test_yaml_as_it_is_typed(tmp_path):
     model = "models: {m: {kind: pointer_generator, learning_rate: 5e-5, steps: 10_000}}\n"
     text = "\ufeff" + START + "seeds: 7\n" + model + "systems: {s: {model: m, train_on: target}}"
     experiment = load(tmp_path, text.replace("\n", "\r\n"))
-    assert (experiment.models["m"].learning_rate, experiment.models["m"].steps) == (5e-5, 10_000)
+    [model] = experiment.models["m"].settings
+    assert (model.learning_rate, model.steps) == (5e-5, 10_000)
     assert (experiment.seeds, experiment.baseline) == ((7,), "s")
     assert experiment.data.target.whole[0].path == str(tmp_path / "t.csv")

@@ -22,9 +22,6 @@ from safetensors.numpy import load_file
 OUTDATED = {
     "generate/*": "the default least length forbade right summaries",
     "train/tuned/*": "its tokeniser lost some of the target's characters",
-    "train/lead": "it took each line of hard-wrapped text for a sentence",
-    "evaluate/*/feqa": "its limit sampled rows by the name of their file",
-    "evaluate/*/pll": "its limit sampled rows by the name of their file",
 }
 
 # The systems whose models, predictions or figures may differ: name → what was wrong.

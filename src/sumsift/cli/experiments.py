@@ -92,9 +92,12 @@ def export(
     register: Annotated[
         str | None, typer.Option(metavar="NAME", help="Also put it in MLflow's model registry.")
     ] = None,
+    refit: Annotated[
+        bool, typer.Option("--refit", help="First train it again, on the held-out pairs too.")
+    ] = False,
 ) -> None:
     """Write the system's best seed on validation, with a model card."""
-    sumsift.export(experiment, system, output, register=register, explain=say)
+    sumsift.export(experiment, system, output, register=register, refit=refit, explain=say)
 
 
 def _run(experiment: Path, rerun: str | None, gpu_pool: bool) -> None:
@@ -119,10 +122,10 @@ def print_outcome(outcome: "Outcome") -> int:
         up = daemon.running(home())
         link = comparison_link(outcome.mlflow_experiment, up.mlflow if up else None)
         say(f"Compare in MLflow: {link or f'sumsift ui {graph.experiment.name}'}")
-    return _print_failures(outcome.failures, folder / "failures.log")
+    return print_failures(outcome.failures, folder / "failures.log")
 
 
-def _print_failures(failures: dict[str, BaseException], log: Path) -> int:
+def print_failures(failures: dict[str, BaseException], log: Path) -> int:
     """The exit status: 2 if only the user's mistakes failed, 1 if anything else did."""
     from sumsift.storage.files import write_atomically
 

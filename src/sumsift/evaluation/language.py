@@ -19,7 +19,7 @@ def language_warning(metric: "Metric", rows: pl.DataFrame) -> str | None:
     fields = type(metric).model_fields
     names = {key: getattr(metric, key) for key in _MODEL_SETTINGS if key in fields}
     texts = rows["document" if "document" in rows.columns else "prediction"]
-    if not names or metric.kind not in metric.built_in or not _is_other_language(texts):
+    if not names or metric.kind not in metric.built_in or not is_other_language(texts):
         return None
     start = f"'{metric.kind}' was given text that does not look like English"
     for key, name in names.items():
@@ -31,7 +31,7 @@ def language_warning(metric: "Metric", rows: pl.DataFrame) -> str | None:
     return f"{start}. If {' or '.join(names.values())} knows only English, its scores mean little."
 
 
-def _is_other_language(texts: pl.Series) -> bool:
+def is_other_language(texts: pl.Series) -> bool:
     sample = texts.drop_nulls().gather_every(len(texts) // _SAMPLE_ROWS + 1)
     joined = " ".join(text[:_CHUNK_CHARACTERS] for text in sample)
     languages = []

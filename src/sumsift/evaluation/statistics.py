@@ -3,12 +3,16 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 ALPHA = 0.05
+CLEAR_CONFIDENCE = 0.9
+
+Key = TypeVar("Key")
 
 Scores = NDArray[np.float64]  # seeds × documents, NaN where undefined
 SystemScores = Mapping[str, Mapping[str, Scores]]  # system → column → scores
@@ -60,6 +64,21 @@ def difference(system: Scores, baseline: Scores) -> Difference | None:
     margin = float(t.ppf(1 - ALPHA / 2, freedom)) * error
     p = 2 * float(t.sf(abs(mean) / error, freedom))
     return Difference(mean, mean - margin, mean + margin, p, len(paired))
+
+
+def clear_winner(options: Mapping[Key, Scores]) -> Key:
+    """The first option, unless others are ahead of it with 90% confidence: then their best.
+
+    On a few dozen documents the highest mean is mostly luck, so it is no reason to change.
+    """
+    preferred, *others = options
+    gains = {key: difference(options[key], options[preferred]) for key in others}
+    clear = {
+        key: gain.difference
+        for key, gain in gains.items()
+        if gain and gain.difference > 0 and gain.p / 2 < 1 - CLEAR_CONFIDENCE
+    }
+    return max(clear, key=clear.__getitem__, default=preferred)
 
 
 def holm(p_values: Mapping[str, float]) -> dict[str, float]:

@@ -4,13 +4,13 @@ from collections.abc import Collection
 from typing import Annotated, Any, Self
 
 import regex
-from pydantic import AfterValidator, Field, SerializeAsAny, field_validator, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from sumsift.errors import suggest
 from sumsift.experiment.data import Data
 from sumsift.experiment.evaluation import Evaluation, Published
+from sumsift.experiment.options import ModelOptions
 from sumsift.experiment.system import POOL, TARGET, System
-from sumsift.models.base import Model
 from sumsift.selection.guards import Guards
 from sumsift.selection.take import Selection
 from sumsift.settings import OneOrMore, SettingError, Settings
@@ -34,7 +34,7 @@ class Experiment(Settings):
     data: Data
     guards: Guards = Guards()
     selections: dict[Name, Selection] = Field(default_factory=dict)
-    models: dict[Name, SerializeAsAny[Model]] = Field(default_factory=dict)
+    models: dict[Name, ModelOptions] = Field(default_factory=dict)
     systems: dict[Name, System] = Field(default_factory=dict)
     evaluation: Evaluation = Evaluation()
     published: Published | None = None
@@ -70,7 +70,8 @@ class Experiment(Settings):
         place = ("systems", name)
         sources = [TARGET, *self.selections, *([POOL] if self.data.pool else [])]
         for source in system.sources:
-            _require(source, sources, *place, "train_on")
+            key = "first" if system.first and source in system.first.train_on else "train_on"
+            _require(source, sources, *place, key)
         swept = self._swept_in(system)
         if swept and system.origin:
             fix = f"Give '{swept[0]}' one n, or train the system in 'from' on it."
@@ -82,15 +83,23 @@ class Experiment(Settings):
         _require(system.origin, self.systems, *place, "from")
         if system.predictions:
             return
-        model = system.model or self.systems[system.origin or name].model
-        if model is None:
+        origin = self.systems[system.origin or name]
+        if system.only_reranks and origin.scst:
+            return  # that system is checked in its turn
+        if (model := system.model or origin.model) is None:
             raise SettingError((*place, "from"), "name a system that has a 'model' of its own.")
-        chosen = self.models[model]
-        if system.origin and not chosen.supports_scst:
-            raise SettingError(place, f"SCST needs a model of kind seq2seq. '{model}' is not.")
-        if not (system.train_on or chosen.supports_untrained):
-            problem = f"'{model}' is of kind {chosen.kind}, which cannot be used untrained"
-            raise SettingError(place, f"{problem}. Say what it learns from: train_on: [target].")
+        for option in self.models[model].settings:
+            kind = f"'{model}' is of kind {option.kind}"
+            if system.scst and not option.supports_scst:
+                raise SettingError(place, f"SCST needs a model of kind seq2seq. '{model}' is not.")
+            if system.first and not option.supports_start:
+                problem = f"{kind}, which cannot go on from a trained model"
+                raise SettingError((*place, "first"), f"{problem}. Put all its data in train_on.")
+            if not (system.train_on or option.supports_untrained):
+                problem = f"{kind}, which cannot be used untrained"
+                raise SettingError(
+                    place, f"{problem}. Say what it learns from: train_on: [target]."
+                )
         if system.from_seed not in (None, *self.seeds):
             raise SettingError((*place, "from_seed"), f"name one of the seeds {list(self.seeds)}.")
 
@@ -107,13 +116,16 @@ class Experiment(Settings):
         alone = (
             name
             for name, system in self.systems.items()
-            if system.model and system.sources == [TARGET] and not system.keep
+            if system.model and system.sources == [TARGET] and not (system.keep or system.rerank)
         )
         return self.evaluation.baseline or next(alone, LEAD)
 
-    def model_of(self, system: str) -> Model:
+    def model_name(self, system: str) -> str:
         own = self.systems[system]
-        return self.models[own.model] if own.model else self.model_of(str(own.origin))
+        return own.model or self.model_name(str(own.origin))
+
+    def options_of(self, system: str) -> ModelOptions:
+        return self.models[self.model_name(system)]
 
 
 def _require(name: str | None, known: Collection[str], *place: str) -> None:

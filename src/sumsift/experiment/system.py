@@ -2,13 +2,22 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import Field, SerializeAsAny, field_validator, model_validator
+from pydantic import (
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    SerializeAsAny,
+    field_validator,
+    model_validator,
+)
 
 from sumsift.errors import suggest
 from sumsift.evaluation.metric import Metric
 from sumsift.experiment.data import PredictionFile
+from sumsift.models.base import Model
+from sumsift.reranking import Rerank
 from sumsift.rewards.reward import Reward
-from sumsift.settings import Settings
+from sumsift.settings import OneOrMore, Settings
 from sumsift.training.settings import ScstSettings
 
 TARGET, POOL = "target", "pool"
@@ -16,8 +25,8 @@ TARGET, POOL = "target", "pool"
 Phase = Annotated[tuple[str, ...], Field(min_length=1)]
 
 _KEYS_OF = {
-    "model": {"model", "train_on", "keep"},
-    "from": {"from", "scst", "from_seed", "train_on", "keep"},
+    "model": {"model", "first", "train_on", "keep", "rerank"},
+    "from": {"from", "scst", "from_seed", "train_on", "keep", "rerank"},
     "predictions": {"predictions"},
 }
 
@@ -43,8 +52,35 @@ class Keep(Settings):
         return self
 
 
+class First(Settings):
+    """Training on other data, before `train_on`. Written as its sources, or with settings."""
+
+    train_on: Annotated[Phase, OneOrMore]
+    steps: PositiveInt | None = None
+    epochs: PositiveFloat | None = None  # passes over these rows; one, unless `steps` is given
+    learning_rate: PositiveFloat | None = None  # None is the model's
+
+    @model_validator(mode="before")
+    @classmethod
+    def _sources_alone(cls, given: Any) -> Any:
+        return {"train_on": given} if isinstance(given, str | list | tuple) else given
+
+    @model_validator(mode="after")
+    def _one_length(self) -> Self:
+        if self.steps and self.epochs:
+            raise ValueError("steps and epochs both set the length of the run. Remove one.")
+        return self
+
+    def applied_to(self, model: Model) -> Model:
+        """The model's settings for this stage."""
+        own = {"steps": self.steps, "epochs": None if self.steps else self.epochs or 1.0}
+        own |= {"learning_rate": self.learning_rate} if self.learning_rate else {}
+        return model.model_copy(update={k: own[k] for k in own.keys() & type(model).model_fields})
+
+
 class System(Settings):
     model: str | None = None
+    first: First | None = None
     train_on: tuple[Phase, ...] = ((TARGET,),)
     keep: Keep | None = None
 
@@ -52,6 +88,7 @@ class System(Settings):
     from_seed: int | None = None
     scst: Scst | None = None
 
+    rerank: Rerank | None = None
     predictions: PredictionFile | None = None
 
     @field_validator("train_on", mode="before")
@@ -75,12 +112,27 @@ class System(Settings):
             raise ValueError(f"'{stray[0]}' does not go with '{kind}'. Remove one of them.")
         if kind == "model" and "train_on" not in given:
             raise ValueError("say what it learns from, such as train_on: [target].")
-        if kind == "from" and not (self.scst and self.train_on):
-            raise ValueError("'from' needs 'scst', such as scst: {gamma: 0.5}, and data to use.")
-        if any(len(set(phase)) < len(phase) for phase in self.train_on):
+        if kind == "from" and given != {"from", "rerank"} and not (self.scst and self.train_on):
+            raise ValueError(
+                "'from' needs 'scst', such as scst: {gamma: 0.5}, and data to use; "
+                "or only 'rerank', such as rerank: {candidates: 16}."
+            )
+        if self.first and not self.train_on:
+            raise ValueError("'first' comes before train_on. Add train_on: [target].")
+        if any(len(set(phase)) < len(phase) for phase in self._phases):
             raise ValueError("train_on names the same data twice. Name it once.")
         return self
 
     @property
     def sources(self) -> list[str]:
-        return list(dict.fromkeys(source for phase in self.train_on for source in phase))
+        """All that it trains on, in `first` too."""
+        return list(dict.fromkeys(source for phase in self._phases for source in phase))
+
+    @property
+    def only_reranks(self) -> bool:
+        """Whether its models are those of the system in `from`, as they are."""
+        return bool(self.origin and not self.scst)
+
+    @property
+    def _phases(self) -> list[Phase]:
+        return [*([self.first.train_on] if self.first else []), *self.train_on]

@@ -1,9 +1,10 @@
 """The interface of a model. To add a kind, subclass `Model`: docs/models.md shows how."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from sumsift.components import Component
 from sumsift.models.decoding import Decode
@@ -78,6 +79,14 @@ class Model(Component):
 
     def export(self, folder: Path, decode: Decode) -> None:
         """Adapt a copy of the model's files to `decode`, for other tools that load them."""
+
+    def shortened(self, share: float) -> Self | None:
+        """Its settings for a share of the updates, or None without `steps` or `epochs`."""
+        if steps := getattr(self, "steps", None):
+            return self.model_copy(update={"steps": math.ceil(steps * share)})
+        if epochs := getattr(self, "epochs", None) or getattr(self, "default_epochs", None):
+            return self.model_copy(update={"epochs": epochs * share})
+        return None
 
     def fingerprint(self) -> str:
         """Empty for a built-in model at version 1, whose keys are older than this interface."""

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from sumsift.experiment.schema import Experiment
+from sumsift.models.base import Model
 
 
 def model_card(
@@ -15,6 +16,8 @@ def model_card(
     seed: int | None,
     means: Mapping[str, float | None],
     size: int | None,
+    model: Model | None,
+    refitted: bool,
 ) -> str:
     evaluation = experiment.evaluation
     origin = f"The system `{system}` of the experiment `{experiment.name}`"
@@ -29,13 +32,18 @@ def model_card(
         lines.append(
             f"It learnt from {size:,} pairs of `{experiment.swept(system)}`, by validation."
         )
+    if refitted:
+        lines.append(
+            "It was then trained again on all the target's pairs, the held-out ones too. "
+            "The scores below are those of the model before that."
+        )
     lines += ["", "```sh", "sumsift summarize THIS_FOLDER documents.csv -o summaries.csv", "```"]
     if means:
         lines += ["", f"## Scores on the {evaluation.split} split", ""]
         lines += ["| Metric | Mean |", "|---|---|"]
         lines += [f"| {name} | {mean:.4f} |" for name, mean in means.items() if mean is not None]
-    if system in experiment.systems:
-        settings = json.dumps(_without_paths(_settings(experiment, system)), indent=2)
+    if model:
+        settings = json.dumps(_without_paths(_settings(experiment, system, model)), indent=2)
         lines += ["", "## Settings", "", "```json", settings, "```"]
     lines += ["", "## Limits", ""]
     lines.append("A summary may state what its document does not, or repeat training text.")
@@ -43,12 +51,13 @@ def model_card(
     return "\n".join(lines) + "\n"
 
 
-def _settings(experiment: Experiment, name: str) -> dict[str, Any]:
-    origin = experiment.systems[name].origin
-    systems = {each: experiment.systems[each] for each in ([origin] if origin else []) + [name]}
+def _settings(experiment: Experiment, name: str, model: Model) -> dict[str, Any]:
+    systems = {name: experiment.systems[name]}
+    while origin := next(iter(systems.values())).origin:
+        systems = {origin: experiment.systems[origin]} | systems
     used = {source for system in systems.values() for source in system.sources}
     return {
-        "model": experiment.model_of(name).model_dump(mode="json"),
+        "model": model.model_dump(mode="json"),
         "systems": {
             each: system.model_dump(mode="json", by_alias=True, exclude_none=True)
             for each, system in systems.items()

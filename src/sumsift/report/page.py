@@ -40,8 +40,8 @@ def render(
         lstrip_blocks=True,
     )
     environment.filters |= {
-        "number": lambda *given: wording.number(*given).replace("-", "−"),
-        "signed": lambda *given: wording.number(*given, sign="+").replace("-", "−"),
+        "number": _typeset,
+        "signed": partial(_typeset, sign="+"),
         "whole": "{:,}".format,
         "percent": "{:.0%}".format,
         "counted": wording.counted,
@@ -54,6 +54,7 @@ def render(
     return environment.get_template("page.html").render(
         {name: getattr(results, name) for name in _AS_THEY_ARE},
         warnings=[*results.warnings, *_overlaps(results)],
+        choices=results.choices,
         selections=selections,
         curves=curves,
         trained_runs=trained_runs,
@@ -72,6 +73,10 @@ def render(
         supported=SUPPORTED,
         version=version("sumsift"),
     )
+
+
+def _typeset(value: float | None, column: str = "", sign: str = "") -> str:
+    return wording.number(value, column, sign).replace("-", "−")
 
 
 def _at_one_size(results: Results) -> list[Selected]:

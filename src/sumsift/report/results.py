@@ -10,9 +10,17 @@ import polars as pl
 from sumsift.corpus.output import write_rows
 from sumsift.corpus.shards import beside, with_all_columns
 from sumsift.experiment.schema import REFERENCES, Experiment
+from sumsift.report.choices import Choice
 from sumsift.report.selections import Selected, as_text
 
-_OPTIONAL_FILES = "leaks.csv", "overlap.csv", "sizes.csv", "why/**/*.txt", "training-sets/*.parquet"
+_OPTIONAL_FILES = (
+    "leaks.csv",
+    "overlap.csv",
+    "sizes.csv",
+    "choices.csv",
+    "why/**/*.txt",
+    "training-sets/*.parquet",
+)
 
 
 @dataclass(frozen=True)
@@ -20,7 +28,7 @@ class Recommendation:
     system: str
     selection: str
     n: int  # 0 adds nothing
-    by: str  # the figure that was compared on validation
+    by: str  # the metric that was compared on validation
     curve: Sequence[Mapping[str, Any]]  # `n`, `mean`, and against 0: `difference`, `low`, `high`
     phases: Sequence[Sequence[Path]] = ()  # the files that the chosen size was trained on
 
@@ -35,7 +43,9 @@ class Recommendation:
 
     def in_words(self) -> str:
         best = next(point for point in self.curve if point["n"] == self.n)
-        if not self.n:
+        if not self.n and any(point.get("difference", 0) > 0 for point in self.curve):
+            said = [f"Add nothing from '{self.selection}': no size is clearly ahead in {self.by}."]
+        elif not self.n:
             said = [
                 f"Add nothing from '{self.selection}': the pool does not help here.",
                 f"No size that was tried scored above the rest of the data alone in {self.by}.",
@@ -75,6 +85,7 @@ class Results:
     warnings: Sequence[str] = ()
     overlaps: Sequence[Mapping[str, Any]] = ()  # copies between the target's splits
     recommendations: Sequence[Recommendation] = ()
+    choices: Sequence[Choice] = ()
     selections: Sequence[Selected] = ()
     copies: Mapping[str, pl.DataFrame] = field(default_factory=dict)  # by the guard that found them
 
@@ -98,8 +109,8 @@ class Results:
             path = folder / "why" / f"{each.label}.txt"
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(as_text(each.explanation) + "\n", encoding="utf-8")
-        for each in self.recommendations:
-            write_rows(each.training_set(), folder / each.file)
+        for sweep in self.recommendations:
+            write_rows(sweep.training_set(), folder / sweep.file)
         points = [
             {"system": each.system, "metric": each.by, "chosen": point["n"] == each.n, **point}
             for each in self.recommendations
@@ -107,3 +118,5 @@ class Results:
         ]
         if points:
             write_rows([pl.DataFrame(points)], folder / "sizes.csv")
+        if options := [row for choice in self.choices for row in choice.rows()]:
+            write_rows([pl.DataFrame(options, infer_schema_length=None)], folder / "choices.csv")

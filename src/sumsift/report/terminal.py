@@ -12,6 +12,7 @@ from rich.text import Text
 from sumsift.evaluation import style
 from sumsift.evaluation.metrics.rouge import Rouge
 from sumsift.experiment.evaluation import Published
+from sumsift.report.choices import Choice
 from sumsift.report.results import Recommendation, Results
 from sumsift.report.wording import about_overlaps, about_selection, counted, number
 
@@ -43,6 +44,9 @@ def render(results: Results) -> Iterator[RenderableType]:
     for recommendation in results.recommendations:
         yield _curve(recommendation)
         yield Text(recommendation.in_words(), "bold")
+    for choice in results.choices:
+        yield _options(choice)
+        yield Text(choice.in_words(), "bold")
     if experiment.published:
         yield from _beside_published(experiment.published, results, means)
     reaches = [n for it in results.selections for n in about_selection(f"'{it.label}'", it.stats)]
@@ -83,11 +87,27 @@ def _curve(recommendation: Recommendation) -> Table:
     title = f"{recommendation.system}: {recommendation.by} on validation"
     table = _table(title, "pairs added", ["mean", "difference", "95% interval"])
     for point in recommendation.curve:
-        cells = [f"{point['n']:,}", number(point["mean"])]
-        if "difference" in point:
-            cells += [f"{point['difference']:+.3f}", f"{point['low']:+.3f} {point['high']:+.3f}"]
-        table.add_row(*cells, style="bold" if point["n"] == recommendation.n else None)
+        is_chosen = point["n"] == recommendation.n
+        table.add_row(
+            f"{point['n']:,}", *_against_first(point), style="bold" if is_chosen else None
+        )
     return table
+
+
+def _options(choice: Choice) -> Table:
+    title = f"{choice.system}: {choice.by} on validation"
+    table = _table(title, "option", ["mean", "difference", "95% interval"], 2 * _NAME_WIDTH)
+    for row in choice.rows():
+        cells = ["dropped"] if row["dropped"] else _against_first(row)
+        table.add_row(Text(row["option"]), *cells, style="bold" if row["chosen"] else None)
+    return table
+
+
+def _against_first(point: Mapping[str, Any]) -> list[str]:
+    cells = [number(point["mean"])]
+    if point.get("difference") is not None:
+        cells += [f"{point['difference']:+.3f}", f"{point['low']:+.3f} {point['high']:+.3f}"]
+    return cells
 
 
 def _beside_published(published: Published, results: Results, means: Means) -> Iterator[Table]:
@@ -130,9 +150,9 @@ def _wrapped(
         yield table
 
 
-def _table(title: str, label: str, values: Iterable[str]) -> Table:
+def _table(title: str, label: str, values: Iterable[str], width: int = _NAME_WIDTH) -> Table:
     return Table(
-        Column(label, max_width=_NAME_WIDTH, overflow="fold"),
+        Column(label, max_width=width, overflow="fold"),
         *(Column(Text(name), justify="right", no_wrap=True) for name in values),
         title=Text(title, "bold"),
         title_justify="left",

@@ -21,6 +21,7 @@ _RANKED_BY = {
     "moore_lewis": "how much likelier its words are in the target than in the pool",
     "dsir": "how much likelier its words and word pairs are in the target than in the pool",
     "kl": "how near its word frequencies are to the target's (KL divergence)",
+    "embedding": "how near its document and its summary are to the target's in meaning",
     "random": "chance",
 }
 _MATCHED = {"ratio": "compression", "length": "summary lengths"}
@@ -47,11 +48,15 @@ def about_system(name: str, experiment: Experiment) -> str:
     if system.predictions:
         return "summaries from a file"
     if system.origin:
-        return f"{system.origin}, then self-critical training"
-    if not system.train_on:
-        return f"model {system.model}, not trained further"
-    sources = ", then ".join(" + ".join(phase) for phase in system.train_on)
-    return f"model {system.model}, on {sources}{', supported pairs only' * bool(system.keep)}"
+        said = system.origin + ", then self-critical training" * bool(system.scst)
+    elif not system.train_on:
+        said = f"model {system.model}, not trained further"
+    else:
+        sources = ", then ".join(" + ".join(phase) for phase in system.train_on)
+        first = f"first on {' + '.join(system.first.train_on)}, then " if system.first else ""
+        said = f"model {system.model}, {first}on {sources}"
+        said += ", supported pairs only" * bool(system.keep)
+    return f"{said}, best of {system.rerank.candidates} candidates" if system.rerank else said
 
 
 def about_ranking(selection: Selection) -> str:

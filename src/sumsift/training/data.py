@@ -25,8 +25,13 @@ class TrainingData:
     """Parquet shards with the text columns `document` and `summary`."""
 
     phases: Sequence[Sequence[Path]]  # usually one; they share the steps equally, in order
-    target: Sequence[Path]  # sets `epochs` and default lengths, even if it is not trained on
+    target: Sequence[Path]  # sets default lengths, even if it is not trained on
     validation: Sequence[Path]
+    epoch: Sequence[Path] = ()  # what `epochs` counts passes over, if that is not the target
+
+    @property
+    def epoch_pairs(self) -> int:
+        return count_rows(self.epoch or self.target)
 
     def pairs(self) -> Iterator[tuple[str, str]]:
         """Each document to train on with its summary, phase after phase."""

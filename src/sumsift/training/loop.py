@@ -2,6 +2,7 @@
 
 import json
 import math
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,12 +13,14 @@ from torch import nn
 from torch.optim import Optimizer
 
 from sumsift import progress
-from sumsift.errors import InputError
+from sumsift.errors import DivergedError
 from sumsift.training import checkpoint
 from sumsift.training.batches import BatchSampler
 from sumsift.training.checkpoint import History, Point
 
 CHECKPOINTS = 10  # at least so many a run, each with a validation
+# Where saving is slow, checkpoints are left out so that it takes at most this share of the time.
+_SLOW_SAVE_SECONDS, _SAVING_SHARE = 0.5, 0.05
 CURVE, CURVE_POINTS = "curve.json", 100
 
 Metrics = dict[str, float]  # of one step, for the curve; always with "train_loss"
@@ -74,7 +77,7 @@ def fit(
     that resumes ends exactly like one that was never stopped. Of several processes, one `saves`.
     """
     history = checkpoint.restore(checkpoints, model, optimiser)
-    start = history.step
+    start, next_save = history.step, 0.0
     recent: list[Metrics] = []
     with progress.bar("steps", steps) as advance:
         advance(start)
@@ -98,8 +101,10 @@ def fit(
                         history.curve[-1]["validation_loss"] = _finite("loss", loss, step)
                 if step >= keep_from:
                     _keep_if_best(model, history)
-                if saves:
+                if saves and (started := time.monotonic()) >= next_save:
                     checkpoint.save(checkpoints, model, optimiser, history)
+                    if (took := time.monotonic() - started) > _SLOW_SAVE_SECONDS:
+                        next_save = started + took / _SAVING_SHARE
             advance(1)
     assert history.best is not None  # the last step is always a candidate
     checkpoint.load_weights(model, history.best_weights)
@@ -122,7 +127,7 @@ def _keep_if_best(model: nn.Module, history: History) -> None:
 
 def _finite(name: str, value: float, step: int) -> float:
     if not math.isfinite(value):
-        raise InputError(
+        raise DivergedError(
             f"Training diverged: the {name} is {value} at step {step}. "
             "Lower the learning_rate, for example to a tenth."
         )

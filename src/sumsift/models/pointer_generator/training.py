@@ -43,7 +43,7 @@ def train(settings: PointerGenerator, job: TrainingJob, tokeniser: Tokeniser) ->
     """Write the kept model and `curve.json`, going on from the job's checkpoints if it can."""
     data, checkpoints, device = job.data, job.checkpoints, job.device
     lengths = summary_lengths(data.target, tokeniser.split, settings.summary_tokens)
-    steps = settings.total_steps(count_rows(data.target))
+    steps = settings.total_steps(data.epoch_pairs)
     sampler = BatchSampler(data.phases, steps, settings.batch_size, job.seed)
     plain_steps = steps - math.ceil(settings.coverage_share * steps)
     checkpoints.mkdir(parents=True, exist_ok=True)

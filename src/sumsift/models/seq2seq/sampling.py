@@ -1,4 +1,4 @@
-"""The summaries that the model writes during self-critical training."""
+"""The summaries that the model writes during self-critical training, and for reranking."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,7 +21,12 @@ class SampledSummary:
 
 @torch.no_grad()
 def sample_summaries(
-    network: Network, encoded: Encoded, uniforms: Tensor, top_k: int, top_p: float
+    network: Network,
+    encoded: Encoded,
+    uniforms: Tensor,
+    top_k: int,
+    top_p: float,
+    temperature: float = 1.0,
 ) -> list[list[SampledSummary]]:
     """Each document's samples, decided by `uniforms` [documents, samples, most tokens] in [0, 1).
 
@@ -40,7 +45,7 @@ def sample_summaries(
         for place in range(most):
             logits = network.logits(network.decode(encoded, latest, index, cache)[:, -1])
             rows = index.slots
-            chosen, among = _choose(logits, uniforms[rows, place], top_k, top_p)
+            chosen, among = _choose(logits.div_(temperature), uniforms[rows, place], top_k, top_p)
             tokens[rows, place], kept[rows, place, : among.shape[1]] = chosen, among
 
             going_on = (chosen != network.end).nonzero()[:, 0]

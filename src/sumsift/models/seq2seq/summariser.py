@@ -7,6 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
+import torch
 from transformers import GenerationConfig
 
 from sumsift.errors import InputError
@@ -23,8 +25,11 @@ from sumsift.models.seq2seq.folder import (
     read_text_config,
 )
 from sumsift.models.seq2seq.generation import decoding_config
-from sumsift.models.seq2seq.network import DecoderCache, cache_argument
+from sumsift.models.seq2seq.network import DecoderCache, cache_argument, fastest_network
+from sumsift.models.seq2seq.sampling import sample_summaries
 from sumsift.models.seq2seq.subwords import Subwords, padded
+
+TOP_K, TEMPERATURE = 20, 0.8  # of the candidates for reranking
 
 
 @dataclass(frozen=True)
@@ -49,6 +54,21 @@ class Seq2SeqSummariser(Summariser):
         self._warn_of_unknown(documents)
         write = partial(self._summarise_batch, config=config)
         return in_batches(documents, lambda texts: self._sources(texts)[0], write, decode.beams)
+
+    def candidates(self, documents: Sequence[str], decode: Decode, count: int) -> list[list[str]]:
+        """Samples. Each document seeds its own, so they do not depend on the other documents."""
+        network = fastest_network(self.model)
+        shape = count, self._generation_config(decode).max_new_tokens
+
+        @torch.no_grad()
+        def sample(sources: list[list[int]]) -> list[list[str]]:
+            drawn = [np.random.default_rng(ids).random(shape, np.float32) for ids in sources]
+            encoded, uniforms = network.encode(sources), torch.from_numpy(np.stack(drawn))
+            samples = sample_summaries(network, encoded, uniforms, TOP_K, 1, TEMPERATURE)
+            return [[self.subwords.join(each.tokens) for each in own] for own in samples]
+
+        # Samples share their document's keys, so several take the memory of one beam.
+        return in_batches(documents, lambda texts: self._sources(texts)[0], sample, 1 + count // 4)
 
     def input_stats(self, documents: Sequence[str]) -> dict[str, Any]:
         prefix, limit = self.text_config.prefix, self.text_config.source_tokens

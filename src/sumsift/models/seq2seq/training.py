@@ -130,7 +130,7 @@ def train(
 ) -> TrainingStats:
     """One process's part of the run. The first writes the checkpoints and `out`."""
     data, seed, checkpoints = job.data, job.seed, job.checkpoints
-    steps = settings.total_steps(count_rows(data.target))
+    steps = settings.total_steps(data.epoch_pairs)
     sampler = BatchSampler(data.phases, steps, settings.update_pairs, seed)
     checkpoints.mkdir(parents=True, exist_ok=True)
     start.model.generation_config = neutral_config(start.model, start.subwords)

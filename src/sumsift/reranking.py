@@ -1,0 +1,105 @@
+"""Choosing one of several candidate summaries, by their agreement and by a metric.
+
+Agreement is minimum Bayes risk decoding: the model's samples stand in for the unknown reference,
+and the candidate that shares most words and word pairs with them is taken.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from pydantic import Field, NonNegativeFloat, SerializeAsAny, model_validator
+
+from sumsift.evaluation.metric import Metric
+from sumsift.models.base import Summariser
+from sumsift.models.decoding import Decode
+from sumsift.models.saved import load_summariser, reading, write_fields
+from sumsift.settings import Settings
+from sumsift.text.ngrams import ngrams
+from sumsift.text.words import WordTokeniser
+
+FILE = "reranking.json"
+
+_Grams = Counter[tuple[str, ...]]
+
+
+class Rerank(Settings):
+    """The first candidate is the summary that the model would write anyway."""
+
+    candidates: int = Field(default=16, ge=2, le=128)
+    metric: SerializeAsAny[Metric] | None = None
+    weight: NonNegativeFloat = 1.0  # of the metric, beside an agreement from 0 to 1
+    shortlist: int = Field(default=4, ge=1)  # candidates that the metric scores
+
+    @model_validator(mode="after")
+    def _needs_no_reference(self) -> Self:
+        if self.metric and self.metric.needs_summary:
+            raise ValueError(f"'{self.metric.kind}' needs a reference. Try 'faithfulness'.")
+        return self
+
+    def choose(self, documents: Sequence[str], candidates: Sequence[Sequence[str]]) -> list[str]:
+        """The best candidate for each document. Of equals it takes the earliest."""
+        ranked = [agreement(own)[: self.shortlist] for own in candidates]
+        if not (self.metric and ranked):
+            return [own[0][0] for own in ranked]
+        rows = pl.DataFrame(
+            [(n, documents[n], *scored) for n, own in enumerate(ranked) for scored in own],
+            schema=["row", "document", "prediction", "agreement"],
+            orient="row",
+        )
+        values = self.metric.score(rows.select("document", "prediction"))[self.metric.columns()[0]]
+        merit = pl.col("agreement") + self.weight * pl.lit(values.cast(pl.Float64).fill_nan(None))
+        best_first = rows.sort("row", -merit, nulls_last=True, maintain_order=True)
+        return best_first.unique("row", keep="first", maintain_order=True)["prediction"].to_list()
+
+
+def agreement(candidates: Sequence[str]) -> list[tuple[str, float]]:
+    """Each distinct candidate with its mean overlap with all of them, best first."""
+    times = Counter(candidates)
+    words = [[w for w in own if w[0].isalnum()] for own in WordTokeniser().split(list(times))]
+    overlaps = []
+    for n in (1, 2):
+        grams = [Counter(ngrams(own, n)) for own in words]
+        overlaps.append([[_f_score(a, b) for b in grams] for a in grams])
+    means = np.mean(overlaps, axis=0) @ np.array(list(times.values())) / len(candidates)
+    return sorted(zip(times, means.tolist(), strict=True), key=lambda scored: -scored[1])
+
+
+def _f_score(one: _Grams, other: _Grams) -> float:
+    return 2 * (one & other).total() / max(1, one.total() + other.total())
+
+
+@dataclass(frozen=True)
+class Reranked(Summariser):
+    """An exported model together with its reranking."""
+
+    model: Summariser
+    rerank: Rerank
+
+    def summarise(self, documents: Sequence[str], decode: Decode) -> list[str]:
+        return self.improve(documents, decode, self.model.summarise(documents, decode))
+
+    def improve(self, documents: Sequence[str], decode: Decode, own: Sequence[str]) -> list[str]:
+        """The best of each summary that the model wrote, and its further candidates."""
+        others = self.model.candidates(documents, decode, self.rerank.candidates - 1)
+        return self.rerank.choose(documents, [[a, *b] for a, b in zip(own, others, strict=True)])
+
+    def input_stats(self, documents: Sequence[str]) -> dict[str, Any]:
+        return self.model.input_stats(documents)
+
+
+def save_reranking(folder: Path, rerank: Rerank) -> None:
+    write_fields(folder / FILE, rerank=rerank.model_dump(mode="json"))
+
+
+def load_exported(folder: Path) -> Summariser:
+    """The model in `folder`, with its reranking if it was exported with one."""
+    model = load_summariser(folder)
+    if not (folder / FILE).exists():
+        return model
+    with reading(folder / FILE) as fields:
+        return Reranked(model, Rerank.model_validate(fields["rerank"]))

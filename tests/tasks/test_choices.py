@@ -1,0 +1,182 @@
+"""`first`, choices on validation, reranking and refitting, with tiny real models."""
+
+import json
+
+import numpy as np
+import polars as pl
+import pytest
+from small_experiment import TINY, build_all, write_experiment
+from tiny_seq2seq import make_pairs, make_tiny
+
+import sumsift
+from sumsift.evaluation.statistics import clear_winner
+from sumsift.experiment.load import load_experiment
+from sumsift.report import terminal
+from sumsift.storage.locations import home
+from sumsift.storage.store import Store
+from sumsift.tasks.build import build
+from sumsift.tasks.graph import Graph
+from sumsift.tasks.outputs.report import write_report
+from sumsift.tasks.outputs.results import gather
+
+ADAPTED = {"model": "tiny", "first": ["top"], "train_on": ["target"]}
+
+
+def built_now(artifacts, prefix):
+    return [name for name, it in artifacts.items() if it.built_now and name.startswith(prefix)]
+
+
+@pytest.fixture
+def words(tmp_path):
+    """Changes that give the small experiment a task which a tiny BART learns in seconds."""
+    pairs = make_pairs(160)
+    pl.DataFrame(pairs, ["document", "summary"], orient="row").write_csv(tmp_path / "target.csv")
+    make_tiny(tmp_path / "bart", "bart", [document for document, _ in pairs])
+    bart = {"kind": "seq2seq", "pretrained": "bart", "steps": 100, "learning_rate": 0.005}
+    return {
+        "seeds": [1],
+        "data.pool": [],
+        "selections": {},
+        "models.tiny": bart | {"dropout": False, "precision": "fp32", "decode": {"beams": 1}},
+        "systems": {"alone": {"model": "tiny", "train_on": ["target"]}},
+    }
+
+
+def test_first_makes_one_pass_and_leaves_the_target_all_its_updates(built):
+    graph, artifacts = build_all(write_experiment(built, {"seeds": [1], "systems.a": ADAPTED}))
+    first, then = artifacts["first/a/seed-1"], artifacts["train/a/seed-1"]
+    alone = artifacts["train/alone/seed-1"]
+    assert (first.stats["steps"], first.stats["pairs_seen"]) == (2, 20)
+    assert then.manifest.recipe.settings == alone.manifest.recipe.settings
+    assert then.manifest.recipe.inputs == alone.manifest.recipe.inputs | {
+        "start": [first.manifest.digest]
+    }
+    assert then.manifest.digest != alone.manifest.digest
+    assert graph.experiment.baseline == "alone"
+
+    longer = ADAPTED | {"first": {"train_on": "top", "steps": 5, "learning_rate": 0.01}}
+    _, artifacts = build_all(write_experiment(built, {"seeds": [1], "systems.a": longer}))
+    assert artifacts["first/a/seed-1"].stats["steps"] == 5
+
+
+def test_a_sweep_of_first_shares_the_plain_model_and_lists_both_phases(built):
+    changes = {"seeds": [1], "selections.top.n": [10, 20], "systems.with+top": ADAPTED}
+    graph, artifacts = build_all(write_experiment(built, changes))
+    assert artifacts["train/with+top/n-0/seed-1"].key == artifacts["train/alone/seed-1"].key
+    [sweep] = gather(graph, artifacts).recommendations
+    assert [point["n"] for point in sweep.curve] == [0, 10, 20]
+    assert graph.phases("train/with+top/n-20/seed-1") == [["select/top/n-20"], ["split/train"]]
+
+
+def test_renaming_a_selection_changes_no_model_and_a_released_order_is_kept(built):
+    def training(name):
+        changes = {
+            "seeds": [1],
+            "selections": {name: {"scorer": "kl", "n": 15}},
+            "systems": {"mixed": {"model": "tiny", "train_on": ["target", name]}},
+        }
+        graph, artifacts = build_all(write_experiment(built, changes))
+        return graph.stages["train/mixed/seed-1"], artifacts
+
+    (_, before), (stage, after) = training("a"), training("z")
+    assert before[stage.name].key == after[stage.name].key
+    as_released = stage.model_copy(
+        update={"inputs": stage.released_inputs, "released_inputs": None}
+    )
+    released = build(as_released, after, Store(home()))
+    assert released.key != after[stage.name].key
+    assert training("z")[1][stage.name].key == released.key
+
+
+def test_only_a_clear_lead_displaces_the_first_option():
+    rng = np.random.default_rng(0)
+    trials = [rng.normal(0.4, 0.1, (2, 1, 30)) for _ in range(300)]
+    lucky = np.mean([clear_winner({0: plain, 1: same}) for plain, same in trials])
+    earned = np.mean([clear_winner({0: plain, 1: same + 0.1}) for plain, same in trials])
+    assert 0.05 < lucky < 0.15
+    assert earned > 0.95
+
+
+def test_options_are_screened_chosen_reported_and_exported(tmp_path, words):
+    words["models.tiny"] |= {
+        "learning_rate": [1e-6, 0.005, 1e-7, 1e30],
+        "decode": {"beams": 1, "max_tokens": [2, 6]},
+    }
+    file = write_experiment(tmp_path, words)
+    graph, artifacts = build_all(file)
+    results = gather(graph, artifacts)
+    rates, lengths = results.choices
+    assert [point is None for point in rates.points] == [False, False, True, True]
+    assert artifacts["train/alone/option-3/seed-1"].stats == {"skipped": True}
+    assert (rates.option, lengths.option) == (1, 1)
+    assert not [name for name in graph.stages if "option" in name and "/test" in name]
+    assert any("Took learning_rate: 0.005" in str(block) for block in terminal.render(results))
+    write_report(graph, Store(home()), tmp_path / "report.html")
+    assert "dropped after a short trial" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+    model = sumsift.export(file, "alone", tmp_path / "model")
+    assert '"learning_rate": 0.005' in (model / "README.md").read_text(encoding="utf-8")
+    assert json.loads((model / "decoding.json").read_bytes())["decode"]["max_tokens"] == 6
+
+
+def test_reranking_is_a_stage_of_its_own_and_goes_with_the_export(tmp_path, words):
+    words["models.tiny"]["steps"] = 30
+    words["systems"]["careful"] = {"from": "alone", "rerank": {"candidates": 8}}
+    file = write_experiment(tmp_path, words)
+    graph, artifacts = build_all(file)
+    assert built_now(artifacts, "train") == ["train/lead", "train/alone/seed-1"]
+    assert artifacts["rerank/careful/seed-1/test"].stats["changed"]
+
+    test = pl.read_parquet(artifacts[graph.splits["test"]].folder / "part-*.parquet")
+    model = sumsift.export(file, "careful", tmp_path / "model")
+    evaluated = gather(graph, artifacts).documents.filter(system="careful")["prediction"]
+    backwards = sumsift.summarize(model, test["document"].reverse().to_list())["prediction"]
+    assert backwards.reverse().to_list() == evaluated.to_list()
+
+    words["systems"]["careful"]["rerank"]["shortlist"] = 2
+    _, artifacts = build_all(write_experiment(tmp_path, words))
+    assert built_now(artifacts, "rerank")
+    assert not built_now(artifacts, ("train", "generate", "candidates"))
+
+
+def test_a_refitted_model_has_learnt_from_every_pair(built):
+    file = built / "experiment.yaml"
+    card = sumsift.export(file, "alone", built / "model", refit=True) / "README.md"
+    assert "all the target's pairs" in card.read_text(encoding="utf-8")
+    manifests = [json.loads(it.read_bytes()) for it in home().glob("store/*/current.json")]
+    assert any(
+        it["facts"].get("pairs") == 60 and it["facts"]["validation_loss"] is None
+        for it in manifests
+    )
+    with pytest.raises(sumsift.InputError, match="cannot be refitted"):
+        sumsift.export(file, "lead", built / "lead", refit=True)
+
+
+def test_it_warns_of_a_diluted_target_and_of_a_loss_that_still_falls(built):
+    changes = {
+        "seeds": [1],
+        "models.slow": TINY | {"learning_rate": 0.01, "coverage_share": 0},
+        "systems.all": {"model": "slow", "train_on": ["target", "pool"]},
+    }
+    warnings = gather(*build_all(write_experiment(built, changes))).warnings
+    [diluted] = [text for text in warnings if "small share" in text]
+    assert "'all'" in diluted
+    assert "with+top" not in diluted
+    assert any("still falling" in text and "'all'" in text for text in warnings)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"systems.a": ADAPTED | {"first": ["tops"]}}, r"a\.first.*Did you mean 'top'"),
+        ({"systems.a": ADAPTED | {"train_on": []}}, "'first' comes before train_on"),
+        ({"models.tiny.learning_rate": []}, r"learning_rate\): the list is empty"),
+        ({"models.tiny.learning_rate": [0.1, -1]}, r"learning_rate\): .*greater than 0"),
+        ({"models.tiny.steps": list(range(1, 40))}, "over 32 options"),
+        ({"systems.a": {"from": "a", "rerank": {}}}, "a 'model' of its own"),
+        ({"systems.a": {"from": "alone", "rerank": {"metric": "rouge"}}}, "needs a reference"),
+    ],
+)
+def test_a_mistake_is_named(tmp_path, changes, message):
+    with pytest.raises(sumsift.InputError, match=message):
+        Graph(load_experiment(write_experiment(tmp_path, changes)))
