@@ -13,7 +13,16 @@ MODULES = {
     for package, folder in SETUP["package-dir"].items()
     for file in (ROOT / folder).rglob("*.py")
 }
-LAYERS = {"storage": 1, "tasks": 2, "flows": 3, "api": 4, "__init__": 4, "cli": 4, "__main__": 4}
+LAYERS = {
+    "storage": 1,
+    "tasks": 2,
+    "flows": 3,
+    "api": 4,
+    "auto": 4,
+    "__init__": 4,
+    "cli": 4,
+    "__main__": 4,
+}
 ON_A_GPU_HOST = {"torch", "transformers", "accelerate", "pyarrow", "pydantic"}
 COMING_WITH_THOSE = {"numpy", "safetensors", "tokenizers", "huggingface_hub"}
 

@@ -22,6 +22,7 @@ for _name, _value in {
 
 if TYPE_CHECKING:
     from sumsift.api import export, ingest, plan, run, score, select, summarize
+    from sumsift.auto.pipeline import train
     from sumsift.errors import InputError
     from sumsift.evaluation.metric import Metric
     from sumsift.models.base import Model, Summariser
@@ -45,6 +46,7 @@ __all__ = [
     "score",
     "select",
     "summarize",
+    "train",
 ]
 
 _MODULES = {  # of the names that are not in api.py
@@ -55,6 +57,7 @@ _MODULES = {  # of the names that are not in api.py
     "RunFailedError": "tasks.outcome",
     "RunResult": "tasks.outcome",
     "Scorer": "selection.scorer",
+    "train": "auto.pipeline",
 }
 
 

@@ -6,7 +6,7 @@ import sys
 import typer
 
 from sumsift.allocator import keep_freed_memory
-from sumsift.cli import doctor, experiments, files, operations
+from sumsift.cli import doctor, experiments, files, operations, train
 from sumsift.cli.display import complain, displayed
 from sumsift.errors import InputError
 
@@ -20,6 +20,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.add_typer(train.app)
 app.add_typer(experiments.app)
 app.add_typer(files.app)
 app.add_typer(operations.app)

@@ -1,0 +1,1 @@
+"""`sumsift train`: from a file of pairs to a summariser, with no experiment file to write."""

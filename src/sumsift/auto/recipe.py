@@ -1,0 +1,132 @@
+"""The recipe that `train` follows, sized to the seconds that it has.
+
+docs/train.md gives the measurements behind the numbers here.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+from sumsift.auto.timing import Speed
+
+BATCH_SIZE, LEARNING_RATE = 8, 4e-4
+OTHER_LEARNING_RATES = (2e-4, 8e-4)
+CANDIDATES = 24
+PLAIN, ADAPTED, CONTROL, RERANKED = "plain", "adapted", "random_first", "reranked"
+
+_FEWEST_STEPS, _FEWEST_DOCUMENTS, _MOST_DOCUMENTS = 20, 15, 300
+_FEWEST_FIRST, _ENOUGH_FIRST = 160, 2000  # pool rows
+_EVALUATION_SHARE = 0.3  # of the time
+_RUN_SECONDS = 40  # servers, the report and MLflow
+_MODEL_SECONDS = 8  # loading, saving and scoring one model
+_VALIDATIONS = 10 / 3  # a training has ten, and a batch of them takes a third of an update
+
+
+@dataclass(frozen=True)
+class Data:
+    """The numbers of pairs."""
+
+    train: int
+    validation: int
+    test: int
+    pool: int = 0
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How much of each part the experiment has."""
+
+    epochs: float
+    documents: int  # evaluated, of each held-out split
+    first: int = 0  # rows of the pool
+    candidates: int = 0
+    refit: bool = False
+    control: bool = False  # a random selection of the same size
+    learning_rates: tuple[float, ...] = (LEARNING_RATE,)
+    seeds: int = 1
+
+    def seconds(self, data: Data, speed: Speed, pool_step: float) -> float:
+        """About how long it takes."""
+        validation, test = min(data.validation, self.documents), min(data.test, self.documents)
+        epoch = speed.step * data.train / BATCH_SIZE
+        checks = _VALIDATIONS * speed.step * validation / BATCH_SIZE
+        training = _MODEL_SECONDS + self.epochs * epoch + checks
+        first = _MODEL_SECONDS + pool_step * self.first / BATCH_SIZE
+        selections, rates = bool(self.first) + self.control, len(self.learning_rates)
+        validating = validation * speed.document()
+        trials = (rates > 1) * rates * (_MODEL_SECONDS + self.epochs * epoch / 5 + validating / 2)
+        system = rates * (training + validating) + test * speed.document()
+        reranking = (validation + test) * (speed.document(self.candidates) - speed.document())
+        each_seed = (1 + selections) * system + selections * rates * first + reranking
+        everything = 1 + (data.validation + data.test) / data.train
+        refit = self.refit * (_MODEL_SECONDS + self.epochs * epoch * everything)
+        return _RUN_SECONDS + trials + self.seeds * each_seed + refit
+
+    def sections(self, model: dict[str, Any], scorer: dict[str, Any]) -> dict[str, Any]:
+        """Its part of an experiment file."""
+        rates = list(self.learning_rates) if self.learning_rates[1:] else self.learning_rates[0]
+        settings = {
+            "epochs": self.epochs,
+            "learning_rate": rates,
+            "validation_pairs": self.documents,
+        }
+        systems: dict[str, Any] = {PLAIN: {"model": "model", "train_on": ["target"]}}
+        selections = {}
+        arms = [(ADAPTED, "similar", scorer), (CONTROL, "random", "random")]
+        for system, selection, ranking in arms[: bool(self.first) + self.control]:
+            selections[selection] = {"scorer": ranking, "n": self.first}
+            systems[system] = {"model": "model", "first": [selection], "train_on": ["target"]}
+        if self.candidates:
+            origin = ADAPTED if self.first else PLAIN
+            systems[RERANKED] = {"from": origin, "rerank": {"candidates": self.candidates}}
+        return {
+            "seeds": list(range(1, self.seeds + 1)),
+            "selections": selections,
+            "models": {"model": model | settings},
+            "systems": systems,
+            "evaluation": {"baseline": PLAIN, "limit": self.documents},
+        }
+
+
+def least(data: Data) -> Recipe:
+    """The smallest recipe that is worth running."""
+    epochs = min(_epochs(data), round(_FEWEST_STEPS * BATCH_SIZE / data.train + 0.005, 2))
+    return Recipe(epochs, _FEWEST_DOCUMENTS)
+
+
+def full(data: Data) -> Recipe:
+    """The recipe that a model must fit in to be chosen over a smaller one."""
+    return Recipe(_epochs(data), 2 * _FEWEST_DOCUMENTS, min(data.pool, 640), CANDIDATES, refit=True)
+
+
+def sized(data: Data, speed: Speed, pool_step: float, seconds: float) -> Recipe:
+    """From the least recipe, it adds each part that still fits, those that gain most first."""
+    recipe = least(data)
+
+    def grow(name: str, values: Any) -> None:
+        """Take the first of these values that fits."""
+        nonlocal recipe
+        larger = (replace(recipe, **{name: value}) for value in values)
+        recipe = next((r for r in larger if r.seconds(data, speed, pool_step) <= seconds), recipe)
+
+    def first_up_to(rows: int) -> range:
+        return range(min(rows, data.pool), max(_FEWEST_FIRST - 1, recipe.first), -BATCH_SIZE)
+
+    epochs = (round(_epochs(data) * share / 20, 2) for share in range(20, 0, -1))
+    grow("epochs", (each for each in epochs if each > recipe.epochs))
+    grow("candidates", (CANDIDATES, 16, 8))
+    grow("refit", [True])
+    grow("first", first_up_to(640))
+    affordable = int(_EVALUATION_SHARE * seconds / (4 * speed.document(recipe.candidates)))
+    grow("documents", range(min(affordable, _MOST_DOCUMENTS), recipe.documents, -1))
+    grow("first", first_up_to(_ENOUGH_FIRST))
+    grow("learning_rates", [(LEARNING_RATE, *OTHER_LEARNING_RATES[:n]) for n in (2, 1)])
+    grow("control", [bool(recipe.first)])
+    grow("seeds", (5, 4, 3, 2))
+    grow("first", first_up_to(10 * _ENOUGH_FIRST))
+    return recipe
+
+
+def _epochs(data: Data) -> float:
+    """Fewer passes over more pairs. Without dropout, more than about three make the model worse."""
+    return min(5.0, max(2.0, round(33 / math.sqrt(data.train), 1)))

@@ -1,0 +1,106 @@
+"""How long a pretrained model takes on this machine, measured on the user's own pairs."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from sumsift.models.decoding import Decode
+from sumsift.models.device import choose_device
+from sumsift.models.seq2seq import folder
+from sumsift.models.seq2seq.attention import DocumentIndex
+from sumsift.models.seq2seq.generation import neutral_config
+from sumsift.models.seq2seq.model import Seq2Seq
+from sumsift.models.seq2seq.network import fastest_network
+from sumsift.models.seq2seq.sampling import sample_summaries
+from sumsift.models.seq2seq.training import log_probabilities, make_optimiser
+from sumsift.training.distributed import distributed_context
+
+Pairs = Sequence[tuple[str, str]]
+
+_TOKENS = 8  # written for each document while timing
+_DOCUMENTS, _SAMPLES = 8, 4
+_PADDING = 1.15  # a batch of similar lengths, over their mean
+
+
+@dataclass(frozen=True)
+class Speed:
+    """Seconds on this machine."""
+
+    step: float  # one update on the target's pairs
+    reading: float  # encoding one document
+    token: float  # writing one token of one candidate
+    summary_tokens: int  # that nearly all the target's summaries fit in
+    mean_summary_tokens: float
+
+    def document(self, candidates: int = 0) -> float:
+        """Summarising one document with beam search, and with so many samples beside it."""
+        # Beam search goes on until the longest summary of a batch has ended. Samples stop early.
+        beams = Decode().beams * (self.summary_tokens + self.mean_summary_tokens) / 2
+        samples = candidates * self.mean_summary_tokens
+        return self.reading * (1 + bool(candidates)) + self.token * (2 * beams + samples / 2)
+
+
+class Stopwatch:
+    """A loaded model that times its own steps. They spoil its weights for any other use."""
+
+    def __init__(self, settings: Seq2Seq) -> None:
+        self._settings = settings
+        self._model, self._subwords = folder.load(settings.pretrained)
+        self._model.generation_config = neutral_config(self._model, self._subwords)
+        self._optimiser = make_optimiser(self._model, settings)
+        self.positions = folder.positions(self._model, "encoder")
+        self.is_t5 = self._model.config.model_type == "t5"
+
+    def tokens(self, texts: Sequence[str], quantile: float) -> int:
+        return int(np.quantile([len(ids) for ids in self._subwords.split(texts)], quantile))
+
+    def speed(self, pairs: Pairs, source_tokens: int) -> Speed:
+        summaries = [summary for _, summary in pairs]
+        longest = self.tokens(summaries, 0.95)
+        step = self.step(pairs, source_tokens, longest)
+        network = fastest_network(self._model.eval())
+        sources = [self._typical([d for d, _ in pairs], source_tokens)] * _DOCUMENTS
+        with torch.no_grad():
+            reading = _seconds(lambda: network.encode(sources).states.sum().item(), 1)
+            encoded, uniforms = network.encode(sources), torch.zeros(_DOCUMENTS, _SAMPLES, _TOKENS)
+            network.end = -1  # so that every sample has all its tokens
+            writing = _seconds(lambda: sample_summaries(network, encoded, uniforms, 1, 1), 2)
+        mean = len(self._typical(summaries, longest)) / _PADDING
+        return Speed(step, reading / _DOCUMENTS, writing / uniforms.numel(), longest, mean)
+
+    def step(self, pairs: Pairs, source_tokens: int, summary_tokens: int) -> float:
+        """The seconds of one update on a typical batch of these pairs."""
+        rows = self._settings.batch_size
+        sources = [self._typical([document for document, _ in pairs], source_tokens)] * rows
+        labels = [self._typical([summary for _, summary in pairs], summary_tokens)] * rows
+        with distributed_context(choose_device(), self._settings.precision) as context:
+            model: torch.nn.Module = self._model
+            network = fastest_network(model.to(context.device).eval(), context.autocast)
+            index = DocumentIndex(torch.arange(rows, device=context.device), 1)
+
+            def update() -> None:
+                self._optimiser.zero_grad()
+                states = network.forced_states(network.encode(sources), labels, index)
+                (-log_probabilities(network, states, labels).mean()).backward()
+                torch.nn.utils.clip_grad_norm_(model.parameters(), 1).item()
+                self._optimiser.step()
+
+            return _seconds(update, 3)
+
+    def _typical(self, texts: Sequence[str], limit: int) -> list[int]:
+        """Token ids, as many as a row of a typical batch has."""
+        split = [ids[:limit] for ids in self._subwords.split(texts)]
+        return max(split, key=len)[: 1 + int(_PADDING * np.mean([len(ids) for ids in split]))]
+
+
+def _seconds(work: Callable[[], object], times: int) -> float:
+    """The fastest of so many runs, since the first one also allocates memory."""
+    durations = []
+    for _ in range(times):
+        started = time.perf_counter()
+        work()
+        durations.append(time.perf_counter() - started)
+    return min(durations)

@@ -1,0 +1,49 @@
+"""The command that needs no experiment file."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import sumsift
+from sumsift.cli.display import say
+from sumsift.cli.experiments import print_failures
+from sumsift.cli.files import Document, Encoding, Id, Split, Summary
+
+app = typer.Typer()
+
+
+@app.command()
+def train(
+    target: Annotated[str, typer.Argument(help="Your documents, with their summaries.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="A new folder for the model.")],
+    pool: Annotated[
+        list[str] | None, typer.Option(help="Other pairs to learn from first. May be repeated.")
+    ] = None,
+    model: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="A Hugging Face encoder-decoder. Default: one that suits."
+        ),
+    ] = None,
+    minutes: Annotated[float, typer.Option(help="About how long to take.")] = 15,
+    document: Document = None,
+    summary: Summary = None,
+    id: Id = None,
+    split: Split = None,
+    encoding: Encoding = None,
+) -> None:
+    """Train a summariser on your pairs, and say how good it is.
+
+    Given again, it goes on where it stopped, with any change to the folder's experiment.yaml.
+    """
+    from sumsift.corpus.flags import flags_that_apply
+
+    columns = {"document": document, "summary": summary, "id": id, "split": split}
+    own, *others = flags_that_apply([target, *(pool or [])], columns, encoding)
+    try:
+        sumsift.train(own, output, pool=others, model=model, minutes=minutes, explain=say)
+    except sumsift.RunFailedError as error:
+        raise typer.Exit(print_failures(error.failures, output / "failures.log")) from None
+    say(f"Use it: sumsift summarize {shlex.quote(str(output))} documents.csv -o summaries.csv")
