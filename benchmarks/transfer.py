@@ -1,0 +1,171 @@
+"""`sumsift train` beside a plain script, on four targets, and what each part of its recipe adds.
+
+    python benchmarks/transfer.py DATA WORK [--targets NAME ...] [--steps NAME ...]
+
+DATA holds corpora/ and more_corpora/, with a NAME.parquet for each corpus. Every step keeps its
+result in WORK. Only the step `train` is timed, and needs an idle machine.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from ruamel.yaml import YAML
+
+import sumsift
+from sumsift.allocator import keep_freed_memory
+from sumsift.experiment.schema import Experiment
+from sumsift.models.decoding import Decode
+from sumsift.models.saved import exported_decode, load_summariser
+from sumsift.reranking import Reranked, load_exported
+from sumsift.storage.store import Store
+from sumsift.tasks.build import build_only
+from sumsift.tasks.graph import Graph
+
+TARGETS = ("samsum", "meqsum", "scitldr", "mts_dialog")  # the recipe was designed on the first two
+MODEL, GIVEN, TEST, MINUTES = "google-t5/t5-small", 150, 300, 15
+
+# Each part, as the predictions with it and without it.
+COMPARISONS = {
+    "`train`, against the script": ("train", "script"),
+    "Reranking": ("train", "unreranked"),
+    "`first` on `embedding`'s rows, against none": ("adapted", "plain"),
+    "`first` on random rows, against none": ("random", "plain"),
+    "`embedding`, against random rows": ("adapted", "random"),
+    "`method: neighbours`, against random rows": ("neighbours", "random"),
+}
+
+
+def split(corpus: Path, work: Path) -> None:
+    rows = pl.read_parquet(corpus).select("id", "document", "summary")
+    rows = rows.unique("document", keep="first", maintain_order=True)
+    rows = rows[np.random.default_rng(0).permutation(rows.height)]
+    work.mkdir(parents=True, exist_ok=True)
+    for name, part in {"given": rows[:GIVEN], "test": rows[GIVEN : GIVEN + TEST]}.items():
+        if not (work / f"{name}.parquet").exists():
+            part.write_parquet(work / f"{name}.parquet")
+
+
+def script(work: Path, pool: list[Path]) -> None:
+    if not (work / "script.parquet").exists():
+        files = [work / f"{name}.parquet" for name in ("given", "test", "script")]
+        plain = Path(__file__).with_name("plain_script.py")
+        subprocess.run([sys.executable, plain, *files], check=True)
+
+
+def train(work: Path, pool: list[Path]) -> None:
+    """Each target has a home of its own, so its time includes reading and embedding the pool."""
+    if (work / "seconds").exists():
+        return
+    line = [sys.executable, "-m", "sumsift", "train", work / "given.parquet", "-o", work / "model"]
+    line += ["--model", MODEL, "--minutes", str(MINUTES), *(f"--pool={file}" for file in pool)]
+    started = time.monotonic()
+    subprocess.run(line, check=True, env=os.environ | {"SUMSIFT_HOME": str(work / "home")})
+    (work / "seconds").write_text(f"{time.monotonic() - started:.0f}")
+
+
+def predict(work: Path, pool: list[Path]) -> None:
+    """The exported model's summaries, and on the way those that it writes before reranking."""
+    if (work / "train.parquet").exists():
+        return
+    test, decode = pl.read_parquet(work / "test.parquet"), exported_decode(work / "model")
+    documents = test["document"].to_list()
+    own = chosen = load_summariser(work / "model").summarise(documents, decode)
+    if isinstance(model := load_exported(work / "model"), Reranked):
+        chosen = model.improve(documents, decode, own)
+    for name, summaries in {"unreranked": own, "train": chosen}.items():
+        test.select("id", prediction=pl.Series(summaries)).write_parquet(work / f"{name}.parquet")
+
+
+def controls(work: Path, pool: list[Path]) -> None:
+    _greedy(work, ["plain", "adapted", "random"])
+
+
+def neighbours(work: Path, pool: list[Path]) -> None:
+    _greedy(work, ["neighbours"])
+
+
+def _greedy(work: Path, systems: list[str]) -> None:
+    """The models of `train`'s own experiment, and the same with other selections of that size."""
+    given = YAML(typ="safe").load(work / "model" / "experiment.yaml")
+    similar, adapted = given["selections"]["similar"], given["systems"]["adapted"]
+    scorers = {"random": "random", "neighbours": similar["scorer"] | {"method": "neighbours"}}
+    for name, scorer in scorers.items():
+        given["selections"][name] = similar | {"scorer": scorer}
+        given["systems"][name] = adapted | {"first": adapted["first"] | {"train_on": [name]}}
+    graph = Graph(Experiment.model_validate(given, context={"folder": work / "model"}))
+    test = pl.read_parquet(work / "test.parquet")
+    for system in (name for name in systems if not (work / f"{name}.parquet").exists()):
+        [model] = build_only(graph.stages, [graph.runs[system][0].model], Store(work / "home"))
+        written = load_summariser(model.folder).summarise(list(test["document"]), Decode(beams=1))
+        test.select("id", prediction=pl.Series(written)).write_parquet(work / f"{system}.parquet")
+
+
+def tables(folders: list[Path]) -> None:
+    scores = {
+        (work.name, file.stem): _scored(work, file)
+        for work in folders
+        for file in work.glob("*.parquet")
+        if file.stem not in ("given", "test")
+    }
+    print("| Target | System | ROUGE-1 | ROUGE-2 | Words | Minutes |\n|---|---|---|---|---|---|")
+    for (target, system), rows in sorted(scores.items()):
+        seconds = folders[0].parent / target / "seconds"
+        minutes = f"{int(seconds.read_text()) / 60:.1f}" if system == "train" else ""
+        means = "{:.1f} | {:.1f} | {:.1f}".format(*rows.mean().row(0))
+        print(f"| {target} | {system} | {means} | {minutes} |")
+    names = [work.name for work in folders]
+    for metric in ("rouge1", "rouge2"):
+        print(f"\n| {metric} | {' | '.join(names)} | Mean |\n|{'---|' * (len(names) + 2)}")
+        for title, (ours, theirs) in COMPARISONS.items():
+            gains = {
+                name: (scores[name, ours][metric] - scores[name, theirs][metric]).to_numpy()
+                for name in names
+                if (name, ours) in scores and (name, theirs) in scores
+            }
+            cells = [_interval([gains[name]]) if name in gains else "" for name in names]
+            if gains:
+                print(f"| {title} | {' | '.join(cells)} | {_interval(list(gains.values()))} |")
+
+
+def _scored(work: Path, predictions: Path) -> pl.DataFrame:
+    test = pl.read_parquet(work / "test.parquet")
+    rows = sumsift.score(test.join(pl.read_parquet(predictions), "id", maintain_order="left"))
+    words = pl.col("prediction").str.count_matches(r"\S+")
+    return rows.select(pl.col("rouge1", "rouge2") * 100, words)
+
+
+def _interval(gains: list[np.ndarray]) -> str:
+    """The mean over targets, with a 95% interval over their paired documents."""
+    error = sum(each.var(ddof=1) / len(each) for each in gains) ** 0.5 / len(gains)
+    return f"{np.mean([each.mean() for each in gains]):+.1f} ± {1.96 * error:.1f}"
+
+
+def main() -> None:
+    steps = {step.__name__: step for step in (train, script, predict, controls, neighbours)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("work", type=Path)
+    parser.add_argument("--targets", nargs="+", default=TARGETS)
+    parser.add_argument(
+        "--steps", nargs="+", choices=[*steps, "tables"], default=[*steps, "tables"]
+    )
+    given = parser.parse_args()
+    keep_freed_memory()
+    corpora = {file.stem: file for file in sorted(given.data.resolve().glob("*corpora/*.parquet"))}
+    folders = [given.work.resolve() / target for target in given.targets]
+    for work in folders:
+        split(corpora[work.name], work)
+        for step in (steps[name] for name in given.steps if name in steps):
+            step(work, [file for name, file in corpora.items() if name != work.name])
+    if "tables" in given.steps:
+        tables(folders)
+
+
+if __name__ == "__main__":
+    main()
