@@ -3,6 +3,7 @@
 import logging
 import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -82,7 +83,8 @@ def _run_here(run: FlowRun, parameters: dict[str, Any], cancelled: threading.Eve
             if state and (state.is_cancelling() or state.is_cancelled()) and not cancelled.is_set():
                 cancelled.set()
                 log.warning("The run was cancelled in Prefect.")
-                if gets_signals:  # otherwise the scheduler stops after its current stage
+                # Without the signal, the scheduler stops after its current stage.
+                if gets_signals and sys.platform != "win32":  # where it would end the process
                     os.kill(os.getpid(), signal.SIGINT)
 
         try:
@@ -99,8 +101,9 @@ def _run_here(run: FlowRun, parameters: dict[str, Any], cancelled: threading.Eve
 def _interruptible() -> Iterator[bool]:
     """Yields whether Ctrl-C reaches this thread. A background job would ignore it."""
     before = signal.getsignal(signal.SIGINT)
-    if before is None or threading.current_thread() is not threading.main_thread():
-        yield False
+    is_main = threading.current_thread() is threading.main_thread()
+    if not is_main or before in (None, signal.default_int_handler):
+        yield is_main and before is not None
         return
     signal.signal(signal.SIGINT, signal.default_int_handler)
     try:

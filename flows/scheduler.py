@@ -12,7 +12,7 @@ from prefect import State, Task
 from prefect.futures import PrefectFuture
 from prefect.utilities.annotations import quote
 
-from sumsift import progress
+from sumsift import disk, progress
 from sumsift.plugins import is_interactive
 from sumsift.storage.locations import results_folder
 from sumsift.storage.mlflow.tracking import Tracker
@@ -121,7 +121,7 @@ class Scheduler:
                 return False
             future = executor.submit(request, [self._states[need] for need in stage.needs])
         except Exception as error:
-            self.outcome.failures[stage.name] = error
+            self._fail(stage.name, error)
             return False
         self._submitted[stage.name] = future
         future.add_done_callback(lambda ended: self._returned.put((request, ended)))
@@ -136,7 +136,7 @@ class Scheduler:
             self._states[request.name] = future.state
             self._artifacts[request.name] = with_retries(lambda: request.result(self.store))
         except Exception as error:
-            self.outcome.failures[request.name] = error
+            self._fail(request.name, error)
         return request.name
 
     def _track_finished_runs(self) -> None:
@@ -162,8 +162,14 @@ class Scheduler:
         result = state.result(raise_on_failure=False)
         if state.is_completed():
             return result
-        self.outcome.failures[name] = result
+        self._fail(name, result)
         return None
+
+    def _fail(self, name: str, error: BaseException) -> None:
+        full = disk.full_disk_error(error, self.store.home)
+        if full and disk.is_full(self.store.home):  # every further stage would fail too
+            raise full
+        self.outcome.failures[name] = full or error
 
 
 def named(task: Task[..., Any], name: str) -> Any:

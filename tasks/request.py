@@ -7,7 +7,7 @@ from typing import Any, Self
 from pydantic import BaseModel
 
 from sumsift.errors import InputError
-from sumsift.experiment.load import find_plugins_in
+from sumsift.plugins import find_plugins_in
 from sumsift.settings import checked
 from sumsift.storage.store import Artifact, Store
 from sumsift.tasks.build import Artifacts, build, recipe_of

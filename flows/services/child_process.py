@@ -12,8 +12,15 @@ import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
+
+import psutil
 
 _GRACE_SECONDS = 3
+
+OWN_GROUP: dict[str, Any] = {"start_new_session": True}
+if sys.platform == "win32":
+    OWN_GROUP = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
 
 
 @contextmanager
@@ -29,7 +36,7 @@ def child_process(
             stdin=subprocess.PIPE,
             stdout=output,
             stderr=subprocess.STDOUT,
-            start_new_session=True,  # Ctrl-C is for sumsift, which still has things to report
+            **OWN_GROUP,  # Ctrl-C is for sumsift, which still has things to report
         ) as process,
     ):
         yield process
@@ -37,9 +44,12 @@ def child_process(
 
 def _guard(command: Sequence[str]) -> None:
     child = subprocess.Popen(command, stdin=subprocess.DEVNULL)
+    descendants: list[psutil.Process] = []
 
     def stop_when_released() -> None:
         sys.stdin.buffer.read()
+        with suppress(psutil.Error):
+            descendants.extend(psutil.Process(child.pid).children(recursive=True))
         child.terminate()
         with suppress(subprocess.TimeoutExpired):
             child.wait(_GRACE_SECONDS)
@@ -47,7 +57,12 @@ def _guard(command: Sequence[str]) -> None:
 
     threading.Thread(target=stop_when_released, daemon=True).start()
     child.wait()
-    os.killpg(0, signal.SIGKILL)  # this process group: whatever the child left, and this script
+    if hasattr(os, "killpg"):
+        os.killpg(0, signal.SIGKILL)  # this process group: whatever the child left, and this script
+    for process in descendants:  # on Windows
+        with suppress(psutil.Error):
+            process.kill()
+    os._exit(0)  # an orderly exit would wait for the thread that reads the pipe
 
 
 if __name__ == "__main__":

@@ -67,17 +67,19 @@ def console_level() -> str:
 
 @contextmanager
 def _quiet_console() -> Iterator[None]:
-    """Prefect's handler on the root logger would print every change of state."""
+    """Prefect would print every change of state, and a traceback for every failure."""
     least = logging.getLevelNamesMapping()[console_level()]
 
     def is_shown(record: logging.LogRecord) -> bool:
         return record.levelno >= least or record.name.startswith("sumsift")
 
     with ExitStack() as stack:
-        for handler in logging.getLogger().handlers:
-            if isinstance(handler, PrefectConsoleHandler):
-                handler.addFilter(is_shown)
-                stack.callback(handler.removeFilter, is_shown)
+        stack.callback(setattr, logging, "raiseExceptions", logging.raiseExceptions)
+        logging.raiseExceptions = False  # or each log that the server refuses prints a traceback
+        on_root = [h for h in logging.getLogger().handlers if isinstance(h, PrefectConsoleHandler)]
+        for handler in [*on_root, *logging.getLogger("prefect._internal").handlers]:
+            handler.addFilter(is_shown)
+            stack.callback(handler.removeFilter, is_shown)
         yield
 
 

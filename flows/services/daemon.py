@@ -11,6 +11,7 @@ from filelock import FileLock
 from pydantic import AliasChoices, BaseModel, Field
 
 from sumsift.errors import InputError
+from sumsift.flows.services.child_process import OWN_GROUP
 from sumsift.storage.liveness import is_alive
 
 _SUPERVISOR = "sumsift.flows.services.supervisor"
@@ -57,7 +58,7 @@ def start(home: Path, options: UpOptions) -> tuple[Services, bool]:
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=subprocess.STDOUT,
-                start_new_session=True,
+                **OWN_GROUP,
             )
         try:
             while not (found := running(home)):

@@ -1,5 +1,6 @@
 """Recurring runs. Each scheduled experiment is a deployment of its own."""
 
+import shlex
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -44,7 +45,7 @@ def add(name: str, file: Path, cron: str, timezone: str | None) -> Schedule:
     if others := [each for each in listed() if each.name == name and not _same(each.file, file)]:
         raise InputError(
             f"{others[0].file} is scheduled under the name '{name}'. Rename one of the "
-            f"experiments, or use `sumsift schedule {name} --remove` first."
+            f"experiments, or use `sumsift schedule {shlex.quote(name)} --remove` first."
         )
     deploy_missing()
     made = deploy(

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import httpx
 from filelock import FileLock
 
+from sumsift import disk
 from sumsift.errors import InputError
 from sumsift.flows.services.child_process import child_process
 from sumsift.storage.locations import ARTIFACTS, relocate_artifacts, tracking_uri
@@ -78,6 +79,8 @@ def started(
         deadline = time.monotonic() + _START_SECONDS
         while not is_healthy():
             if process.poll() is not None or time.monotonic() > deadline:
+                if disk.is_full(log.parent):
+                    raise disk.disk_full(log.parent.parent)
                 raise InputError(f"the {' '.join(module[:2])} did not start. {log} says why.")
             time.sleep(0.2)
         yield process

@@ -9,30 +9,34 @@ import os
 import uuid
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from functools import wraps
+from inspect import signature
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
 
 import polars as pl
 from pydantic import ValidationError
 
 from sumsift import progress
-from sumsift.corpus.discovery.files import expand_user
+from sumsift.corpus import generated
+from sumsift.corpus.discovery.files import expand_user, would_list
 from sumsift.corpus.discovery.parts import list_parts
 from sumsift.corpus.ingest import ingest_part, read_table
 from sumsift.corpus.output import check_apart, check_output, write_rows
 from sumsift.corpus.profile import profile
 from sumsift.corpus.shards import beside, shards_in, with_all_columns
+from sumsift.disk import naming_full_disk
 from sumsift.errors import InputError
 from sumsift.evaluation.metric import Metric, measure, metric_of, output_names
 from sumsift.experiment.data import Corpus, Data, PredictionFile
-from sumsift.experiment.load import find_plugins_in, load_experiment
+from sumsift.experiment.load import load_experiment
 from sumsift.experiment.schema import Experiment
 from sumsift.isolation import isolated
 from sumsift.models.saved import exported_decode
+from sumsift.plugins import find_plugins_in
 from sumsift.report.selections import as_text
 from sumsift.report.wording import about_drops, about_overlaps, about_selection
-from sumsift.reranking import load_exported
 from sumsift.selection.guards import Guards
 from sumsift.selection.scorer import Scorer
 from sumsift.selection.take import DEFAULT_SCORER, Selection
@@ -40,6 +44,7 @@ from sumsift.settings import checked, first_problem
 from sumsift.storage.liveness import mark_alive, run_marker
 from sumsift.storage.locations import home
 from sumsift.storage.store import Artifact, Store
+from sumsift.summarising import summarised, with_own_columns, with_trained_columns
 from sumsift.tasks import plan as planning
 from sumsift.tasks.actions.selection import SELECTION, explanation_in
 from sumsift.tasks.build import build_all
@@ -55,8 +60,23 @@ ExperimentLike = PathLike | Mapping[str, Any]
 CorpusLike = Any  # pandas and datasets are not dependencies, so their types cannot be named
 Choice = str | Mapping[str, Any]  # a name, or settings with a `kind`
 Explain = Callable[[str], object]
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
 log = logging.getLogger(__name__)
+
+
+def _entry_point(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Make it leave the process as it was, and name a disk that is full."""
+
+    @wraps(function)
+    def call(*arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
+        output = signature(function).bind(*arguments, **options).arguments.get("output")
+        places = [expand_user(output).absolute().parent] if output else []
+        with isolated(), naming_full_disk(*places, home()):
+            return function(*arguments, **options)
+
+    return call
 
 
 def run(
@@ -73,7 +93,7 @@ def run(
     return outcome.public()
 
 
-@isolated()
+@_entry_point
 def plan(experiment: ExperimentLike) -> pl.DataFrame:
     """Each `stage` of the experiment, whether it is `cached`, and the `reason`."""
     steps = planning.plan(graph_of(experiment), Store(home()))
@@ -83,7 +103,7 @@ def plan(experiment: ExperimentLike) -> pl.DataFrame:
     )
 
 
-@isolated()
+@_entry_point
 def export(
     experiment: ExperimentLike,
     system: str,
@@ -98,23 +118,23 @@ def export(
     `register` names it in MLflow's model registry. `explain` is told the seed and the version.
     `refit` first trains the model again, on the target's validation and test pairs too.
     """
-    out = Path(output).expanduser()
-    done = exporting.export(graph_of(experiment), system, out, Store(home()), register, refit=refit)
+    graph, out = graph_of(experiment), Path(output).expanduser()
+    check_output_of(graph, out)
+    done = exporting.export(graph, system, out, Store(home()), register, refit=refit)
     if explain:
         explain(done)
     return out
 
 
-@isolated()
+@_entry_point
 def ingest(corpus: CorpusLike, output: PathLike, *, explain: Explain | None = None) -> int:
     """Stream any supported corpus into one file of records. Returns the number of rows.
 
     `explain`, such as `print`, is called with the columns that were taken and a short profile.
     """
     source, out = checked(Corpus, corpus), expand_user(output)
-    check_output(out)
+    _check(out, [source])
     parts = list_parts(source.path)
-    check_apart(out, (file for part in parts for file in part.files()))
     rows, dropped, columns = 0, Counter[str](), {}
     # Beside the output, whose disk has room for it. The system's own folder may be in memory.
     nearest = next(folder for folder in out.absolute().parents if folder.exists())
@@ -137,7 +157,7 @@ def ingest(corpus: CorpusLike, output: PathLike, *, explain: Explain | None = No
         return write_rows(with_all_columns(shards), out)
 
 
-@isolated()
+@_entry_point
 def select(
     pool: CorpusLike,
     target: CorpusLike,
@@ -155,17 +175,13 @@ def select(
 
     `explain`, such as `print`, is called with a text that says why these rows were chosen.
     """
-    _check(output)
     selection = checked(Selection, {"n": n, "scorer": scorer, "take": take, "match": match})
     if selection.is_swept:
         raise InputError("n: choosing among sizes needs training. Give one, or run an experiment.")
     stages, store = Stages(), Store(home())
     data = checked(Data, {"target": target, "pool": pool})
     graph = DataGraph(data, checked(Guards, dict(guards or {})), stages, hold_out=False)
-    if output is not None:
-        check_apart(
-            expand_user(output), (f for stage in stages.values() for f in stage.action.files())
-        )
+    _check(output, _corpora_of(data))
     check_pool([stages[name] for name in graph.pool], {"the selection": selection}, store)
     graph.overlap()
     chosen = graph.select("selection", selection, seed, *selection.sizes)
@@ -184,7 +200,7 @@ def select(
     return rows
 
 
-@isolated()
+@_entry_point
 def score(
     predictions: CorpusLike,
     metrics: Choice | Metric | Sequence[Choice | Metric] = "rouge",
@@ -192,8 +208,8 @@ def score(
     output: PathLike | None = None,
 ) -> pl.DataFrame:
     """Every row of the file, with each metric's columns. An undefined score is null."""
-    _check(output)
     source = checked(PredictionFile, predictions)
+    _check(output, [source])
     given = metrics if isinstance(metrics, list | tuple) else [metrics]
     chosen = [metric_of(metric) for metric in given]
     required = ["prediction"]
@@ -208,26 +224,21 @@ def score(
     return _written(scored, output)
 
 
-@isolated()
+@_entry_point
 def summarize(
     model: PathLike, documents: CorpusLike, *, output: PathLike | None = None
 ) -> pl.DataFrame:
     """Every row of the file, with an exported model's `prediction`: null without a document."""
-    _check(output)
-    folder = expand_user(model)
-    decode = exported_decode(folder)
-    rows = _read(checked(Corpus, documents), ["document"])
-    has_text = rows["document"].str.contains(r"\S").fill_null(False)
-    summariser, texts = load_exported(folder), rows["document"].filter(has_text).to_list()
-    summaries = summariser.summarise(texts, decode)
-    if truncated := summariser.count_truncated(texts):
-        log.warning("%s documents were longer than the model reads, and were cut.", truncated)
-    nothing = pl.Series("prediction", [None] * rows.height, pl.String)
-    predictions = nothing.scatter(has_text.arg_true(), pl.Series(summaries, dtype=pl.String))
-    return _written(beside(rows, predictions.to_frame()), output)
+    folder, source = expand_user(model), checked(Corpus, documents)
+    out = _check(output, [source])
+    exported_decode(folder)  # a wrong folder is named before any file is read
+    source = with_trained_columns(source, folder)
+    rows = with_own_columns(_read(source, ["document"]), source)
+    with summarised(folder, rows["document"], out) as predictions:
+        return _written(beside(rows, predictions.to_frame()), out)
 
 
-@isolated()
+@_entry_point
 def execute(
     experiment: ExperimentLike, *, rerun: str | None = None, gpu_pool: bool = False
 ) -> Outcome:
@@ -261,6 +272,16 @@ def graph_of(experiment: ExperimentLike) -> Graph:
     return Graph(settings)
 
 
+def check_output_of(graph: Graph, out: Path) -> None:
+    """Refuse a file or folder that lies among the experiment's data."""
+    predictions = [each.predictions for each in graph.experiment.systems.values()]
+    _check_apart(out, [*_corpora_of(graph.experiment.data), *filter(None, predictions)])
+
+
+def _corpora_of(data: Data) -> list[Corpus]:
+    return [*(corpus for corpus, _ in data.target.corpora()), *data.pool]
+
+
 def _read(source: Corpus, required: Sequence[str]) -> pl.DataFrame:
     rows = read_table(source.path, source.options, required=required)
     if rows.is_empty():
@@ -268,9 +289,25 @@ def _read(source: Corpus, required: Sequence[str]) -> pl.DataFrame:
     return rows
 
 
-def _check(output: PathLike | None) -> None:
-    if output is not None:
-        check_output(expand_user(output))
+def _check(output: PathLike | None, corpora: Sequence[Corpus]) -> Path | None:
+    if output is None:
+        return None
+    check_output(out := expand_user(output))
+    _check_apart(out, corpora)
+    return out
+
+
+def _check_apart(out: Path, corpora: Sequence[Corpus]) -> None:
+    """Refuse an output that would replace an input, or be read as more data next time."""
+    for path in (corpus.path for corpus in corpora):
+        if "://" in path or path.startswith(generated.PREFIX):
+            continue
+        if out.exists():
+            check_apart(out, (file for part in list_parts(path) for file in part.files()))
+        if would_list(expand_user(path), out):
+            raise InputError(
+                f"{out} would be read as a part of {path} next time. Write the output elsewhere."
+            )
 
 
 def _written(rows: pl.DataFrame, output: PathLike | None) -> pl.DataFrame:

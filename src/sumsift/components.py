@@ -1,7 +1,6 @@
 """Scorers, metrics, rewards and models are components: settings with behaviour."""
 
 from collections.abc import Iterator, Mapping
-from importlib import import_module
 from typing import Any, ClassVar, Self
 
 from pydantic import (
@@ -14,7 +13,7 @@ from pydantic import (
 )
 
 from sumsift.errors import InputError, suggest
-from sumsift.plugins import fingerprint_of
+from sumsift.plugins import fingerprint_of, import_plugin, remember_source
 from sumsift.settings import Settings
 
 
@@ -36,6 +35,10 @@ class Component(Settings):
 
     version: ClassVar[int] = 1
     """Raise it when the same settings give another result."""
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        remember_source(cls)
 
     @property
     def kind(self) -> str:
@@ -85,7 +88,7 @@ class Component(Settings):
         if not name:
             raise ValueError(f"unknown {interface.lower()} '{kind}'. {suggest(kind, cls.built_in)}")
         try:
-            found = getattr(import_module(module), name)
+            found = getattr(import_plugin(module), name)
         except Exception as error:  # importing runs the user's code, which may raise anything
             raise ValueError(f"cannot load '{kind}': {error}") from error
         if not (isinstance(found, type) and issubclass(found, cls)):

@@ -17,6 +17,10 @@ class UnavailableError(InputError):
     """A server gave no answer. That may pass, so a flow tries again."""
 
 
+class DiskFullError(OSError):
+    """A write failed for lack of space. The message names the disk."""
+
+
 @contextmanager
 def needs_extra(extra: str, what: str) -> Iterator[None]:
     """Around the imports of a library that only some users install."""

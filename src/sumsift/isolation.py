@@ -1,12 +1,13 @@
 """Keeps the changes that a call makes to the process from outliving the call."""
 
 import os
+import signal
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from threading import Lock
 
-from sumsift.plugins import forget_fingerprints
+from sumsift import plugins
 
 # scikit-learn sets it when imported. Without it, macOS and Windows abort when torch loads later.
 _KEPT = set() if sys.platform == "linux" else {"KMP_DUPLICATE_LIB_OK"}
@@ -21,9 +22,11 @@ def isolated() -> Iterator[None]:
     Plug-ins need the path, and MLflow, Dask and proxies are set only through the environment.
     """
     global _calls
+    if sys.platform != "win32":  # importing Polars undoes this, and Ctrl-C then wakes no wait
+        signal.siginterrupt(signal.SIGINT, True)
     with _lock:
         if not _calls:
-            forget_fingerprints()
+            plugins.refresh()
             _undo.callback(_restore, dict(os.environ), list(sys.path))
         _calls += 1
     try:

@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 from sumsift.errors import InputError, suggest
 from sumsift.models.decoding import Decode
-from sumsift.models.saved import save_decode
+from sumsift.models.saved import COLUMNS, save_decode, write_fields
 from sumsift.report.card import model_card
 from sumsift.reranking import save_reranking
 from sumsift.storage.store import Artifact, Store
@@ -58,6 +58,7 @@ def export(
         save_decode(draft, model.decode if model else Decode())
         if own and own.rerank:
             save_reranking(draft, own.rerank)
+        write_fields(draft / COLUMNS, columns=_target_columns(graph, artifacts))
         card = model_card(experiment, system, run.seed, means, size, model, refit)
         (draft / "README.md").write_text(card, encoding="utf-8")
         registered = "" if register is None else _register(draft, register, run, graph, store)
@@ -103,3 +104,11 @@ def _refit(run: Run, graph: Graph, artifacts: Artifacts, store: Store) -> Artifa
         if role != "validation"
     }
     return build(Stage(name=f"refit/{run.label}", action=action, inputs=inputs), artifacts, store)
+
+
+def _target_columns(graph: Graph, artifacts: Artifacts) -> dict[str, list[str]]:
+    """The names that the target's files have for the roles that `summarize` reads."""
+    files = [artifacts[name].stats.get("columns", {}) for name in graph.files["target"]]
+    return {
+        role: sorted({each[role] for each in files if role in each}) for role in ("document", "id")
+    }

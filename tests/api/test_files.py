@@ -87,7 +87,27 @@ def test_an_input_is_never_written_over(tmp_path):
         sumsift.ingest("*.csv", "target.csv")
     with pytest.raises(sumsift.InputError, match="one of the files that are read"):
         sumsift.select("pool", "target.csv", 1, output=tmp_path / "target.csv")
+    with pytest.raises(sumsift.InputError, match="one of the files that are read"):
+        sumsift.score({"path": "target.csv", "prediction": "summary"}, output="./target.csv")
+    with pytest.raises(sumsift.InputError, match="one of the files that are read"):
+        sumsift.summarize("model", "target.csv", output="target.csv")
     assert (tmp_path / "target.csv").read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("pool", "inside", "outside"),
+    [
+        ("pool", "pool/new/out.csv", "pool/.hidden/out.csv"),
+        ("pool", "link/out.csv", "pool.csv"),
+        ("pool/*.jsonl", "pool/out.jsonl", "pool/new/out.jsonl"),
+        ("p*/**/*.jsonl", "pool/new/out.jsonl", "pool/out.csv"),
+    ],
+)
+def test_an_output_may_not_become_part_of_a_corpus(tmp_path, pool, inside, outside):
+    (tmp_path / "link").symlink_to("pool")
+    with pytest.raises(sumsift.InputError, match="would be read as a part of"):
+        sumsift.select(pool, "target.csv", 1, output=inside)
+    assert sumsift.ingest(pool, outside) == 120
 
 
 def test_select_gives_both_ends_of_the_ranking_best_first():

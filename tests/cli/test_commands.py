@@ -1,10 +1,32 @@
 import json
+import logging
+import signal
 import subprocess
 import sys
 
 import polars as pl
+import psutil
 import pytest
+from rich.table import Table
 from small_experiment import command, write_corpora, write_experiment
+from watching import eventually
+
+from sumsift.cli import display
+from sumsift.cli.main import main
+
+SAME = ["--prediction-column", "document"]
+WAITING = """
+import os, signal, sys, threading
+signal.signal(signal.SIGINT, signal.default_int_handler)
+import polars, sumsift.cli.main
+sys.excepthook = lambda kind, *rest: os._exit(kind is not KeyboardInterrupt)
+
+class Endless(sumsift.Scorer):
+    def fit(self, corpora):
+        print("Press Ctrl-C")
+        threading.Event().wait()
+
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -62,3 +84,65 @@ def test_a_mistake_gets_one_line_and_status_2(words, message, home):
     assert (done.returncode, done.stdout) == (2, "")
     assert message in line
     assert not (home / "logs").exists()  # no server was started
+
+
+@pytest.fixture
+def call(monkeypatch, capsys):
+    """A command in this process, as its status and all that it printed."""
+    monkeypatch.setattr("gc.set_threshold", lambda threshold: None)
+    log = logging.getLogger("sumsift")
+    for name in ("handlers", "propagate", "level"):
+        monkeypatch.setattr(log, name, getattr(log, name))
+
+    def call(*words):
+        monkeypatch.setattr(sys, "argv", ["sumsift", *words])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, "".join(capsys.readouterr())
+
+    return call
+
+
+def test_control_codes_do_not_reach_the_terminal(call, tmp_path, capsys):
+    name = "a\x1b]0;title\x07\x9b.csv"
+    (tmp_path / name).write_text("text,summary\nIt rained.,Rain\n...,None\n")
+    printed = [call("ingest", name, "-o", f"out{name}")[1], call("score", name, "-o", "b.csv")[1]]
+    display.show(Table(name), 80)
+    for text in [*printed, capsys.readouterr().out]:
+        assert r"a\x1b]0;title" in text
+        assert not set(text) & set("\x1b\x07\x9b")
+
+
+@pytest.mark.parametrize("suffix", ["csv", "jsonl", "parquet"])
+def test_a_full_disk_gets_one_line(call, monkeypatch, tmp_path, suffix):
+    real = type(tmp_path).open
+
+    def full(path, *arguments, **options):
+        is_output = path.name.endswith(".partial")
+        return real(type(path)("/dev/full") if is_output else path, *arguments, **options)
+
+    monkeypatch.setattr(type(tmp_path), "open", full)
+    status, printed = call("score", "target.csv", *SAME, "-o", f"out/rows.{suffix}")
+    assert status == 1
+    assert printed.startswith(f"Error: the disk that holds {tmp_path}")
+    assert len(printed.splitlines()) == 1
+
+
+@pytest.mark.parametrize(
+    "wait",
+    [
+        "sys.argv[1:] = ['ui', '--prefect-port', '0']; sumsift.cli.main.main()",
+        "sumsift.select('pool', 'target.csv', 1, scorer=Endless())",
+    ],
+)
+def test_ctrl_c_is_heeded_once_polars_is_imported(wait, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", "http://127.0.0.1:1")  # `ui` then starts no MLflow
+    line = [sys.executable, "-u", "-c", WAITING + wait]
+    with subprocess.Popen(line, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            assert any("Ctrl-C" in said for said in process.stdout)
+            eventually(lambda: psutil.Process(process.pid).status() == psutil.STATUS_SLEEPING)
+            process.send_signal(signal.SIGINT)
+            assert process.wait(120) == 0
+        finally:
+            process.kill()

@@ -1,6 +1,7 @@
 """Results go to standard output; progress, notes and errors to standard error."""
 
 import logging
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import Lock
@@ -13,6 +14,7 @@ from rich.progress import (
     TextColumn,
     TimeRemainingColumn,
 )
+from rich.segment import Segment, Segments
 from rich.table import Column
 
 from sumsift import progress
@@ -21,26 +23,35 @@ from sumsift import progress
 out = Console(markup=False, highlight=False, emoji=False)
 err = Console(markup=False, highlight=False, emoji=False, stderr=True, soft_wrap=True)
 
+# Control codes, which a terminal would obey, and the bytes of a file's name that are not text.
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+
 
 def say(text: str) -> None:
-    out.print(text, soft_wrap=True)
+    out.print(printable(text), soft_wrap=True)
 
 
 def show(block: RenderableType, width: int) -> None:
-    out.print(block, width=width)
+    segments = out.render(block, out.options.update_width(min(width, out.width)))
+    out.print(Segments(Segment(printable(each.text), each.style) for each in segments), crop=False)
 
 
 def warn(message: str) -> None:
-    err.print(message, style="yellow")
+    err.print(printable(message), style="yellow")
 
 
 def complain(message: str) -> None:
-    err.print(f"Error: {message}", style="red")
+    err.print(f"Error: {printable(message)}", style="red")
 
 
 class _ToStandardError(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        err.print(record.getMessage(), style="yellow" if record.levelno > logging.INFO else None)
+        style = "yellow" if record.levelno > logging.INFO else None
+        err.print(printable(record.getMessage()), style=style)
 
 
 @contextmanager
@@ -48,7 +59,7 @@ def displayed() -> Iterator[None]:
     log = logging.getLogger("sumsift")
     log.handlers, log.propagate = [_ToStandardError()], False
     log.setLevel(logging.INFO)
-    with progress.shown_by(_Bars() if err.is_terminal else progress.as_lines(err.print)):
+    with progress.shown_by(_Bars() if err.is_terminal else progress.as_lines(log.info)):
         yield
 
 
@@ -73,7 +84,7 @@ class _Bars:
     def __call__(self, label: str, total: int | None) -> Iterator[progress.Advance]:
         with self._one_thread:
             self._bars.start()
-            task = self._bars.add_task(label, total=total)
+            task = self._bars.add_task(printable(label), total=total)
         try:
             yield lambda done: self._bars.advance(task, done)
         finally:

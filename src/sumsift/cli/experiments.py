@@ -1,6 +1,7 @@
 """The commands that work on experiments."""
 
 import json
+import shlex
 import traceback
 from importlib.resources import files
 from pathlib import Path
@@ -11,7 +12,7 @@ import typer
 import sumsift
 from sumsift.cli.display import complain, say, show
 from sumsift.cli.operations import comparison_link
-from sumsift.errors import InputError, UnavailableError
+from sumsift.errors import DiskFullError, InputError, UnavailableError
 from sumsift.storage.locations import REPORT, home, results_folder
 
 if TYPE_CHECKING:
@@ -72,12 +73,13 @@ def report(
     ] = None,
 ) -> None:
     """Write the results as one HTML page. It builds nothing."""
-    from sumsift.api import graph_of
+    from sumsift.api import check_output_of, graph_of
     from sumsift.storage.store import Store
     from sumsift.tasks.outputs.report import write_report
 
     graph = graph_of(experiment)
     out = output or results_folder(home(), graph.experiment.name) / REPORT
+    check_output_of(graph, out.expanduser())
     results = write_report(graph, Store(home()), out.expanduser())
     say(f"Wrote {out}.")
     if results.failed:
@@ -121,7 +123,7 @@ def print_outcome(outcome: "Outcome") -> int:
     if outcome.mlflow_experiment:
         up = daemon.running(home())
         link = comparison_link(outcome.mlflow_experiment, up.mlflow if up else None)
-        say(f"Compare in MLflow: {link or f'sumsift ui {graph.experiment.name}'}")
+        say(f"Compare in MLflow: {link or f'sumsift ui {shlex.quote(graph.experiment.name)}'}")
     return print_failures(outcome.failures, folder / "failures.log")
 
 
@@ -133,7 +135,7 @@ def print_failures(failures: dict[str, BaseException], log: Path) -> int:
     tracebacks = []
     for stage, error in failures.items():
         message = str(error)
-        if not isinstance(error, InputError):
+        if not isinstance(error, InputError | DiskFullError):
             tracebacks += [f"{stage}\n", *traceback.format_exception(error), "\n"]
             message = f"{type(error).__name__}: {error}. The traceback is in {log}."
         by_message.setdefault(message, []).append(stage)
@@ -142,6 +144,7 @@ def print_failures(failures: dict[str, BaseException], log: Path) -> int:
     log.unlink(missing_ok=True)
     if tracebacks:
         write_atomically(log, "".join(tracebacks))
-    if tracebacks or any(isinstance(error, UnavailableError) for error in failures.values()):
+    outside = UnavailableError | DiskFullError
+    if tracebacks or any(isinstance(error, outside) for error in failures.values()):
         return 1
     return 2 if failures else 0

@@ -153,7 +153,7 @@ def _component(given: str) -> Any:
     from ruamel.yaml import YAML
     from ruamel.yaml.error import YAMLError
 
-    from sumsift.experiment.load import find_plugins_in
+    from sumsift.plugins import find_plugins_in
 
     find_plugins_in(Path.cwd())
     try:

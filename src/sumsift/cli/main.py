@@ -8,7 +8,9 @@ import typer
 from sumsift.allocator import keep_freed_memory
 from sumsift.cli import doctor, experiments, files, operations, train
 from sumsift.cli.display import complain, displayed
+from sumsift.disk import full_disk_error
 from sumsift.errors import InputError
+from sumsift.storage.locations import home
 
 MISTAKE = 2
 
@@ -36,8 +38,11 @@ def main() -> None:
     except InputError as error:
         complain(str(error))
         sys.exit(MISTAKE)
-    except OSError as error:
-        if not error.filename:
+    except Exception as error:
+        if plain := full_disk_error(error, home()):
+            complain(str(plain))
+            sys.exit(1)
+        if not (isinstance(error, OSError) and error.filename):
             raise
         complain(f"{error.filename} cannot be used: {error.strerror}.")
         sys.exit(MISTAKE)

@@ -1,10 +1,10 @@
 """The commands of whoever operates sumsift: servers, schedules and the store."""
 
 import os
+import time
 from collections import Counter
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from threading import Event
 from typing import Annotated
 
 import typer
@@ -47,7 +47,8 @@ def ui(
         _say_where(comparison_link(experiment, mlflow) if experiment else mlflow, prefect)
         if serves_mlflow or serves_prefect:
             say("Press Ctrl-C to stop.")
-            Event().wait()
+            while True:
+                time.sleep(1)  # once Polars is imported, Ctrl-C does not wake a wait on a lock
 
 
 @app.command()

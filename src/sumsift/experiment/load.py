@@ -1,7 +1,6 @@
 """Reading an experiment file. A mistake is reported with its line."""
 
 import re
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
 from sumsift.errors import InputError
 from sumsift.experiment.schema import Experiment
+from sumsift.plugins import find_plugins_in
 from sumsift.settings import first_problem
 
 _SPECIAL_SPACE = re.compile("^ *[\t\xa0\u3000]|:[\xa0\u3000]")
@@ -46,12 +46,6 @@ def load_experiment(path: Path) -> Experiment:
         keys, line_number = _locate(yaml.compose(content), place)
         where = f" ({'.'.join(keys)})" if keys else ""
         raise InputError(f"{path}, line {line_number}{where}: {message}") from None
-
-
-def find_plugins_in(folder: Path) -> None:
-    """Add the folder to the import path: last, so that a user's file cannot hide a library."""
-    if str(folder) not in sys.path:
-        sys.path.append(str(folder))
 
 
 def _space_hint(content: bytes) -> str:

@@ -17,10 +17,12 @@ from safetensors import SafetensorError
 from sumsift.errors import InputError
 from sumsift.models.base import Model, Summariser
 from sumsift.models.decoding import Decode
+from sumsift.plugins import source_of
 from sumsift.settings import first_problem
 
 FORMAT_VERSION = 1
 MODEL, CODE, DECODING = "sumsift_model.json", "sumsift_model.py", "decoding.json"
+COLUMNS = "columns.json"
 FIX = "Name a folder that `sumsift export` wrote, or export the model again."
 
 # The first release's kinds, each with the file that tells it where a folder has no MODEL.
@@ -98,6 +100,14 @@ def exported_decode(folder: Path) -> Decode:
     return decode.model_copy(update={"min_tokens": fewest})
 
 
+def trained_columns(folder: Path) -> dict[str, list[str]]:
+    """Role → its names in the target's files. Older exports have none."""
+    if not (folder / COLUMNS).exists():
+        return {}
+    with reading(folder / COLUMNS) as fields:
+        return dict(fields["columns"])
+
+
 def write_fields(file: Path, **fields: Any) -> None:
     file.write_bytes(json.dumps({"format_version": FORMAT_VERSION, **fields}, indent=2).encode())
 
@@ -123,8 +133,7 @@ def reading(file: Path) -> Iterator[dict[str, Any]]:
 
 def _source_of(module: str) -> bytes | None:
     """The file of an imported module. A script or a notebook has none that is safe to run again."""
-    file = None if module == "__main__" else getattr(sys.modules.get(module), "__file__", None)
-    return Path(file).read_bytes() if file else None
+    return source_of(module) if module != "__main__" and module in sys.modules else None
 
 
 def _import_copy(file: Path) -> str:

@@ -3,7 +3,8 @@
 import glob
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatch
 from pathlib import Path, PurePath
 
 from sumsift.errors import InputError
@@ -113,6 +114,25 @@ def expanded(pattern: Path) -> tuple[Path, list[Path]]:
             found = root / name
             files.update(data_files_below(found) if found.is_dir() else [found])
     return root, sorted(files)
+
+
+def would_list(path: Path, file: Path) -> bool:
+    """Whether the folder or pattern would list this file, which need not exist yet."""
+    path, file = path.absolute(), file.absolute().parent.resolve() / file.name
+    root = _root_of(path) if is_pattern(path) else path
+    if not (root.is_dir() and file.is_relative_to(root.resolve())):
+        return False
+    below = file.relative_to(root.resolve())
+    return is_data(below) and _matches(below.parts, path.relative_to(root).parts)
+
+
+def _matches(names: Sequence[str], pattern: Sequence[str]) -> bool:
+    """Whether the pattern matches this path, or a folder that holds it."""
+    if not pattern or not names:
+        return not pattern
+    if pattern[0] == "**":
+        return any(_matches(names[skipped:], pattern[1:]) for skipped in range(len(names)))
+    return fnmatch(names[0], pattern[0]) and _matches(names[1:], pattern[1:])
 
 
 def _root_of(pattern: Path) -> Path:

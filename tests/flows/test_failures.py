@@ -1,0 +1,70 @@
+"""Stages that fail for lack of memory or disk."""
+
+import traceback
+import weakref
+
+import pytest
+import torch
+from small_experiment import write_corpora, write_experiment
+
+from sumsift.api import graph_of
+from sumsift.cli.experiments import print_outcome
+from sumsift.errors import DiskFullError
+from sumsift.flows.scheduler import Scheduler
+from sumsift.storage.store import Store
+from sumsift.tasks.prefect_tasks import build_stage
+from sumsift.tasks.retries import is_transient
+from sumsift.tasks.stage import Action, Stage
+
+weights = []
+
+
+class Greedy(Action):
+    def run(self, job):
+        model = torch.nn.Linear(2, 2)
+        optimiser = torch.optim.SGD(model.parameters())
+        optimiser.cycle = optimiser
+        weights.append(weakref.ref(model.weight))
+
+        def step():
+            raise torch.OutOfMemoryError(f"no room for {optimiser.defaults['lr']}")
+
+        try:
+            step()
+        except RuntimeError as error:
+            raise RuntimeError("the step failed") from error
+
+
+def test_a_stored_error_keeps_its_text_and_frees_the_model(home):
+    torch.optim.SGD(torch.nn.Linear(1, 1).parameters())  # torch's own imports keep their callers
+    with pytest.raises(RuntimeError, match="the step failed") as raised:
+        build_stage.fn(Stage(name="train", action=Greedy()), {}, Store(home), None)
+    assert weights.pop()() is None
+    text = "".join(traceback.format_exception(raised.value))
+    assert "in step" in text
+    assert "OutOfMemoryError: no room" in text
+    assert is_transient(raised.value)
+
+
+def test_a_full_disk_is_named_and_ends_the_run_if_it_stays_full(
+    tmp_path, home, capsys, monkeypatch
+):
+    write_corpora(tmp_path)
+    scheduler = Scheduler(graph_of(write_experiment(tmp_path)), Store(home), tmp_path)
+    scheduler._fail("train/alone", RuntimeError("I/O error: No space left on device (os error 28)"))
+    assert print_outcome(scheduler.outcome) == 1
+    [line] = capsys.readouterr().err.splitlines()
+    assert "train/alone failed: the disk that holds" in line
+
+    monkeypatch.setattr("sumsift.disk._free_bytes", lambda place: 0)
+    with pytest.raises(DiskFullError, match=str(home)):
+        scheduler._fail("train/lead", ValueError("an error that says nothing of disks"))
+
+
+def test_the_printed_command_is_quoted(tmp_path, home, capsys):
+    write_corpora(tmp_path)
+    graph = graph_of(write_experiment(tmp_path, {"name": "my notes"}))
+    outcome = Scheduler(graph, Store(home), tmp_path).outcome
+    outcome.mlflow_experiment = "1"
+    print_outcome(outcome)
+    assert capsys.readouterr().out.endswith("sumsift ui 'my notes'\n")
