@@ -30,6 +30,11 @@ _THREADS: Any = ThreadPoolTaskRunner(max_workers=32)  # each waits for one run i
 log = logging.getLogger(__name__)
 
 
+def _local_scheduler() -> Scheduler | None:
+    """Dask pickles the flow with the globals that it names, and cannot pickle a ContextVar."""
+    return local_scheduler.get()
+
+
 def _run_name() -> str:
     given = Path(flow_run.parameters["experiment"])
     return given.stem if given.is_absolute() else given.name
@@ -44,7 +49,7 @@ def run_experiment(experiment: str, rerun: str | None = None, gpu_pool: bool = T
         rerun: A stage to build again, with all that follows it.
         gpu_pool: Whether model stages go to the gpu pool, or run in this process.
     """
-    scheduler, file = local_scheduler.get(), Path(experiment).expanduser()
+    scheduler, file = _local_scheduler(), Path(experiment).expanduser()
     if not (scheduler or file.is_absolute()):
         raise InputError(f"a worker cannot find '{experiment}'. Give its absolute path.")
     store = scheduler.store if scheduler else Store(home(beside=file.parent))

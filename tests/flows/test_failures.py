@@ -1,8 +1,10 @@
 """Stages that fail for lack of memory or disk."""
 
+import pickle
 import traceback
 import weakref
 
+import cloudpickle
 import pytest
 import torch
 from small_experiment import write_corpora, write_experiment
@@ -10,9 +12,10 @@ from small_experiment import write_corpora, write_experiment
 from sumsift.api import graph_of
 from sumsift.cli.experiments import print_outcome
 from sumsift.errors import DiskFullError
+from sumsift.flows.experiment import run_experiment
 from sumsift.flows.scheduler import Scheduler
 from sumsift.storage.store import Store
-from sumsift.tasks.prefect_tasks import build_stage
+from sumsift.tasks.prefect_tasks import build_request, build_stage
 from sumsift.tasks.retries import is_transient
 from sumsift.tasks.stage import Action, Stage
 
@@ -68,3 +71,8 @@ def test_the_printed_command_is_quoted(tmp_path, home, capsys):
     outcome.mlflow_experiment = "1"
     print_outcome(outcome)
     assert capsys.readouterr().out.endswith("sumsift ui 'my notes'\n")
+
+
+@pytest.mark.parametrize("sent", [run_experiment, build_request], ids=["flow", "task"])
+def test_what_dask_is_sent_can_be_pickled(sent):
+    assert pickle.loads(cloudpickle.dumps(sent)).name == sent.name
