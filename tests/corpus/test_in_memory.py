@@ -10,6 +10,7 @@ import pytest
 import sumsift
 from sumsift.errors import InputError
 from sumsift.experiment.data import Corpus, Data
+from sumsift.experiment.load import load_experiment
 from sumsift.settings import checked
 
 ROWS = [
@@ -75,3 +76,9 @@ def test_a_frame_for_each_split(home):
 def test_refusals(rows, message):
     with pytest.raises(InputError, match=message):
         checked(Corpus, rows)
+
+
+def test_in_a_file_a_corpus_without_its_path_is_not_a_record(save):
+    file = save("x.yaml", "name: x\ndata:\n  target: a.csv\n  pool: [{pth: b.csv}]\n")
+    with pytest.raises(InputError, match="Did you mean 'path'"):
+        load_experiment(file)

@@ -74,7 +74,8 @@ def _corpora(given: Any, info: ValidationInfo) -> list[Any]:
     is_by_name = isinstance(given, Mapping) and given and "path" not in given
     if is_by_name and all(map(in_memory.is_frame, given.values())):  # a `datasets.DatasetDict`
         given = list(given.values())
-    if not isinstance(given, list | tuple) or in_memory.is_records(given):
+    is_file = info.context and info.context.get("is_file")  # there, `path` was forgotten
+    if not isinstance(given, list | tuple) or (in_memory.is_records(given) and not is_file):
         given = [given]
     role = "target" if info.field_name == "whole" else str(info.field_name)
     return [

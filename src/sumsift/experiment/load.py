@@ -38,7 +38,7 @@ def load_experiment(path: Path) -> Experiment:
     folder = path.absolute().parent
     find_plugins_in(folder)
     try:
-        return Experiment.model_validate(given, context={"folder": folder})
+        return Experiment.model_validate(given, context={"folder": folder, "is_file": True})
     except UnicodeError:
         raise InputError(f"{path}: a \\u escape is half a character. Type the character.") from None
     except ValidationError as error:
