@@ -16,8 +16,8 @@ models:
 
 systems:
   target_only: {model: bart, train_on: [target]}
-  with_chance: {model: bart, train_on: [[chance], [target]]}
-  with_similar: {model: bart, train_on: [[similar], [target]]} # the selection, then the target
+  with_chance: {model: bart, first: [chance], train_on: [target]}
+  with_similar: {model: bart, first: [similar], train_on: [target]}
   control: {from: with_similar, scst: {gamma: 0, steps: 200}}
   faithful: {from: with_similar, scst: {reward: {kind: coverage, n: 4}, gamma: 0.5, steps: 200}}
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from sumsift.auto.timing import Speed
+from sumsift.models.decoding import Decode
 
 BATCH_SIZE, LEARNING_RATE = 8, 4e-4
 OTHER_LEARNING_RATES = (2e-4, 8e-4)
@@ -43,6 +44,7 @@ class Recipe:
     refit: bool = False
     control: bool = False  # a random selection of the same size
     learning_rates: tuple[float, ...] = (LEARNING_RATE,)
+    decodings: tuple[dict[str, Any], ...] = ()  # beside the default
     seeds: int = 1
 
     def seconds(self, data: Data, speed: Speed, pool_step: float) -> float:
@@ -55,7 +57,9 @@ class Recipe:
         selections, rates = bool(self.first) + self.control, len(self.learning_rates)
         validating = validation * speed.document()
         trials = (rates > 1) * rates * (_MODEL_SECONDS + self.epochs * epoch / 5 + validating / 2)
-        system = rates * (training + validating) + test * speed.document()
+        system = (
+            rates * training + (rates + len(self.decodings)) * validating + test * speed.document()
+        )
         reranking = (validation + test) * (speed.document(self.candidates) - speed.document())
         each_seed = (1 + selections) * system + selections * rates * first + reranking
         everything = 1 + (data.validation + data.test) / data.train
@@ -65,11 +69,13 @@ class Recipe:
     def sections(self, model: dict[str, Any], scorer: dict[str, Any]) -> dict[str, Any]:
         """Its part of an experiment file."""
         rates = list(self.learning_rates) if self.learning_rates[1:] else self.learning_rates[0]
-        settings = {
+        settings: dict[str, Any] = {
             "epochs": self.epochs,
             "learning_rate": rates,
             "validation_pairs": self.documents,
         }
+        if self.decodings:
+            settings["decode"] = [{"beams": Decode().beams}, *self.decodings]
         systems: dict[str, Any] = {PLAIN: {"model": "model", "train_on": ["target"]}}
         selections = {}
         arms = [(ADAPTED, "similar", scorer), (CONTROL, "random", "random")]
@@ -120,6 +126,7 @@ def sized(data: Data, speed: Speed, pool_step: float, seconds: float) -> Recipe:
     affordable = int(_EVALUATION_SHARE * seconds / (4 * speed.document(recipe.candidates)))
     grow("documents", range(min(affordable, _MOST_DOCUMENTS), recipe.documents, -1))
     grow("first", first_up_to(_ENOUGH_FIRST))
+    grow("decodings", [({"length_penalty": 2.0}, {"no_repeat_ngram": 3}, {"beams": 1})])
     grow("learning_rates", [(LEARNING_RATE, *OTHER_LEARNING_RATES[:n]) for n in (2, 1)])
     grow("control", [bool(recipe.first)])
     grow("seeds", (5, 4, 3, 2))
