@@ -14,7 +14,14 @@ from sumsift.selection.take import Selection
 from sumsift.storage.files import digest_of_value
 from sumsift.tasks.actions.data import Ingest, Split, Synthesise
 from sumsift.tasks.actions.guards import CleanPool, Leaks, Overlap
-from sumsift.tasks.actions.selection import Distribution, Prepare, Rank, Select, Tokenise
+from sumsift.tasks.actions.selection import (
+    Distribution,
+    Prepare,
+    PrepareOptions,
+    Rank,
+    Select,
+    Tokenise,
+)
 from sumsift.tasks.stage import Stages
 
 
@@ -98,12 +105,20 @@ class DataGraph:
         """The scorer's own stage for each file, if it has one."""
         if type(scorer).prepare is Scorer.prepare:
             return {}
+        options = {}
+        if type(scorer).prepare_options is not Scorer.prepare_options:
+            corpora = self._splits("target", "train") | self._pool()
+            action = PrepareOptions(scorer=scorer)
+            options["options"] = [self._stages.add(f"{prefix}/options", action, **corpora)]
+        defaults = {name: type(scorer).model_fields[name].default for name in scorer.fit_only}
+        prepare = Prepare(scorer=scorer.model_copy(update=defaults))
 
         def add(rows: str, tokens: str) -> str:
             name = tokens.replace("tokenise", prefix, 1)
-            return self._stages.add(name, Prepare(scorer=scorer), rows=rows, rows_tokens=tokens)
+            return self._stages.add(name, prepare, rows=rows, rows_tokens=tokens, **options)
 
         return {
+            **options,
             "target_prepared": [add(self.split("train"), self.target_tokens())],
             "pool_prepared": list(map(add, self.pool, self.pool_tokens())),
         }

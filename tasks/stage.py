@@ -53,7 +53,14 @@ class Action(Component):
         name.lower(): f"sumsift.tasks.actions.{module}:{name}"
         for module, names in {
             "data": ["Ingest", "Synthesise", "Split", "Sample"],
-            "selection": ["Tokenise", "Distribution", "Prepare", "Rank", "Select"],
+            "selection": [
+                "Tokenise",
+                "Distribution",
+                "PrepareOptions",
+                "Prepare",
+                "Rank",
+                "Select",
+            ],
             "guards": ["Leaks", "CleanPool", "Overlap", "Support", "Filter"],
             "choices": ["ChooseSize", "ChooseOption", "Screen", "Adopt"],
             "training": ["Train", "Trial", "Pretrained", "Scst", "Lead"],

@@ -36,7 +36,7 @@ from sumsift.isolation import isolated
 from sumsift.models.saved import exported_decode
 from sumsift.plugins import find_plugins_in
 from sumsift.report.selections import as_text
-from sumsift.report.wording import about_drops, about_overlaps, about_selection
+from sumsift.report.wording import about_drops, about_overlaps, about_pool, about_selection
 from sumsift.selection.guards import Guards
 from sumsift.selection.scorer import Scorer
 from sumsift.selection.take import DEFAULT_SCORER, Selection
@@ -192,6 +192,8 @@ def select(
             artifacts[name], stats = artifact, artifact.stats
             for note in [*about_drops(name, stats.get("dropped", {})), *about_overlaps(stats)]:
                 log.warning(note)
+    for note in dict.fromkeys(note for it in artifacts.values() for note in about_pool(it.stats)):
+        log.warning(note)
     for note in about_selection("The selection", artifacts[chosen].stats):
         log.info(note)
     rows = _written(pl.read_parquet(artifacts[chosen].folder / SELECTION, glob=False), output)

@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Iterator
 from itertools import combinations
 from pathlib import Path
+from typing import ClassVar
 
 import polars as pl
 from pydantic import SerializeAsAny
@@ -24,6 +25,8 @@ COPIES = Path(DIAGNOSTICS, "copies.parquet")
 class Leaks(Action):
     """Later stages see only where the copies lie, so a new test row without one outdates none."""
 
+    version: ClassVar[int] = 2
+
     def run(self, job: Job) -> Stats:
         copies = find_copies(tokenised(job, "held_out"), among=tokenised(job, "pool"))
         copies.select("shard", "row").write_parquet(job.out / LEAKS)
@@ -33,7 +36,11 @@ class Leaks(Action):
             "copy of a validation or test document": exact,
             "near copy of a validation or test document": copies.height - exact,
         }
-        return {"dropped": {reason: count for reason, count in dropped.items() if count}}
+        pool, held_out = (count_rows(job.shards(role)) for role in ("pool", "held_out"))
+        return {
+            "dropped": {reason: count for reason, count in dropped.items() if count},
+            "many_leaks": copies.height > min(pool / 10, 2 * held_out),
+        }
 
 
 class CleanPool(Action):
@@ -53,6 +60,8 @@ class CleanPool(Action):
 
 class Overlap(Action):
     """It only reports: the splits are the user's, and may be a published benchmark's."""
+
+    version: ClassVar[int] = 2
 
     def run(self, job: Job) -> Stats:
         found = pl.concat(

@@ -1,7 +1,8 @@
 """From the pool to a selection."""
 
+import json
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import polars as pl
 from pydantic import SerializeAsAny
@@ -10,6 +11,7 @@ from sumsift.corpus.schema import SCHEMA
 from sumsift.corpus.shards import count_rows, shards_in, write_shards
 from sumsift.errors import InputError
 from sumsift.parallel import over_shards
+from sumsift.selection import likeness
 from sumsift.selection.distribution import WordCounts, count_words
 from sumsift.selection.explanation import Explanation, explain
 from sumsift.selection.guards import DuplicateFilter
@@ -25,7 +27,7 @@ from sumsift.tasks.stage import Action, Job, Placement
 SELECTION = Path(DIAGNOSTICS, "selection.parquet")
 _EXPLANATION = Path(DIAGNOSTICS, "explanation.json")
 LEAKS = "leaks.parquet"
-_RANKING = "ranking.parquet"
+_RANKING, _OPTIONS, _SCORER_STATS = "ranking.parquet", "options.json", "scorer.json"
 _ROW_GROUP = 1024
 
 
@@ -78,12 +80,26 @@ class _Scoring(Action):
         return "gpu" if self.scorer.runs_a_model else None
 
 
+def _options(job: Job) -> dict[str, Any]:
+    given = "options" in job.inputs
+    return json.loads((job.folder("options") / _OPTIONS).read_bytes()) if given else {}
+
+
+class PrepareOptions(_Scoring):
+    """It reads every file, but its result seldom changes, so it seldom outdates a `Prepare`."""
+
+    def run(self, job: Job) -> Stats:
+        options = self.scorer.prepare_options(tokenised(job, "target"), tokenised(job, "pool"))
+        (job.out / _OPTIONS).write_text(json.dumps(options, sort_keys=True), encoding="utf-8")
+        return {}
+
+
 class Prepare(_Scoring):
     """A scorer's own work on one file."""
 
     def run(self, job: Job) -> Stats:
         for shard in tokenised(job, "rows"):
-            prepared = pl.DataFrame(self.scorer.prepare(shard))
+            prepared = pl.DataFrame(self.scorer.prepare(shard, **_options(job)))
             check_length(self.scorer, "prepared rows", prepared.height, shard.lengths().height)
             prepared.write_parquet(job.out / shard.text.name, compression="lz4")
         return {"rows": count_rows(job.shards("rows"))}
@@ -96,14 +112,20 @@ class Rank(_Scoring):
         if not (rows := count_rows(job.shards("pool"))):
             raise InputError("the pool has no usable row. Check its columns.")
         counts = WordCounts(job.folder("distribution"))
-        corpora = Corpora(tokenised(job, "target"), tokenised(job, "pool"), counts, self.seed)
+        target, pool = tokenised(job, "target"), tokenised(job, "pool")
+        corpora = Corpora(target, pool, counts, self.seed, _options(job))
         leaks = pl.read_parquet(job.folder("leaks") / LEAKS) if "leaks" in job.inputs else None
         ranked = len(rank(self.scorer, corpora, leaks, job.out / _RANKING))
         unscored = rows - ranked - (0 if leaks is None else leaks.height)
-        return {"rows": ranked, "dropped": {"has no score": unscored} if unscored else {}}
+        if corpora.stats:
+            (job.out / _SCORER_STATS).write_text(json.dumps(corpora.stats), encoding="utf-8")
+        dropped = {"has no score": unscored} if unscored else {}
+        return {**corpora.stats, "rows": ranked, "dropped": dropped}
 
 
 class Select(Action, Take):
+    version: ClassVar[int] = 2
+
     distinct: bool
 
     def run(self, job: Job) -> Stats:
@@ -127,4 +149,14 @@ class Select(Action, Take):
             "duplicates": taken.refused,
             "sources": dict(sources.iter_rows()),
             "bins": taken.bins,
+            "unlike_target": _is_unlike(ranking, target, pool),
         }
+
+
+def _is_unlike(ranking: Ranking, target: list[Shard], pool: list[Shard]) -> bool:
+    """As the scorer judged, or else by the words of the best rows."""
+    file = ranking.path.with_name(_SCORER_STATS)
+    stats = json.loads(file.read_bytes()) if file.exists() else {}
+    if "unlike_target" in stats:
+        return bool(stats["unlike_target"])
+    return likeness.is_unlike_in_words(target, pool, next(ranking.pages()).head(likeness.ROWS))

@@ -13,7 +13,7 @@ from sumsift.experiment.options import differences
 from sumsift.report.choices import Choice
 from sumsift.report.results import Recommendation, Results
 from sumsift.report.selections import Selected
-from sumsift.report.wording import about_drops, about_languages
+from sumsift.report.wording import about_drops, about_languages, about_pool
 from sumsift.tasks.actions.evaluation import DIFFERENCES, DOCUMENTS, MEANS
 from sumsift.tasks.actions.guards import COPIES
 from sumsift.tasks.actions.selection import SELECTION, explanation_in
@@ -138,6 +138,7 @@ def _warnings(graph: Graph, artifacts: Artifacts, means: pl.DataFrame) -> Iterat
     if {"bf16", "fp32"} <= {each.stats.get("precision") for each in artifacts.values()}:
         yield "Some models were trained in bf16 and some in fp32. Set `precision` to one."
     yield from training_warnings(graph, artifacts)
+    yield from dict.fromkeys(text for it in artifacts.values() for text in about_pool(it.stats))
     yield from about_languages(each.stats for each in artifacts.values())
     of_system = {
         name: dict(rows["metric", "mean"].rows()) for (name,), rows in means.group_by("system")

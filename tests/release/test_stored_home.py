@@ -20,6 +20,10 @@ from safetensors.numpy import load_file
 # The stages that are built again: a pattern of their names in `plan` → what was wrong. Stages that
 # only wait for one of them need no entry. For example, "ingest/*": "NA was read as a missing text".
 OUTDATED = {
+    **dict.fromkeys(["guard/leaks", "guard/overlap", "select/*"], "boilerplate made false copies"),
+    **dict.fromkeys(
+        ["rank/pair", "rank/classifier", "rank/dsir*"], "its samples depended on the files' names"
+    ),
     "generate/*": "the default least length forbade right summaries",
     "train/tuned/*": "its tokeniser lost some of the target's characters",
 }

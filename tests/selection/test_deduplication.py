@@ -1,14 +1,16 @@
+import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from shards import shard_of
 
-from sumsift.selection import texts
+from sumsift.selection import guards, texts
 from sumsift.selection.guards import Shingles, deduplicate, find_copies
 
 documents = st.lists(
     st.lists(st.sampled_from("ab"), min_size=1, max_size=16), min_size=1, max_size=8
 )
+FOOTER = " ".join(f"footer{number}" for number in range(80))
 
 
 def prose(name, words=60):
@@ -33,7 +35,9 @@ def test_copies_equal_the_direct_comparison(tmp_path_factory, originals, suspect
         for row, suspect in enumerate(suspects)
         if any(suspect == original or half_is_in(suspect, original) for original in originals)
     ]
-    assert find_copies([one], [two])["row"].to_list() == expected
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(guards, "_BOILERPLATE_DOCUMENTS", 100)
+        assert find_copies([one], [two])["row"].to_list() == expected
 
 
 @pytest.mark.parametrize(
@@ -67,3 +71,29 @@ def test_the_first_of_many_copies_remains(tmp_path):
     copies = [f"{prose('a')} edition{number}" for number in range(50)]
     shard = shard_of(tmp_path, [prose("b"), *copies, "hi", prose("b"), "Hi!"])
     assert deduplicate(Shingles.of(shard.documents())).tolist() == [0, 1, 51]
+
+
+def tickets(numbers):
+    return [f"{prose(f'n{number}x', 9)} {FOOTER}" for number in numbers]
+
+
+@pytest.mark.parametrize(("held_out", "in_pool"), [(1, 30), (30, 1), (30, 30)])
+def test_a_shared_footer_makes_no_leak_and_hides_none(tmp_path, held_out, in_pool):
+    originals = tickets(range(held_out))
+    pool = [[prose("z")], [prose("y"), *tickets(range(50, 50 + in_pool)), f"Re: {originals[-1]}"]]
+    found = find_copies([shard_of(tmp_path, originals)], [shard_of(tmp_path, it) for it in pool])
+    assert found.rows() == [(1, in_pool + 1, "s", f"{in_pool + 1:03}", f"{held_out - 1:03}", False)]
+
+
+def test_a_document_that_many_pages_quote_is_no_boilerplate(tmp_path):
+    pages = [f"{prose(f'site{number}x')} {prose('a')}" for number in range(20)]
+    assert find_copies([shard_of(tmp_path, [prose("a")])], [shard_of(tmp_path, pages)]).height == 20
+
+
+def test_a_shared_footer_makes_no_duplicate_but_editions_are_duplicates(tmp_path):
+    editions = [f"{prose('a')} edition{number}" for number in range(10)]
+    documents = [FOOTER, *tickets(range(10)), *editions, f"Re: {tickets([3])[0]}", *tickets([11])]
+    admit = guards.DuplicateFilter([shard_of(tmp_path, documents)])
+    rows = pl.DataFrame({"row": range(len(documents)), "shard": 0})
+    assert admit(rows.head(21))["row"].to_list() == list(range(12))
+    assert admit(rows.tail(2))["row"].to_list() == [22]

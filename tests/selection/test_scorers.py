@@ -83,7 +83,10 @@ def test_dsir_equals_the_direct_computation(tmp_path):
 
 
 def test_dsir_resamples_in_proportion_to_the_weights_and_by_the_seed(tmp_path):
-    shards = shard_of(tmp_path, ["a", "a", "a", "b"]), shard_of(tmp_path, ["a", "b"] * 4000)
+    shards = (
+        shard_of(tmp_path, ["a", "a", "a", "b"]),
+        shard_of(tmp_path, ["a", "b"] * 4000, [f"s{number}" for number in range(8000)]),
+    )
     first, again, other = (
         best(ranked(Dsir(resample=True), *shards, seed=s), 400) for s in (1, 1, 2)
     )

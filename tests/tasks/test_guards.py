@@ -73,3 +73,16 @@ def test_the_whole_pool_is_guarded_too_and_the_copies_are_listed(tmp_path):
     assert "leak" in trained_on(graph, artifacts)
     gather(graph, artifacts).write(tmp_path / "out")
     assert not (tmp_path / "out" / "leaks.csv").exists()
+
+
+def test_a_guard_that_drops_much_names_its_switch(caplog):
+    sumsift.select("pool.csv", "target.csv", 6, guards={"leaks": False})
+    assert "--keep-leaks" not in caplog.text
+    pl.DataFrame({"document": [f"{prose('t8')} {n}" for n in "abc"]}).write_csv("copies.csv")
+    sumsift.select(["pool.csv", "copies.csv"], "target.csv", 6)
+    assert "--keep-leaks" in caplog.text
+    assert "--keep-duplicates" not in caplog.text
+    sumsift.select(
+        ["pool.csv", "copies.csv"], "target.csv", 8, take="bottom", guards={"leaks": False}
+    )
+    assert "--keep-duplicates" in caplog.text

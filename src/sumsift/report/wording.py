@@ -26,6 +26,7 @@ _RANKED_BY = {
 }
 _MATCHED = {"ratio": "compression", "length": "summary lengths"}
 _SOURCES_NAMED = 3
+_MANY_DUPLICATES = 0.25  # of a selection's size
 
 
 def metric_name(column: str) -> str:
@@ -92,6 +93,25 @@ def about_overlaps(stats: Mapping[str, Any]) -> Iterator[str]:
             "{rows:,} of the target's {split} documents have a copy in its {copy_in} split "
             "({exact:,} exact), such as '{id}' in '{copy_of}'. They flatter the scores."
         ).format(**overlap)
+
+
+def about_pool(stats: Mapping[str, Any]) -> Iterator[str]:
+    """Warnings from the stages that guard the pool and select from it."""
+    if stats.get("unlike_target"):
+        yield (
+            "The pool has nothing like the target: even its best rows are much less like the "
+            "target's pairs than those are like each other. Add related data to the pool."
+        )
+    if stats.get("many_leaks"):
+        yield (
+            "Many rows of the pool were dropped as copies of validation or test documents. If they "
+            "only share a template, keep them (--keep-leaks, or guards: {leaks: false})."
+        )
+    if stats.get("duplicates", 0) > _MANY_DUPLICATES * stats.get("rows", 0):
+        yield (
+            "Many rows were skipped as copies of rows already selected. If they only share a "
+            "template, keep them (--keep-duplicates, or guards: {duplicates: false})."
+        )
 
 
 def about_languages(stats_of_stages: Iterable[Mapping[str, Any]]) -> list[str]:

@@ -1,25 +1,32 @@
 """Deduplication, which keeps copies out of training, where they would pass for learning.
 
 Two documents are copies if they have the same words, or if one has half of the other's shingles.
+Shingles that many documents share are boilerplate, such as a footer, and do not count.
 """
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from sumsift.parallel import in_parallel, over_shards
 from sumsift.selection.hashing import Hashes, HashIndex, of_sequences
-from sumsift.selection.shard import Shard, lengths_of, shards_at
-from sumsift.selection.texts import Indices, Texts, offsets_of, spans
+from sumsift.selection.shard import Shard, lengths_of, sample_of, shards_at
+from sumsift.selection.texts import Indices, Texts, offsets_of, spans, sums_between
 from sumsift.settings import Settings
 
 _SHINGLE_WORDS, _NEAR = 6, 0.5
 
-# Boilerplate would pair every document with every other, so a shingle lists only its first ones.
+# A common shingle would pair every document with every other, so it lists only its first ones.
 _MAX_POSTINGS = 8
+
+_BOILERPLATE_DOCUMENTS = 5
+_BOILERPLATE_SAMPLE = 5000  # documents
+_LEAST_OWN = 0.04  # with a smaller share of its own, a document is one of many editions of a text
+_NO_HASHES = np.empty(0, np.uint64)
 
 
 class Guards(Settings):
@@ -32,7 +39,9 @@ class Guards(Settings):
 class Shingles:
     """Documents as hashes of each six words in a row. Case and punctuation do not count."""
 
-    hashes: Hashes  # one for each word, and 0 where the shingle would pass the document's end
+    hashes: (
+        Hashes  # one for each word, and 0 where the shingle would pass the end or does not count
+    )
     offsets: Indices
     digests: Hashes  # one for each document
 
@@ -48,7 +57,7 @@ class Shingles:
 
     @classmethod
     def concat(cls, parts: Iterable[Self]) -> Self:
-        every = [cls(np.empty(0, np.uint64), np.zeros(1, np.int64), np.empty(0, np.uint64)), *parts]
+        every = [cls(_NO_HASHES, np.zeros(1, np.int64), _NO_HASHES), *parts]
         return cls(
             np.concatenate([part.hashes for part in every]),
             offsets_of(np.concatenate([np.diff(part.offsets) for part in every])),
@@ -63,16 +72,32 @@ class Shingles:
         hashes = self.hashes[spans(self.offsets[rows], lengths)]
         return type(self)(hashes, offsets_of(lengths), self.digests[rows])
 
+    def sizes(self) -> Indices:
+        return sums_between(self.offsets, (self.hashes != 0).astype(np.int64))
+
+    def without(self, boilerplate: Hashes) -> Self:
+        """A document that has almost nothing else keeps its boilerplate."""
+        if not len(boilerplate):
+            return self
+        own = replace(self, hashes=self.hashes.copy())
+        own.hashes[HashIndex(boilerplate).find(self.hashes)[0]] = 0
+        is_edition = np.repeat(own.sizes() < _LEAST_OWN * self.sizes(), np.diff(self.offsets))
+        return replace(self, hashes=np.where(is_edition, self.hashes, own.hashes))
+
+    def postings(self) -> tuple[Hashes, NDArray[np.uint32]]:
+        """Each distinct pair of a shingle and a document that has it, in order of both."""
+        rows = np.repeat(np.arange(len(self), dtype=np.uint32), np.diff(self.offsets))
+        held = pl.DataFrame({"hash": self.hashes, "row": rows}).filter(pl.col("hash") != 0)
+        hashes, rows = (it.to_numpy() for it in held.sort("hash", maintain_order=True))
+        is_first = _changes(hashes) | _changes(rows)
+        return hashes[is_first], rows[is_first]
+
 
 class DuplicateIndex:
     """An inverted index from each shingle to the documents that have it."""
 
     def __init__(self, shingles: Shingles, *, min_postings: int = 1) -> None:
-        rows = np.repeat(np.arange(len(shingles), dtype=np.uint32), np.diff(shingles.offsets))
-        held = pl.DataFrame({"hash": shingles.hashes, "row": rows}).filter(pl.col("hash") != 0)
-        hashes, postings = (it.to_numpy() for it in held.sort("hash", maintain_order=True))
-        is_first = _changes(hashes) | _changes(postings)
-        hashes, self._postings = hashes[is_first], postings[is_first]
+        hashes, self._postings = shingles.postings()
         self._sizes = np.bincount(self._postings, minlength=len(shingles))
 
         starts = np.flatnonzero(_changes(hashes))
@@ -83,9 +108,12 @@ class DuplicateIndex:
         self._digests = _numbered(shingles.digests, "original").unique("digest", keep="first")
 
     def search(self, shingles: Shingles) -> pl.DataFrame:
-        """`row`, `original` and `exact` for each copy and each document that it copies."""
+        """`row`, `original`, `exact` and `in_full` for each copy and each of its originals."""
         exact = _numbered(shingles.digests, "row").join(self._digests, on="digest").drop("digest")
-        pairs = [exact.with_columns(exact=True), self._near(shingles).with_columns(exact=False)]
+        pairs = [
+            exact.with_columns(in_full=True, exact=True),
+            self._near(shingles).with_columns(exact=False),
+        ]
         return pl.concat(pairs).unique(["row", "original"], keep="first").sort("row", "original")
 
     def _near(self, shingles: Shingles) -> pl.DataFrame:
@@ -99,10 +127,10 @@ class DuplicateIndex:
             .group_by("row", original=pl.lit(pl.Series(postings, dtype=pl.Int64)))
             .agg(pl.col("times").sum(), distinct=pl.len())
         )
-        own = np.diff(shingles.offsets)[pairs["row"].to_numpy()] - _SHINGLE_WORDS + 1
-        theirs = self._sizes[pairs["original"].to_numpy()]
-        overlap = np.maximum(pairs["times"].to_numpy() / own, pairs["distinct"].to_numpy() / theirs)
-        return pairs.filter(overlap >= _NEAR).select("row", "original")
+        own = shingles.sizes()[pairs["row"].to_numpy()] if pairs.height else 1
+        quoted = pairs["distinct"].to_numpy() / self._sizes[pairs["original"].to_numpy()]
+        is_near = np.maximum(pairs["times"].to_numpy() / own, quoted) >= _NEAR
+        return pairs.select("row", "original", in_full=pl.Series(quoted == 1)).filter(is_near)
 
 
 def deduplicate(shingles: Shingles) -> Indices:
@@ -129,25 +157,54 @@ def _numbered(digests: Hashes, name: str) -> pl.DataFrame:
     return pl.DataFrame({name: np.arange(len(digests)), "digest": digests})
 
 
+def find_boilerplate(shingles: Shingles) -> Hashes:
+    """The sorted shingles that many documents have. Exact copies count as one document."""
+    hashes, _ = shingles.take(np.unique(shingles.digests, return_index=True)[1]).postings()
+    values, counts = np.unique(hashes, return_counts=True)
+    return values[counts >= _BOILERPLATE_DOCUMENTS]
+
+
 def find_copies(originals: Sequence[Shard], among: Sequence[Shard]) -> pl.DataFrame:
     """`shard`, `row`, `source`, `id`, `copy_of` and `exact`, once for each copy."""
-    index, ids = DuplicateIndex(_shingles(originals)), lengths_of(originals)["id"]
+    shingles, ids = _shingles(originals), lengths_of(originals)["id"]
+    searched = among if len(ids) else [shard.narrowed(np.arange(0)) for shard in among]
+    pairs = _search(shingles, dict(enumerate(searched)), _NO_HASHES)
 
-    def find(numbered: tuple[int, Shard]) -> pl.DataFrame:
-        number, shard = numbered
-        suspects = shard if len(ids) else shard.narrowed(np.arange(0))
+    # Only what made these documents look like copies can be boilerplate that matters.
+    suspects = shards_at(among, pairs.unique(["shard", "row"]))
+    matched = shingles.take(pairs["original"].unique().to_numpy())
+    examples = Shingles.concat([matched, _shingles(sample_of(suspects, _BOILERPLATE_SAMPLE))])
+    if len(boilerplate := find_boilerplate(examples)):
+        numbered = dict(zip(pairs["shard"].unique().sort(), suspects, strict=True))
+        # An original that many pages quote in full is no boilerplate.
+        pairs = pl.concat([pairs.filter("in_full"), _search(shingles, numbered, boilerplate)])
+
+    pairs = pairs.sort("shard", "row", ~pl.col("exact"), "original")
+    pairs = pairs.unique(["shard", "row"], keep="first", maintain_order=True)
+    names = lengths_of(shards_at(among, pairs) or [among[0].narrowed(np.arange(0))])
+    copy_of = ids.gather(pairs["original"]).alias("copy_of")
+    return pairs.select("shard", "row", names["source"], names["id"], copy_of, "exact")
+
+
+def _search(originals: Shingles, shards: Mapping[int, Shard], boilerplate: Hashes) -> pl.DataFrame:
+    """What `DuplicateIndex.search` gives, with `shard`. Rows count from the start of a shard."""
+    index = DuplicateIndex(originals.without(boilerplate))
+
+    def search(number: int) -> pl.DataFrame:
+        shard = shards[number]
         pairs = pl.concat(
-            index.search(Shingles.of(block)).with_columns(pl.col("row") + rows.start)
-            for rows, block in suspects.documents().blocks()
+            index.search(Shingles.of(block).without(boilerplate)).with_columns(
+                pl.col("row") + rows.start, shard=pl.lit(number, pl.Int64)
+            )
+            for rows, block in shard.documents().blocks()
         )
-        pairs = pairs.sort("row", ~pl.col("exact"), "original")
-        pairs = pairs.filter(pl.col("row").is_first_distinct())
-        names = shard.lengths().select("source", "id")[pairs["row"]]
-        copy_of = ids.gather(pairs["original"]).alias("copy_of")
-        place = pl.lit(number, pl.Int64).alias("shard"), "row"
-        return pairs.select(*place, *names, copy_of, "exact")
+        return (
+            pairs
+            if shard.only is None
+            else pairs.with_columns(row=shard.only[pairs["row"].to_numpy()])
+        )
 
-    return pl.concat(over_shards(find, list(enumerate(among))))
+    return pl.concat(over_shards(search, list(shards)))
 
 
 class DuplicateFilter:
@@ -155,14 +212,18 @@ class DuplicateFilter:
 
     def __init__(self, pool: Sequence[Shard]) -> None:
         self._pool = pool
-        self._admitted = Shingles.concat([])
+        self._admitted, self._boilerplate = Shingles.concat([]), _NO_HASHES
 
     def __call__(self, rows: pl.DataFrame) -> pl.DataFrame:
         stored_order = rows.select(pl.arg_sort_by("shard", "row")).to_series().to_numpy()
         shingles = _shingles(shards_at(self._pool, rows)).take(np.argsort(stored_order))
-        copies = DuplicateIndex(self._admitted).search(shingles)["row"].to_numpy()
+        found = find_boilerplate(Shingles.concat([self._admitted, shingles]))
+        self._boilerplate = np.union1d(self._boilerplate, found)
+        own = shingles.without(self._boilerplate)
+        index = DuplicateIndex(self._admitted.without(self._boilerplate))
+        copies = index.search(own)["row"].to_numpy()
         new = np.setdiff1d(np.arange(rows.height), copies)
-        new = new[deduplicate(shingles.take(new))]
+        new = new[deduplicate(own.take(new))]
         self._admitted = Shingles.concat([self._admitted, shingles.take(new)])
         return rows[new]
 

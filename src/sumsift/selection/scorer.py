@@ -2,8 +2,8 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import ClassVar
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
 
 import polars as pl
 
@@ -22,6 +22,8 @@ class Corpora:
     pool: Sequence[Shard]
     word_counts: WordCounts
     seed: int
+    options: Mapping[str, Any] = field(default_factory=dict)  # what `prepare_options` gave
+    stats: dict[str, Any] = field(default_factory=dict)  # which `fit` may add to
 
 
 class Scorer(Component):
@@ -30,6 +32,7 @@ class Scorer(Component):
     built_in: ClassVar[Mapping[str, str]] = {
         "classifier": "sumsift.selection.scorers.classifier:Classifier",
         "dsir": "sumsift.selection.scorers.dsir:Dsir",
+        "embedding": "sumsift.selection.scorers.embedding:Embedding",
         "kl": "sumsift.selection.scorers.kl:Kl",
         "moore_lewis": "sumsift.selection.scorers.kl:MooreLewis",
         "pair": "sumsift.selection.scorers.classifier:PairClassifier",
@@ -38,13 +41,18 @@ class Scorer(Component):
 
     lower_is_better: ClassVar[bool] = False
     runs_a_model: ClassVar[bool] = False  # if so, its stages may run in the gpu pool
+    fit_only: ClassVar[tuple[str, ...]] = ()  # settings that `prepare` does not read
 
     @property
     def seeded(self) -> bool:
         """Whether it uses `corpora.seed`. If so, each seed gets a selection of its own."""
         return False
 
-    def prepare(self, shard: Shard) -> pl.DataFrame:
+    def prepare_options(self, target: Sequence[Shard], pool: Sequence[Shard]) -> dict[str, Any]:
+        """Optional arguments for `prepare`, as JSON. When they change, every file is prepared."""
+        raise NotImplementedError
+
+    def prepare(self, shard: Shard, **options: Any) -> pl.DataFrame:
         """Optional work that is stored for each file. `shard.prepared()` gives it back in `fit`."""
         raise NotImplementedError
 

@@ -10,7 +10,6 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from sumsift.corpus.splits import identities
 from sumsift.errors import InputError
 from sumsift.selection import hashing
 from sumsift.selection.texts import Indices, Texts
@@ -63,8 +62,13 @@ class Shard:
         return pl.DataFrame(self._read("vocabulary").select(columns))
 
     def hashes(self) -> hashing.Hashes:
-        """A hash of each row's identity, so that order and sharding change no sample."""
-        return hashing.of_texts(identities(self.lengths()))
+        """A hash of each row's words, so that names, order and sharding change no sample."""
+        return hashing.mixed(hashing.mixed(self.documents().digests()) + self.summaries().digests())
+
+    def uniform(self, salt: str) -> pl.Series:
+        """A number in (0, 1) for each row, which depends only on its words and the salt."""
+        hashes = hashing.mixed(self.hashes() ^ hashing.of_texts(pl.Series([salt])))
+        return pl.Series(((hashes >> 12) + 0.5) / 2**52)
 
     def narrowed(self, rows: Indices) -> Self:
         return replace(self, only=rows if self.only is None else self.only[rows])

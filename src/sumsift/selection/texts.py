@@ -57,6 +57,16 @@ class Texts:
         ids = self.ids[spans(self.offsets[rows], lengths)]
         return replace(self, ids=ids, offsets=offsets_of(lengths))
 
+    def head(self, words: int) -> Self:
+        lengths = self.lengths.clip(max=words)
+        ids = self.ids[spans(self.offsets[:-1], lengths)]
+        return replace(self, ids=ids, offsets=offsets_of(lengths))
+
+    def digests(self) -> Hashes:
+        """A hash of each text's words, in any order."""
+        parts = (sums_between(it.offsets, it.keys.take(it.ids)) for _, it in self.blocks())
+        return np.concatenate(list(parts))
+
     def blocks(self) -> Iterator[tuple[slice, Self]]:
         """A few rows at a time, because small arrays are faster and their memory is reused."""
         ends = np.searchsorted(self.offsets, np.arange(_BLOCK_WORDS, len(self.ids), _BLOCK_WORDS))

@@ -1,7 +1,7 @@
 """Logistic classifiers of the target against the pool."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 import polars as pl
@@ -21,6 +21,8 @@ _DECIMALS = 6  # rounding errors differ between shards, and must not part equal 
 class Classifier(Scorer):
     """The log-odds that a document is the target's, with both sides weighted alike."""
 
+    version: ClassVar[int] = 2
+
     sample: PositiveInt = 10_000  # rows of each side to learn from
     penalty: PositiveFloat = 0.02  # on the squared weights; it counts for less as the target grows
 
@@ -34,9 +36,13 @@ class Classifier(Scorer):
         def features(shard: Shard) -> sparse.csr_array:
             return sparse.hstack([block(shard) for block in blocks], format="csr")
 
-        positives = sparse.vstack(list(in_parallel(features, target)), dtype=float)
-        negatives = sparse.vstack(list(in_parallel(features, pool)), dtype=float)
-        halves = np.concatenate([_half(shard) for shard in pool])
+        def examples(side: Sequence[Shard]) -> tuple[sparse.csr_array, Indices]:
+            """With their halves. Sorted by content, since the order shows in the rounding."""
+            order = np.argsort(np.concatenate([shard.hashes() for shard in side]))
+            rows = sparse.vstack(list(in_parallel(features, side)), dtype=float)
+            return rows[order], np.concatenate([_half(shard) for shard in side])[order]
+
+        (positives, _), (negatives, halves) = examples(target), examples(pool)
 
         def learn(half: int) -> LogisticRegression:
             """Cross-fitting: a model would mark down the pool rows that it was trained on."""

@@ -1,13 +1,13 @@
 """Importance weights over hashed words and word pairs (DSIR: Xie et al.)."""
 
 from collections.abc import Sequence
+from typing import ClassVar
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 from pydantic import Field
 
-from sumsift.corpus.splits import identities, uniform
 from sumsift.parallel import over_shards
 from sumsift.selection.scorer import Corpora, Scorer, ScoreShard
 from sumsift.selection.shard import Shard
@@ -17,6 +17,8 @@ _FLOOR = 1e-8  # added to each bucket's probability, as the authors do
 
 
 class Dsir(Scorer):
+    version: ClassVar[int] = 2
+
     buckets: int = Field(10_000, ge=1, le=2**24)
     resample: bool = False  # sample rows in proportion to their weights, instead of the top ones
 
@@ -36,7 +38,7 @@ class Dsir(Scorer):
             if not self.resample:
                 return weights
             # The top rows after adding Gumbel noise are a sample without replacement.
-            noise = uniform(identities(shard.lengths()), f"dsir {corpora.seed}")
+            noise = shard.uniform(f"dsir {corpora.seed}")
             return weights - (-noise.log()).log()
 
         return log_weights

@@ -2,12 +2,13 @@
 
 from typing import ClassVar
 
-from sumsift.corpus.splits import identities, uniform
 from sumsift.selection.scorer import Corpora, Scorer, ScoreShard
 
 
 class Random(Scorer):
+    version: ClassVar[int] = 2
     seeded: ClassVar[bool] = True
 
     def fit(self, corpora: Corpora) -> ScoreShard:
-        return lambda shard: uniform(identities(shard.lengths()), f"random {corpora.seed}")
+        corpora.stats["unlike_target"] = False  # its top rows say nothing about the pool
+        return lambda shard: shard.uniform(f"random {corpora.seed}")
