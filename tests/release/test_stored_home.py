@@ -22,7 +22,8 @@ from safetensors.numpy import load_file
 OUTDATED = {
     **dict.fromkeys(["guard/leaks", "guard/overlap", "select/*"], "boilerplate made false copies"),
     **dict.fromkeys(
-        ["rank/pair", "rank/classifier", "rank/dsir*"], "its samples depended on the files' names"
+        ["rank/pair", "rank/classifier", "rank/dsir*", "rank/random/*"],
+        "its samples depended on file names",
     ),
     "generate/*": "the default least length forbade right summaries",
     "train/tuned/*": "its tokeniser lost some of the target's characters",
