@@ -3,9 +3,11 @@
 import hashlib
 import json
 import os
+import re
 import time
 import uuid
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -33,16 +35,26 @@ def digest_of_file(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def cached_digest(path: Path, cache: Path) -> str:
-    """The digest of a file. A large one is read again only after it has changed."""
+def cached_digest(path: Path, cache: Path | None = None) -> str:
+    """The digest of a file. This process reads it again only after it has changed.
+
+    With a `cache` folder, that also holds for later processes, if the file is large.
+    """
     status = path.stat()
-    if status.st_size < _MIN_CACHED_SIZE or time.time_ns() - status.st_ctime_ns < _SETTLED_NS:
+    if time.time_ns() - status.st_ctime_ns < _SETTLED_NS:
         return digest_of_file(path)
-    state = [str(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino]
-    entry = cache / digest_of_value(state)
-    if not entry.exists():
+    state = (status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
+    if not cache or status.st_size < _MIN_CACHED_SIZE:
+        return _digest_in_state(path, state)
+    entry = cache / digest_of_value([str(path), *state])
+    if not (entry.exists() and re.fullmatch(b"[0-9a-f]{64}", entry.read_bytes())):
         write_atomically(entry, digest_of_file(path))
     return entry.read_text(encoding="utf-8")
+
+
+@lru_cache(maxsize=100_000)
+def _digest_in_state(path: Path, state: tuple[int, ...]) -> str:
+    return digest_of_file(path)
 
 
 def sizes_in(folder: Path) -> dict[str, int]:

@@ -1,7 +1,7 @@
 """Marker files that say "this process is alive". A lock beside each shows whether it still is."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -37,8 +37,10 @@ def is_stale(marker: Path) -> bool:
 
 
 def remove_marker(marker: Path) -> None:
-    marker.unlink(missing_ok=True)
-    _lock_of(marker).unlink(missing_ok=True)
+    for file in (marker, _lock_of(marker)):
+        # Windows removes no open file. What stays is harmless, because its lock will be free.
+        with suppress(FileNotFoundError, PermissionError):
+            file.unlink()
 
 
 def run_marker(home: Path, flow_run: str) -> Path:

@@ -15,21 +15,26 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
-from pydantic import ValidationError
+from filelock import FileLock
 
 from sumsift import s3
 from sumsift.errors import InputError
-from sumsift.parallel import in_parallel
 from sumsift.storage import locations
 from sumsift.storage.backends.base import CheckLock, LocalBackend, StorageBackend
 from sumsift.storage.backends.s3 import S3Backend
-from sumsift.storage.files import digest_of_file, digest_of_value, sizes_in
-from sumsift.storage.manifest import FORMAT_VERSION, Manifest, Recipe, Stats, package_versions
-
-# A folder of an artifact that no later stage reads. It is left out of the content digest.
-DIAGNOSTICS = "about"
+from sumsift.storage.files import digest_of_value, sizes_in
+from sumsift.storage.manifest import (
+    FORMAT_VERSION,
+    Manifest,
+    Recipe,
+    Stats,
+    content_digest,
+    file_digests,
+    package_versions,
+)
 
 MANIFEST, CHECKPOINT, _RERUN = "current.json", "checkpoint", "rerun"
+_DAMAGED = ".damaged"  # in a build on S3, left by the machine that downloaded it
 
 Make = Callable[[Path, Path], Stats]  # is given the folders for its files and its checkpoints
 
@@ -52,8 +57,20 @@ class Artifact:
 
     @property
     def folder(self) -> Path:
-        """The local folder of its files. From S3 they are fetched on first use."""
-        return self.backend.fetch(f"{self.key}/{self.manifest.build}")
+        """The local folder of its files. From S3 they are fetched and checked on first use."""
+        name = f"{self.key}/{self.manifest.build}"
+        if not self.backend.is_remote:
+            return self.backend.fetch(name)  # `Store.find` has checked it
+        with FileLock(self.backend.root / f"{name}.lock"):  # processes share the local copy
+            for _ in range(2):  # at first, only that copy may be damaged
+                local = self.backend.fetch(name)
+                if not (damage := self.manifest.damage_in(local)):
+                    return local
+                shutil.rmtree(local, ignore_errors=True)
+        self.backend.write(f"{name}/{_DAMAGED}", "")
+        raise InputError(
+            f"{name} is damaged in the store: {damage}. `sumsift run` builds it again."
+        )
 
 
 @dataclass(frozen=True)
@@ -78,21 +95,48 @@ class Store:
             return S3Backend(self.home / "cache", s3.Address.parse(self.bucket))
         return LocalBackend(self.home / "store")
 
-    def find(self, key: str, *, rerun: str | None = None) -> Artifact | None:
-        """The artifact, unless it was never committed or has lost a file since.
-
-        With the id of a rerun, only what that rerun built counts.
-        """
-        backend = self.backend
+    def manifest(self, key: str) -> Manifest | None:
+        """The manifest, unless it is missing or damaged. The artifact's files are not checked."""
         try:
-            fields = json.loads(backend.read(f"{key}/{MANIFEST}") or b"")
+            fields = json.loads(self.backend.read(f"{key}/{MANIFEST}") or b"")
             if fields["format_version"] > FORMAT_VERSION:
                 raise InputError(f"{self.place} was written by a newer sumsift. Upgrade sumsift.")
             manifest = Manifest.model_validate(fields)
-        except (json.JSONDecodeError, ValidationError):
+        except InputError:
+            raise
+        except (ValueError, KeyError, TypeError):
             return None
-        is_whole = manifest.files.items() <= backend.sizes(f"{key}/{manifest.build}").items()
-        return Artifact(backend, manifest) if is_whole and rerun in (None, manifest.rerun) else None
+        checksum = fields.pop("checksum", None)  # the first release wrote none
+        is_intact = checksum in (None, digest_of_value(fields)) and manifest.recipe.key == key
+        return manifest if is_intact else None
+
+    def find(self, key: str, *, rerun: str | None = None) -> Artifact | None:
+        """The artifact, unless it was never committed or is damaged.
+
+        With the id of a rerun, only what that rerun built counts.
+        """
+        manifest = self.manifest(key)
+        if manifest and rerun in (None, manifest.rerun) and not self._damage(manifest):
+            return Artifact(self.backend, manifest)
+        return None
+
+    def damage(self, key: str) -> str | None:
+        """What is wrong with the artifact, or None if it is intact or was never committed."""
+        if manifest := self.manifest(key):
+            return self._damage(manifest)
+        return (
+            None if self.backend.read(f"{key}/{MANIFEST}") is None else "its manifest has changed"
+        )
+
+    def _damage(self, manifest: Manifest) -> str | None:
+        backend, folder = self.backend, f"{manifest.recipe.key}/{manifest.build}"
+        sizes = backend.sizes(folder)
+        for name, size in manifest.files.items():
+            if sizes.get(name) != size:
+                return f"{name} has changed" if name in sizes else f"{name} is missing"
+        if backend.is_remote:  # a look-up must not download it
+            return "a file has changed" if _DAMAGED in sizes else None
+        return manifest.damage_in(backend.fetch(folder))
 
     def obtain(self, recipe: Recipe, make: Make, *, rerun: str | None = None) -> Artifact:
         """The stored artifact, or the one that `make` writes now."""
@@ -108,7 +152,7 @@ class Store:
                 backend.remove(f"{key}/{folder}")
             if rerun:
                 # Only an interrupted rerun goes on from its checkpoint.
-                last = (backend.read(f"{key}/{_RERUN}") or b"").decode()
+                last = (backend.read(f"{key}/{_RERUN}") or b"").decode(errors="replace")
                 if not last or (current and current.manifest.rerun == last):
                     backend.remove(f"{key}/{CHECKPOINT}")
                 backend.write(f"{key}/{_RERUN}", rerun)
@@ -125,14 +169,14 @@ def _build(
         with backend.mirrored(f"{key}/{CHECKPOINT}", check_lock) as checkpoints:
             stats = make(out, checkpoints)
         files = sizes_in(out)
-        content = [name for name in files if not name.startswith(f"{DIAGNOSTICS}/")]
-        digests = in_parallel(digest_of_file, [out / name for name in content])
+        digests = file_digests(out, list(files))
         manifest = Manifest(
             recipe=recipe,
             build=build,
             rerun=rerun,
-            digest=digest_of_value(dict(zip(content, digests, strict=True))),
+            digest=content_digest(digests),
             files=files,
+            file_digests=digests,
             stats=stats,
             packages=package_versions(),
             created=datetime.now(UTC).isoformat(timespec="seconds"),
@@ -140,7 +184,7 @@ def _build(
         )
         backend.upload(f"{key}/{build}")
         check_lock()
-        backend.write(f"{key}/{MANIFEST}", manifest.model_dump_json(indent=2))
+        backend.write(f"{key}/{MANIFEST}", manifest.to_json())
     except BaseException:
         shutil.rmtree(out, ignore_errors=True)
         raise

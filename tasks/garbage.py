@@ -1,6 +1,5 @@
 """Garbage collection: finding and removing the artifacts that no experiment needs."""
 
-import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -11,7 +10,7 @@ from sumsift.storage.backends.base import BusyError
 from sumsift.storage.liveness import is_alive, run_markers
 from sumsift.storage.store import CHECKPOINT, MANIFEST, Store
 from sumsift.tasks.graph import Graph
-from sumsift.tasks.plan import LAST_KEYS, last_keys, plan
+from sumsift.tasks.plan import LAST_KEYS, last_keys, plan, read_keys
 
 _KEY = re.compile(r"[0-9a-f]{32}")
 
@@ -40,17 +39,17 @@ def find_garbage(graphs: Iterable[Graph], store: Store) -> list[Garbage]:
         key: file.removesuffix(".json")
         for file in store.backend.sizes(LAST_KEYS)
         if file.endswith(".json")
-        for key in json.loads(store.backend.read(f"{LAST_KEYS}/{file}") or b"{}").values()
+        for key in read_keys(f"{LAST_KEYS}/{file}", store).values()
     }
 
     garbage = []
     for key, folders in sizes.items():
-        found = store.find(key)
-        kind = found.manifest.recipe.settings["kind"] if found else "unfinished"
+        found = store.manifest(key)
+        kind = found.recipe.settings["kind"] if found else "unfinished"
         if key not in needed:
             garbage.append(Garbage(key, kind, users.get(key), folders.total()))
         elif found:
-            replaced = folders.keys() - {MANIFEST, CHECKPOINT, found.manifest.build}
+            replaced = folders.keys() - {MANIFEST, CHECKPOINT, found.build}
             garbage += [
                 Garbage(f"{key}/{old}", kind, None, folders[old]) for old in sorted(replaced)
             ]
@@ -67,8 +66,8 @@ def remove(garbage: Iterable[Garbage], store: Store) -> list[Garbage]:
     for each in garbage:
         try:
             with store.backend.locked(each.key, wait=False):
-                found = store.find(each.key)
-                if not (found and each.folder == f"{each.key}/{found.manifest.build}"):
+                found = store.manifest(each.key)
+                if not (found and each.folder == f"{each.key}/{found.build}"):
                     store.backend.remove(each.folder)
                     removed.append(each)
         except BusyError:

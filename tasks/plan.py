@@ -36,8 +36,10 @@ def plan(graph: Graph, store: Store) -> list[Planned]:
         if found := store.find(recipe.key):
             artifacts[name] = found
             planned.append(Planned(name, recipe.key, found, "up to date"))
-        elif last := name in earlier and store.find(earlier[name]):
-            planned.append(Planned(name, recipe.key, None, _changes(last.manifest.recipe, recipe)))
+        elif damage := store.damage(recipe.key):
+            planned.append(Planned(name, recipe.key, None, f"damaged: {damage}"))
+        elif last := name in earlier and store.manifest(earlier[name]):
+            planned.append(Planned(name, recipe.key, None, _changes(last.recipe, recipe)))
         else:
             planned.append(Planned(name, recipe.key, None, "not built yet"))
     return planned
@@ -84,7 +86,16 @@ def _changes(old: Recipe, new: Recipe) -> str:
 
 
 def last_keys(graph: Graph, store: Store) -> dict[str, str]:
-    return dict(json.loads(store.backend.read(_notes(graph)) or b"{}"))
+    return read_keys(_notes(graph), store)
+
+
+def read_keys(file: str, store: Store) -> dict[str, str]:
+    """Stage → key, from a file of last keys. A damaged file counts as empty."""
+    content = store.backend.read(file) or b"{}"
+    try:
+        return dict(json.loads(content))
+    except ValueError:
+        return {}
 
 
 def _notes(graph: Graph) -> str:

@@ -10,7 +10,9 @@ from typing import Any, NamedTuple, Self
 from sumsift.errors import InputError, UnavailableError, needs_extra
 
 _SCHEME = "s3://"
-_PASSING = {408, 429, 500, 502, 503, 504}
+_TRANSIENT_STATUSES = {408, 429, 500, 502, 503, 504}
+# These may come with the status 400. The last two report an upload that broke off.
+_TRANSIENT_CODES = {"RequestTimeout", "SlowDown", "Throttling", "IncompleteBody", "BadDigest"}
 
 
 class Address(NamedTuple):
@@ -75,7 +77,9 @@ def download(address: Address, file: Path) -> None:
 def session(address: Address, tolerate: int | tuple[int, ...] = ()) -> Iterator[Any]:
     """The client. A tolerated HTTP status leaves the block; other failures get a message."""
     with needs_extra("s3", "an s3:// address"):
+        from boto3.exceptions import RetriesExceededError
         from botocore import exceptions
+        from urllib3.exceptions import HTTPError
 
     # boto3's own messages may quote the endpoint, with a password in it.
     try:
@@ -84,10 +88,21 @@ def session(address: Address, tolerate: int | tuple[int, ...] = ()) -> Iterator[
         status = error.response["ResponseMetadata"]["HTTPStatusCode"]
         if status in (tolerate if isinstance(tolerate, tuple) else [tolerate]):
             return
-        answer = f"S3 answered {error.response['Error'].get('Code', status)} for {address}."
-        if status in _PASSING:
+        code = error.response["Error"].get("Code", status)
+        answer = f"S3 answered {code} for {address}."
+        if status in _TRANSIENT_STATUSES or code in _TRANSIENT_CODES:
             raise UnavailableError(f"{answer} Check its server.") from None
         raise InputError(f"{answer} Check the address, and that your keys may use it.") from None
+    except (
+        RetriesExceededError,
+        exceptions.IncompleteReadError,
+        exceptions.ResponseStreamingError,
+        exceptions.FlexibleChecksumError,
+        HTTPError,
+    ):
+        raise UnavailableError(
+            f"the transfer of {address} broke off. Check the network, and try again."
+        ) from None
     except (exceptions.ConnectionError, exceptions.HTTPClientError):
         raise UnavailableError(
             f"{address} could not be reached. Check the network and AWS_ENDPOINT_URL."

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
 from filelock import FileLock, Timeout
 
@@ -26,6 +27,8 @@ class BusyError(Exception):
 @dataclass(frozen=True)
 class StorageBackend(ABC):
     """The place where a store keeps its files. Names are relative paths with slashes."""
+
+    is_remote: ClassVar[bool] = False  # whether `root` is only a cache
 
     root: Path  # the local folder in which artifacts are built and read
 

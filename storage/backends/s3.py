@@ -11,6 +11,7 @@ from email.utils import parsedate_to_datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Lock
+from typing import ClassVar
 
 from sumsift import s3
 from sumsift.errors import InputError, UnavailableError
@@ -26,6 +27,8 @@ _LOST_RACE = (404, 409, 412)
 @dataclass(frozen=True)
 class S3Backend(StorageBackend):
     """Files on S3. `root` caches those that this machine has used."""
+
+    is_remote: ClassVar[bool] = True
 
     address: s3.Address
     lease_seconds: float = 60

@@ -14,8 +14,7 @@ from sumsift.corpus.shards import count_rows, read_records, write_shards
 from sumsift.errors import InputError
 from sumsift.evaluation.metric import Metric, measure
 from sumsift.selection.guards import find_copies
-from sumsift.storage.manifest import Stats
-from sumsift.storage.store import DIAGNOSTICS
+from sumsift.storage.manifest import DIAGNOSTICS, Stats
 from sumsift.tasks.actions.selection import LEAKS, tokenised
 from sumsift.tasks.stage import Action, Job, Placement
 

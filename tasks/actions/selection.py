@@ -20,8 +20,7 @@ from sumsift.selection.scorer import Corpora, Scorer
 from sumsift.selection.shard import Shard, lengths_of
 from sumsift.selection.take import Take
 from sumsift.selection.tokens import tokenise
-from sumsift.storage.manifest import Stats
-from sumsift.storage.store import DIAGNOSTICS
+from sumsift.storage.manifest import DIAGNOSTICS, Stats
 from sumsift.tasks.stage import Action, Job, Placement
 
 SELECTION = Path(DIAGNOSTICS, "selection.parquet")

@@ -51,3 +51,15 @@ def test_a_replaced_build_goes_unless_its_key_is_locked(built, store):
     assert len(remove(garbage, store)) == 1
     assert not old.folder.exists()
     assert store.find(old.key).folder == new.folder
+
+
+def test_plan_names_damage_and_a_rebuild_outdates_nothing(built, store, home):
+    graph, artifacts = build_all(write_experiment(built))
+    [weights] = artifacts["train/alone/seed-1"].folder.glob("*.safetensors")
+    for file in (weights, home / "store" / "last-keys" / "small.json"):
+        file.write_bytes(bytes(file.stat().st_size))
+    reasons = {step.stage: step.reason for step in plan(graph, store)}
+    assert reasons["train/alone/seed-1"] == f"damaged: {weights.name} has changed"
+    _, artifacts = build_all(write_experiment(built))
+    assert [name for name, found in artifacts.items() if found.built_now] == ["train/alone/seed-1"]
+    assert not find_garbage([graph], store)
