@@ -12,6 +12,15 @@ from sumsift.home import home as home
 DATABASE, ARTIFACTS, REPORT = "mlflow.db", "mlflow-artifacts", "report.html"
 _SQLITE = "sqlite:///"
 
+# Where MLflow's database holds paths, and what follows the artifacts' folder in those of sumsift.
+_PATH_COLUMNS = [
+    ("experiments", "artifact_location", ""),
+    ("runs", "artifact_uri", f"/{'?' * 32}/artifacts"),
+    ("logged_models", "artifact_location", "/models/*"),
+    ("model_versions", "source", "/models/*"),
+    ("model_versions", "storage_location", "/models/*"),
+]
+
 
 def bucket() -> str | None:
     """The address of the store, if it is not in the home."""
@@ -44,11 +53,9 @@ def relocate_artifacts(home: Path) -> None:
         return
     here = (home / ARTIFACTS).as_uri()
     with closing(sqlite3.connect(home / DATABASE, timeout=60)) as database, database:
-        elsewhere = "SELECT artifact_location FROM experiments WHERE artifact_location GLOB ?"
-        for (old,) in database.execute(elsewhere, [f"file:*/{ARTIFACTS}"]).fetchall():
-            for table, column in [("experiments", "artifact_location"), ("runs", "artifact_uri")]:
-                database.execute(
-                    f"UPDATE {table} SET {column} = ?1 || substr({column}, length(?2) + 1) "
-                    f"WHERE ?1 != ?2 AND instr({column}, ?2) = 1",
-                    [here, old],
-                )
+        for table, column, pattern in _PATH_COLUMNS:
+            query = f"SELECT DISTINCT {column} FROM {table} WHERE {column} GLOB ?"
+            for (old,) in database.execute(query, [f"file:*/{ARTIFACTS}{pattern}"]).fetchall():
+                if (new := here + old.rpartition(f"/{ARTIFACTS}")[2]) != old:
+                    change = f"UPDATE {table} SET {column} = ? WHERE {column} = ?"
+                    database.execute(change, [new, old])

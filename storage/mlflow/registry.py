@@ -1,6 +1,5 @@
 """MLflow's model registry. A version is a logged model of the experiment, so it needs no run."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -9,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import mlflow.pyfunc
+import regex
 from mlflow.models import Model
 
 from sumsift.errors import InputError
@@ -19,6 +19,7 @@ from sumsift.storage.mlflow.client import connected, experiment_id
 # What summarising imports. sumsift is on no index, so its code goes with the model instead.
 REQUIREMENTS = (
     "huggingface-hub",
+    "icu4py",
     "mlflow",
     "polars",
     "pydantic",
@@ -43,7 +44,7 @@ def register(
     folder: Path, name: str, experiment: str, tags: Mapping[str, str], home: Path
 ) -> Version:
     """The version of `name` that holds the exported model in `folder`, made if there is none."""
-    if not re.fullmatch(r"\w[\w.+-]{0,99}", name):
+    if not regex.fullmatch(r"\w[\w.+-]{0,99}", name):  # unlike re's, its \w has vowel signs
         fix = "Use at most 100 letters, digits and the marks _ . + -"
         raise InputError(f"'{name}' cannot name a registered model. {fix}")
     digest = _digest(folder)

@@ -1,6 +1,7 @@
 """MLflow: one flat run for each system and seed. Logging a run again adds only what is new."""
 
 import json
+import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -11,7 +12,9 @@ from urllib.parse import urlsplit
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, Run, RunTag
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+from mlflow.utils import validation
 
+from sumsift.storage.files import digest_of_value
 from sumsift.storage.mlflow.client import connected, experiment_id
 from sumsift.storage.store import Store
 
@@ -51,7 +54,8 @@ class Tracker:
             finished = [run for run in same if run.info.status == "FINISHED"]
             _discard(client, [run for run in same if run not in finished])
             run = finished[0] if finished else _create(client, experiment, record)
-            new = dict(record.metrics.items() - run.data.metrics.items())
+            metrics = {_key(name): value for name, value in record.metrics.items()}
+            new = dict(metrics.items() - run.data.metrics.items())
             client.log_batch(run.info.run_id, metrics=_points([{"step": 0, **new}]))
             _set_samples(client, run, record.samples)
             if not finished:
@@ -93,7 +97,7 @@ def view_link(server: str, experiment: str) -> str:
 
 def _view(metrics: Sequence[str]) -> str:
     """The saved view: the runs of the latest comparison, best first by the first metric."""
-    columns = [f"metrics.`{name}`" for name in metrics]
+    columns = [f"metrics.`{_key(name)}`" for name in metrics]
     view = {
         "searchFilter": _CURRENT,
         "orderByKey": columns[0],
@@ -106,7 +110,7 @@ def _view(metrics: Sequence[str]) -> str:
 
 def _create(client: MlflowClient, experiment: str, record: Record) -> Run:
     run = client.create_run(experiment, tags={_IDENTITY: record.identity}, run_name=record.name)
-    parameters = [Param(name, str(value)) for name, value in record.parameters.items()]
+    parameters = [Param(_key(name), str(value)) for name, value in record.parameters.items()]
     client.log_batch(run.info.run_id, metrics=_points(record.curve), params=parameters)
     return run
 
@@ -129,11 +133,23 @@ def _set_samples(client: MlflowClient, run: Run, samples: Mapping[str, list[Any]
 def _points(curve: Sequence[Mapping[str, Any]]) -> list[Metric]:
     now = _now()
     return [
-        Metric(name, value, now, point["step"])
+        Metric(_key(name), value, now, point["step"])
         for point in curve
         for name, value in point.items()
         if name != "step" and value is not None
     ]
+
+
+def _key(name: str) -> str:
+    """The name, if MLflow accepts it. Otherwise a similar one, which a digest keeps unique."""
+    key = name.replace("@", "_at_")  # as in MLflow's own precision_at_3
+    is_valid = validation.validate_param_and_metric_name(key) and not validation.path_not_unique(
+        key
+    )
+    if is_valid and len(key) <= validation.MAX_ENTITY_KEY_LENGTH:
+        return key
+    readable = re.sub(r"[^\w.\- ]", "_", key).lstrip(".")[:200]
+    return f"{readable}-{digest_of_value(name)[:6]}"
 
 
 def _now() -> int:

@@ -72,3 +72,18 @@ def test_a_password_is_never_shown(home, monkeypatch, scheme):
             Tracker(Store(home), "study").open()
     assert "hunter2" not in str(raised.value) + view_link(address, "1")
     assert raised.value.__suppress_context__
+
+
+def test_names_that_mlflow_refuses_are_logged_under_similar_ones(home):
+    names = ["selection.समाचार.n", "selection.समीचार.n", "a//b", "..", "x" * 300, "日本語"]
+    record = replace(RECORD, parameters=dict.fromkeys(names, 1), metrics={"bleu@4": 0.5, "a+b": 1})
+    tracker = Tracker(Store(home), "समाचार")
+    run_id = tracker.log(record)
+    tracker.log(record)
+    experiment = tracker.mark_current({run_id: {}}, ["bleu@4"])
+    client = MlflowClient(tracking_uri(home))
+    logged = client.get_run(run_id).data
+    assert len(logged.params) == len(names)
+    assert "日本語" in logged.params
+    assert [point.value for point in client.get_metric_history(run_id, "bleu_at_4")] == [0.5]
+    assert "metrics.`bleu_at_4`" in str(client.get_experiment(experiment).tags)

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -15,6 +16,7 @@ import sumsift
 from sumsift.errors import InputError
 from sumsift.experiment.load import load_experiment
 from sumsift.storage.locations import tracking_uri
+from sumsift.storage.mlflow.client import connected
 from sumsift.storage.store import Store
 from sumsift.tasks.graph import Graph
 from sumsift.tasks.outputs.export import export
@@ -109,3 +111,16 @@ def test_an_address_that_fails_keeps_its_password(built, register, monkeypatch, 
     assert "hunter2" not in f"{caught.value} {capfd.readouterr()}"
     assert caught.value.__suppress_context__
     assert not (built / "model").exists()
+
+
+def test_a_version_follows_a_moved_home_and_requires_what_japanese_needs(built, home, register):
+    register("lead", "model", "समाचार")
+    moved = shutil.move(home, built / "moved")
+    with connected(moved) as client:
+        [logged] = client.search_logged_models(
+            [client.get_experiment_by_name("small").experiment_id]
+        )
+        uri = client.get_model_version_download_uri("समाचार", "1")
+    assert uri == logged.artifact_location
+    assert uri.startswith(moved.as_uri())
+    assert "icu4py==" in Path(uri.removeprefix("file://"), "requirements.txt").read_text()
