@@ -2,7 +2,7 @@
 services:
   gpu-worker:
     image: sumsift:cuda
-    build: {target: cuda}
+    build: {context: .., dockerfile: docker/Dockerfile, target: cuda}
     deploy:
       resources:
         reservations:

@@ -3,7 +3,7 @@ name: sumsift
 
 x-image: &image
   image: sumsift:cpu
-  build: {context: .., dockerfile: docker/Dockerfile, target: cpu, args: [TORCH_INDEX]}
+  pull_policy: never
   init: true
   restart: unless-stopped
 
@@ -61,8 +61,9 @@ services:
       <<: *health
       test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:8333/healthz"]
 
-  bucket:
+  bucket: # the only service that builds the image: several builds of one tag can fail
     <<: *image
+    build: {context: .., dockerfile: docker/Dockerfile, target: cpu, args: [TORCH_INDEX]}
     restart: "no"
     command:
       - python

@@ -14,7 +14,11 @@ def test_services_are_checked_and_published_only_on_loopback(more):
     assert all("healthcheck" in each or each["restart"] == "no" for each in services.values())
 
     stages = re.split(r"^FROM .* AS (\w+)$", (ROOT / "docker/Dockerfile").read_text(), flags=re.M)
-    target = services["gpu-worker"]["build"]["target"]
+    builders = [each for each in services.values() if "build" in each]
+    images = {each["image"] for each in services.values() if each["image"].startswith("sumsift:")}
+    assert sorted(each["image"] for each in builders) == sorted(images)  # each is built once
+    targets = {each["image"]: each["build"]["target"] for each in builders}
+    target = targets[services["gpu-worker"]["image"]]
     assert target == ("cuda" if more else "cpu")
     assert re.findall(r"^USER (.*)", stages[stages.index(target) + 1], re.M) == ["1000"]
 
