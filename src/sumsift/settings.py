@@ -1,7 +1,7 @@
 """The base of every group of settings."""
 
 import reprlib
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
@@ -9,6 +9,11 @@ from sumsift.errors import InputError, suggest
 
 _SHORT = reprlib.Repr()
 _SHORT.maxlevel, _SHORT.maxstring = 2, 80
+
+# Limits far above any real use, which turn a typing mistake into a message and not an endless run.
+SmallCount = Annotated[int, Field(gt=0, le=256)]  # of beams, samples, or tokens in an n-gram
+Size = Annotated[int, Field(gt=0, le=100_000)]  # of a layer, a batch or a summary
+Count = Annotated[int, Field(gt=0, le=10**9)]  # of rows or updates
 
 
 class SettingError(ValueError):
@@ -78,5 +83,12 @@ def first_problem(error: ValidationError) -> tuple[tuple[str | int, ...], str]:
             return place, f"expected a list, not {given}."
         case "too_short":
             return place, f"expected a list of at least {context['min_length']}."
+        case "too_long":
+            return (
+                place,
+                f"the limit is {context['max_length']:,}, not {context['actual_length']:,}.",
+            )
+        case "less_than_equal":
+            return place, f"the limit is {context['le']:,}, not {given}."
         case _:
             return place, f"{problem['msg'].replace('Input should be', 'expected')}, not {given}."

@@ -86,3 +86,69 @@ def test_yaml_as_it_is_typed(tmp_path):
     assert (model.learning_rate, model.steps) == (5e-5, 10_000)
     assert (experiment.seeds, experiment.baseline) == ((7,), "s")
     assert experiment.data.target.whole[0].path == str(tmp_path / "t.csv")
+
+
+def test_names_stay_as_they_are_written(tmp_path):
+    text = """
+name: 2024.10
+data: {target: t.csv, pool: p.csv}
+selections: {&size 0500: {n: *size}}
+models: {1e3: {kind: pointer_generator, steps: 1e3}}
+systems:
+  1.10: &base {model: 1e3, train_on: [[0500], [target]]}
+  1.1: *base
+  007: {<<: *base, train_on: target}
+  true: *base
+evaluation: {baseline: 1.10}
+"""
+    experiment = load(tmp_path, text)
+    assert list(experiment.systems) == ["1.10", "1.1", "007", "true"]
+    assert (experiment.name, experiment.baseline) == ("2024.10", "1.10")
+    assert (experiment.selections["0500"].n, experiment.model_of("007").steps) == (500, 1000)
+    assert experiment.systems["1.1"].sources == ["0500", "target"]
+
+
+def test_a_name_with_and_without_quotes_is_one_name_given_twice(tmp_path):
+    with pytest.raises(InputError, match=r'line 5.*duplicate key "1"'):
+        load(tmp_path, START + "systems:\n  1: {predictions: a.csv}\n  '1': {predictions: b.csv}")
+
+
+def nested_aliases(levels, form="[{}]"):
+    lines = [f"a{n + 1}: &a{n + 1} " + form.format(f"*a{n}, " * 9) for n in range(levels)]
+    return "\n".join(["a0: &a0 {x: 1}", *lines])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (nested_aliases(12), "limit of 100,000 values"),
+        (nested_aliases(12, "{{<<: [{}]}}"), "limit of 100,000 values"),
+        ("seeds: &again [*again]", "30 levels"),
+        ("seeds: " + "{a: " * 600, "30 levels"),
+        ("? [[a]]\n: 1", "a key must be a name"),
+        ("#" * 2**20, "above 1 MB"),
+    ],
+    ids=["aliases", "merges", "cycle", "depth", "key", "size"],
+)
+def test_a_file_beyond_the_limits_gets_a_short_message(tmp_path, text, message):
+    with pytest.raises(InputError, match=message) as raised:
+        load(tmp_path, START + text)
+    assert len(str(raised.value)) < 400
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"models.tiny.decode": {"beams": 10_000}}, "is 256, not 10000"),
+        ({"models.tiny.decode": {"max_tokens": 10**9}}, "is 100,000"),
+        ({"models.tiny.hidden": 10**6}, "is 100,000"),
+        ({"models.tiny.steps": 10**12}, "is 1,000,000,000"),
+        ({"evaluation.limit": 10**30}, "is 1,000,000,000"),
+        ({"seeds": list(range(101))}, "is 100, not 101"),
+        ({"selections.top.n": list(range(1, 102))}, "is 100 sizes"),
+        ({"selections.top.n": list(range(1, 61)), "seeds": list(range(100))}, "is 5,000, not 6,"),
+    ],
+)
+def test_a_setting_above_its_limit_is_refused(tmp_path, changes, message):
+    with pytest.raises(InputError, match=rf"line \d+.*: the limit.* {message}"):
+        load_experiment(write_experiment(tmp_path, changes))

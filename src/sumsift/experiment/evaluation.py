@@ -3,13 +3,13 @@
 from collections import Counter
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, PositiveInt, SerializeAsAny, model_validator
+from pydantic import Field, SerializeAsAny, model_validator
 
 from sumsift.errors import suggest
 from sumsift.evaluation import style
 from sumsift.evaluation.metric import Metric
 from sumsift.evaluation.metrics.rouge import Rouge
-from sumsift.settings import OneOrMore, Settings
+from sumsift.settings import Count, OneOrMore, Settings, Size
 
 _TAKEN = ("id", "source", "system", "seed", "prediction", *style.COLUMNS)
 
@@ -25,9 +25,9 @@ class Evaluation(Settings):
     choose_by: str | None = None  # the column that picks the best seed; None is the primary
     baseline: str | None = None
     split: Literal["test", "validation"] = "test"
-    limit: PositiveInt | None = None
-    limits: dict[str, PositiveInt] = Field(default_factory=dict)  # fewer rows for slow metrics
-    lead_sentences: PositiveInt | None = None
+    limit: Count | None = None
+    limits: dict[str, Count] = Field(default_factory=dict)  # fewer rows for slow metrics
+    lead_sentences: Size | None = None
 
     @model_validator(mode="after")
     def _names_are_known(self) -> Self:

@@ -30,7 +30,7 @@ Seed = Annotated[int, Field(ge=0, lt=2**32, strict=True)]
 
 class Experiment(Settings):
     name: Name
-    seeds: Annotated[tuple[Seed, ...], OneOrMore, Field(min_length=1)] = (1,)
+    seeds: Annotated[tuple[Seed, ...], OneOrMore, Field(min_length=1, max_length=100)] = (1,)
     data: Data
     guards: Guards = Guards()
     selections: dict[Name, Selection] = Field(default_factory=dict)
@@ -61,6 +61,10 @@ class Experiment(Settings):
             raise SettingError(("selections",), "there is no pool to select from. Add data.pool.")
         for name, system in self.systems.items():
             self._check(name, system)
+        sizes = [self.selections[n].sizes if (n := self.swept(s)) else [0] for s in self.systems]
+        if (runs := len(self.seeds) * sum(map(len, sizes))) > 5000:
+            problem = f"the limit of systems × seeds × sizes is 5,000, not {runs:,}"
+            raise SettingError(("systems",), f"{problem}. Divide the experiment.")
         _require(self.evaluation.baseline, [LEAD, *self.systems], "evaluation", "baseline")
         for name in self.published.systems if self.published else ():
             _require(name, [LEAD, REFERENCES, *self.systems], "published", "systems", name)

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator, Sequence, Sized
 from typing import Any, Self, TypeVar
 
-from pydantic import NonNegativeInt, PositiveInt, model_validator
+from pydantic import Field, model_validator
 
 from sumsift import progress
-from sumsift.settings import Settings, added
+from sumsift.settings import Settings, Size, SmallCount, added
 
 LEAST_TOKENS = 1  # by default: any more would forbid a right summary, such as "None."
 BATCH_TOKENS = 16_384  # source tokens times beams, with padding
@@ -20,10 +20,10 @@ Written = TypeVar("Written")
 class Decode(Settings):
     """The settings of decoding. `max_tokens` left as None follows the target's summaries."""
 
-    beams: PositiveInt = 4
-    min_tokens: NonNegativeInt | None = None
-    max_tokens: PositiveInt | None = None
-    no_repeat_ngram: NonNegativeInt = 0  # 0 allows any repetition
+    beams: SmallCount = 4
+    min_tokens: int | None = Field(default=None, ge=0, le=100_000)
+    max_tokens: Size | None = None
+    no_repeat_ngram: int = Field(default=0, ge=0, le=256)  # 0 allows any repetition
     # Beams are ranked by log-probability / length ** this. None is 1, or an untrained model's own.
     length_penalty: float | None = added(None, ge=-10, le=10)
 

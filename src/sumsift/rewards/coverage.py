@@ -5,9 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
-from pydantic import PositiveInt
-
 from sumsift.rewards.reward import Reward, Text
+from sumsift.settings import SmallCount
 from sumsift.text.ngrams import coverage, ngrams
 
 PASSAGE = 32  # subwords: about a sentence
@@ -17,7 +16,7 @@ STRIDE = 8
 class Coverage(Reward):
     """The share of a summary's subword n-grams that its document has."""
 
-    n: PositiveInt = 4
+    n: SmallCount = 4
 
     def score(self, summary: Text, document: Text, reference: Text) -> float:
         return coverage(summary.ids, document.ids, self.n)
@@ -26,7 +25,7 @@ class Coverage(Reward):
 class ImportantCoverage(Reward):
     """Coverage in which a copied n-gram earns only as much as it matters."""
 
-    n: PositiveInt = 4
+    n: SmallCount = 4
     importance: Literal["reference", "document"] = "reference"
 
     def score(self, summary: Text, document: Text, reference: Text) -> float:

@@ -203,6 +203,8 @@ class Selection(_Rule):
         sizes = given if isinstance(given, list | tuple) else [given]
         if not sizes or not all(isinstance(n, int | np.integer) and n > 0 for n in sizes):
             raise ValueError(f"expected a whole number above 0, or a list of them, not {given!r}.")
+        if len(sizes) > 100 or max(sizes) > 10**9:
+            raise ValueError("the limit is 100 sizes, of at most 1,000,000,000 rows.")
         return given
 
     @property

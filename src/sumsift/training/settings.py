@@ -5,7 +5,7 @@ from typing import ClassVar, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
-from sumsift.settings import Settings
+from sumsift.settings import Count, Settings, Size, SmallCount
 
 Precision = Literal["auto", "bf16", "fp32"]  # auto is bf16 where the hardware computes in it
 
@@ -13,8 +13,9 @@ LEAVE_ONE_OUT_SAMPLES = 4
 
 
 class RunLength(Settings):
-    steps: PositiveInt | None = None  # updates
-    epochs: PositiveFloat | None = None  # passes over the target, whatever is trained on
+    steps: Count | None = None  # updates
+    # Passes over the target, whatever is trained on.
+    epochs: float | None = Field(default=None, gt=0, le=100_000)
 
     @model_validator(mode="after")
     def _one_length_of_run(self) -> Self:
@@ -28,8 +29,8 @@ class UpdateSettings(RunLength):
 
     default_epochs: ClassVar[int] = 3
 
-    batch_size: PositiveInt = 8  # over all processes together
-    accumulation: PositiveInt = 1  # batches in an update
+    batch_size: Size = 8  # over all processes together
+    accumulation: Size = 1  # batches in an update
 
     learning_rate: PositiveFloat = 5e-5
     schedule: Literal["linear", "constant"] = "linear"
@@ -60,7 +61,7 @@ class UpdateSettings(RunLength):
 class ScstSettings(UpdateSettings):
     default_epochs: ClassVar[int] = 1
 
-    accumulation: PositiveInt = 8
+    accumulation: Size = 8
     learning_rate: PositiveFloat = 1e-4
     schedule: Literal["linear", "constant"] = "constant"
 
@@ -69,8 +70,8 @@ class ScstSettings(UpdateSettings):
     top_p: float = Field(default=0.8, gt=0, le=1)
     renormalise: bool = True  # score a sample among the tokens that top_k and top_p kept
     baseline: Literal["greedy", "beam", "leave_one_out"] = "leave_one_out"
-    baseline_beams: PositiveInt = 4
-    samples: PositiveInt | None = None  # for each document; None suits the baseline
+    baseline_beams: SmallCount = 4
+    samples: SmallCount | None = None  # for each document; None suits the baseline
 
     @model_validator(mode="after")
     def _others_to_compare_with(self) -> Self:

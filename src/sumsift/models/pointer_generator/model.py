@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Literal
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from sumsift.models.base import Model, Summariser
+from sumsift.settings import Size
 from sumsift.training.data import TrainingJob
 from sumsift.training.settings import RunLength
 
@@ -18,14 +19,14 @@ DEFAULT_LEARNING_RATES = {"adagrad": 0.15, "adam": 0.001}
 class PointerGenerator(RunLength, Model):
     supports_start: ClassVar[bool] = True
 
-    batch_size: PositiveInt = 16
+    batch_size: Size = 16
 
-    hidden: PositiveInt = 256
-    embedding: PositiveInt = 128
+    hidden: Size = 256
+    embedding: Size = 128
     vocabulary: PositiveInt = 50_000
 
     source_tokens: PositiveInt = 400
-    summary_tokens: PositiveInt | None = None  # None follows the target's summaries
+    summary_tokens: Size | None = None  # None follows the target's summaries
     prefix: str = ""
 
     optimiser: Literal["adagrad", "adam"] = "adagrad"

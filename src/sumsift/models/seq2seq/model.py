@@ -15,7 +15,7 @@ from sumsift.models.decoding import Decode
 from sumsift.models.seq2seq.characters import addable, lost_in_target
 from sumsift.pretrained import ModelName, model_config, model_file
 from sumsift.rewards.reward import Reward
-from sumsift.settings import added
+from sumsift.settings import Size, added
 from sumsift.training.data import TrainingJob
 from sumsift.training.settings import ScstSettings, UpdateSettings
 
@@ -28,7 +28,7 @@ class Seq2Seq(UpdateSettings, Model):
     pretrained: ModelName = "facebook/bart-base"
 
     source_tokens: PositiveInt | None = None  # with prefix and special tokens; None is the model's
-    summary_tokens: PositiveInt | None = None  # None follows the target's summaries
+    summary_tokens: Size | None = None  # None follows the target's summaries
     prefix: str = ""
     dropout: bool = True  # at the pretrained model's own rates
     language: str | None = added(None)  # for a model that labels texts, as mBART does: de_DE
