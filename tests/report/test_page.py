@@ -10,6 +10,7 @@ from tiny_bert import save_tiny_bert
 from transformers import BertForSequenceClassification
 
 from sumsift.errors import InputError
+from sumsift.report.card import model_card
 from sumsift.storage.store import Store
 from sumsift.tasks.build import build
 from sumsift.tasks.outputs.report import write_report
@@ -106,3 +107,14 @@ def test_the_page_stays_small(built):
     file = report(built, changes)
     assert "12 of 13 selections" in words_of(file)
     assert file.stat().st_size < 200_000
+
+
+def test_escape_codes_reach_neither_the_report_nor_the_card(built):
+    code = "\x1b]0;title\x07\x9b2J"
+    target = pl.read_csv(built / "target.csv")
+    target.with_columns(id=code + pl.col("id")).write_csv(built / "target.csv")
+    graph, _ = build_all(write_experiment(built, CHANGES))
+    card = model_card(graph.experiment, "alone", 1, {code: 0.5}, None)
+    for text in (report(built).read_text("utf-8"), card):
+        assert r"\x1b]0;title\x07\x9b2J" in text
+        assert not set(text) & set("\x1b\x07\x9b")

@@ -1,7 +1,6 @@
 """Results go to standard output; progress, notes and errors to standard error."""
 
 import logging
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import Lock
@@ -18,17 +17,11 @@ from rich.segment import Segment, Segments
 from rich.table import Column
 
 from sumsift import progress
+from sumsift.text.escapes import printable
 
 # Users' text is never markup, and a message is never broken in the middle of a path.
 out = Console(markup=False, highlight=False, emoji=False)
 err = Console(markup=False, highlight=False, emoji=False, stderr=True, soft_wrap=True)
-
-# Control codes, which a terminal would obey, and the bytes of a file's name that are not text.
-_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
-
-
-def printable(text: str) -> str:
-    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def say(text: str) -> None:

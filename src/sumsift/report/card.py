@@ -8,6 +8,7 @@ from typing import Any
 
 from sumsift.experiment.schema import Experiment
 from sumsift.models.base import Model
+from sumsift.text.escapes import printable
 
 
 def model_card(
@@ -48,7 +49,7 @@ def model_card(
     lines += ["", "## Limits", ""]
     lines.append("A summary may state what its document does not, or repeat training text.")
     lines.append("The licences of the training data and of any pretrained model still apply.")
-    return "\n".join(lines) + "\n"
+    return printable("\n".join(lines) + "\n")
 
 
 def _settings(experiment: Experiment, name: str, model: Model) -> dict[str, Any]:

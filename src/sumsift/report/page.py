@@ -14,6 +14,7 @@ from sumsift.report.curves import Axis, PanelGroup
 from sumsift.report.examples import SUPPORTED, Examples
 from sumsift.report.results import Results
 from sumsift.report.selections import Selected, main_sources, without_text
+from sumsift.text.escapes import printable
 
 _AS_THEY_ARE = ("experiment", "compared_at", "failed", "data", "notes", "recommendations")
 _SELECTIONS = 12  # shown at most
@@ -51,7 +52,7 @@ def render(
         "about_ranking": wording.about_ranking,
         "axis": Axis.around,
     }
-    return environment.get_template("page.html").render(
+    page = environment.get_template("page.html").render(
         {name: getattr(results, name) for name in _AS_THEY_ARE},
         warnings=[*results.warnings, *_overlaps(results)],
         choices=results.choices,
@@ -73,6 +74,7 @@ def render(
         supported=SUPPORTED,
         version=version("sumsift"),
     )
+    return printable(page)
 
 
 def _typeset(value: float | None, column: str = "", sign: str = "") -> str:
