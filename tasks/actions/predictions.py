@@ -82,6 +82,8 @@ class Rerank(Action):
 
 
 class References(Action):
+    version: ClassVar[int] = 2  # sentence tags are no words
+
     def run(self, job: Job) -> Stats:
         rows = read_records(*job.shards("rows"))
         return _write(rows, rows["summary"], job)
@@ -89,6 +91,8 @@ class References(Action):
 
 class Predictions(Action):
     """Summaries that another tool wrote, matched to the split by id."""
+
+    version: ClassVar[int] = 2  # sentence tags are no words
 
     file: PredictionFile
 

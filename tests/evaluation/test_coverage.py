@@ -31,3 +31,8 @@ def test_rows_without_text_are_null_and_keep_their_place(metric):
 def test_no_rows(metric):
     scores = metric.score(pairs())
     assert (scores.height, scores.columns) == (0, metric.columns())
+
+
+def test_a_summary_without_a_word_is_null_and_tags_are_not_counted(metric):
+    rows = pairs(("a b.", "."), ("a b.", "<t> . </t>"), ("...", "a"), ("a b.", "<t> a b </t>"))
+    assert metric.score(rows)["coverage_1"].to_list() == [None, None, None, 1]

@@ -51,7 +51,7 @@ def test_only_the_document_is_truncated(model, max_tokens):
 
 
 def test_what_cannot_be_judged_is_null(model):
-    rows = pairs(("a", "s " * MAX_TOKENS), ("a", ""), ("a", "b"), (None, "b"))
+    rows = pairs(("a", "s " * MAX_TOKENS), ("a", "."), ("a", "b"), (None, "b"))
     scores = Entailment(model=model).score(rows)
     assert [column.is_null().to_list() for column in scores] == [[True, True, False, True]] * 2
 

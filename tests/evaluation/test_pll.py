@@ -46,9 +46,9 @@ def test_the_name_of_a_special_token_is_ordinary_text(model):
     assert named == spaced
 
 
-def test_a_summary_without_tokens_is_null(model):
-    *empty, scored = pll(Pll(model=model), "", None, "\u200b", "a")
-    assert empty == [None] * 3
+def test_a_summary_without_words_is_null(model):
+    *empty, scored = pll(Pll(model=model), "", None, "\u200b", ".", "<n>", "a")
+    assert empty == [None] * 5
     assert scored < 0
 
 

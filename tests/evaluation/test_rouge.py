@@ -36,3 +36,16 @@ def test_the_best_reference_counts_and_none_is_undefined():
     assert scores("no", "a cat", ["a dog", "a cat"])["rouge1_f"] == 1
     assert scores("a cat", "")["rouge1_f"] == 0
     assert scores("…", "a cat")["rouge1_f"] is None
+
+
+@pytest.mark.parametrize("form", ["<t> {} </t> <t> {} </t>", "{}<n>{}", "<S>{}</S><S>{}</S>"])
+def test_sentence_tags_end_sentences_and_are_no_words(form):
+    reference = form.format("dogs bark", "cats purr")
+    assert scores(reference, form.format("prices", "rose"))["rouge1_f"] == 0
+    found = scores(reference, form.format("cats purr", "dogs bark"))
+    assert (found["rouge1_f"], found["rougeL_f"], found["rougeLsum_f"]) == (1, 0.5, 1)
+    assert scores(form.format("", ""), "dogs")["rouge1_f"] is None
+
+
+def test_other_text_in_angle_brackets_stays():
+    assert scores("List<T> of <5 items", "list t of 5 items")["rouge1_f"] == 1

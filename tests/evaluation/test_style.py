@@ -17,3 +17,10 @@ def test_each_shortcut_earns_its_warning():
     copying, short = shortcuts(before, {"words": 9, "copied_sentences": 0.6})
     assert "copies whole sentences: 60%" in copying
     assert "very short: 9 words" in short
+
+
+def test_sentence_tags_are_no_words():
+    rows = pl.DataFrame(
+        {"document": [DOCUMENT], "prediction": "<t> The council met </t> <t> No </t>"}
+    )
+    assert style(rows).rows() == [(4, 0.5)]

@@ -1,6 +1,7 @@
 import pytest
 from small_experiment import ROOT, write_experiment
 
+import sumsift
 from sumsift.errors import InputError
 from sumsift.experiment.load import load_experiment
 
@@ -111,6 +112,9 @@ evaluation: {baseline: 1.10}
 def test_a_name_with_and_without_quotes_is_one_name_given_twice(tmp_path):
     with pytest.raises(InputError, match=r'line 5.*duplicate key "1"'):
         load(tmp_path, START + "systems:\n  1: {predictions: a.csv}\n  '1': {predictions: b.csv}")
+    systems = {1: {"predictions": "a.csv"}, "1": {"predictions": "b.csv"}}
+    with pytest.raises(InputError, match="given twice"):
+        sumsift.plan({"name": "x", "data": {"target": "t.csv"}, "systems": systems})
 
 
 def nested_aliases(levels, form="[{}]"):

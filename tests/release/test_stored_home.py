@@ -27,6 +27,9 @@ OUTDATED = {
     ),
     "generate/*": "the default least length forbade right summaries",
     "train/tuned/*": "its tokeniser lost some of the target's characters",
+    "evaluate/*": "sentence tags were words, and a summary without a word had scores",
+    "generate/outside/*": "sentence tags counted in a summary's length",
+    "generate/references/*": "sentence tags counted in a summary's length",
 }
 
 # The systems whose models, predictions or figures may differ: name → what was wrong.

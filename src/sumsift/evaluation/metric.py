@@ -1,6 +1,7 @@
 """The interface of a metric, and the function that runs one."""
 
 import logging
+import re
 from abc import abstractmethod
 from collections.abc import Mapping
 from functools import cache
@@ -12,6 +13,9 @@ from sumsift.components import Component
 from sumsift.errors import InputError
 from sumsift.evaluation.language import language_warning
 from sumsift.settings import checked
+
+# CNN/DailyMail's <t>, arXiv's <S>, Pegasus's <n>, PreSumm's <q> and ProphetNet's [X_SEP].
+_SENTENCE_TAG = re.compile(r"</?[tsS]>|<[nq]>|\[X_SEP]")
 
 _warn_once = cache(logging.getLogger(__name__).warning)  # every system and seed is measured
 
@@ -73,10 +77,18 @@ def output_names(metric: Metric) -> dict[str, str]:
     return {column: column.removesuffix(suffix) for column in metric.columns()}
 
 
-def with_text(rows: pl.DataFrame, *columns: str) -> pl.DataFrame:
-    """The rows where none of these columns is null or blank, numbered in the column `row`."""
-    texts = rows.select(pl.col(columns).cast(pl.String)).with_row_index("row")
-    return texts.filter(pl.all_horizontal(pl.col(columns).str.contains(r"\S")))
+def without_tags(text: str, separator: str = "\n") -> str:
+    """The text with the separator in place of the tags that some corpora put between sentences."""
+    parts = _SENTENCE_TAG.split(text)
+    return text if len(parts) == 1 else separator.join(filter(None, map(str.strip, parts)))
+
+
+def with_words(rows: pl.DataFrame, *columns: str, separator: str = "\n") -> pl.DataFrame:
+    """The rows that have a word in each of these columns, without tags and numbered in `row`."""
+    texts = rows.select(pl.col(columns).cast(pl.String).fill_null(""))
+    untagged = {name: [without_tags(text, separator) for text in texts[name]] for name in columns}
+    numbered = pl.DataFrame(untagged, texts.schema).with_row_index("row")
+    return numbered.filter(pl.all_horizontal(pl.col(columns).str.contains(r"[\p{L}\p{N}]")))
 
 
 def spread(scores: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:

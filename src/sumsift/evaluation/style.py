@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 import polars as pl
 
+from sumsift.evaluation.metric import without_tags
 from sumsift.evaluation.metrics.evidence import plain_words
 from sumsift.text.ngrams import coverage
 from sumsift.text.sentences import sentences
@@ -19,8 +20,8 @@ def style(rows: pl.DataFrame) -> pl.DataFrame:
     """Each prediction's length, and the share of its sentences that the document has."""
     measured = []
     for document, prediction in rows.select("document", "prediction").iter_rows():
-        source = plain_words(document)
-        written = [words for text in sentences(prediction) if (words := plain_words(text))]
+        source = plain_words(without_tags(document))
+        written = list(filter(None, map(plain_words, sentences(without_tags(prediction)))))
         copied = sum(coverage(words, source, min(4, len(words))) >= _COPIED for words in written)
         measured.append((sum(map(len, written)), copied / len(written) if written else None))
     return pl.DataFrame(measured, schema=dict.fromkeys(COLUMNS, pl.Float64), orient="row")

@@ -45,6 +45,13 @@ class Experiment(Settings):
     def _may_be_empty(cls, given: Any) -> Any:
         return {} if given is None else given
 
+    @field_validator("selections", "models", "systems", mode="before")
+    @classmethod
+    def _names_differ(cls, given: Any) -> Any:
+        if isinstance(given, dict) and len(set(map(str, given))) < len(given):
+            raise ValueError("a name is given twice, as a number and as text. Rename one.")
+        return given
+
     @field_validator("seeds")
     @classmethod
     def _differ(cls, seeds: tuple[int, ...]) -> tuple[int, ...]:

@@ -5,7 +5,7 @@ from typing import ClassVar
 import polars as pl
 
 from sumsift import progress
-from sumsift.evaluation.metric import Metric, spread, with_text
+from sumsift.evaluation.metric import Metric, spread, with_words
 from sumsift.pretrained import ModelName, load_tokeniser
 from sumsift.text.ngrams import coverage
 
@@ -16,6 +16,7 @@ _ROWS_AT_ONCE = 256
 class Coverage(Metric):
     """Subword n-gram coverage for n from 1 to 6, as the SCST reward counts it."""
 
+    version: ClassVar[int] = 2
     runs_a_model: ClassVar[bool] = False
 
     tokeniser: ModelName = "facebook/bart-base"
@@ -31,7 +32,7 @@ class Coverage(Metric):
             encoded = tokeniser(texts.to_list(), add_special_tokens=False, verbose=False)
             return [[i for i in ids if i not in special] for ids in encoded["input_ids"]]
 
-        pairs = with_text(rows, "document", "prediction")
+        pairs = with_words(rows, "document", "prediction", separator=" ")
         shares = []
         with progress.bar("rows", pairs.height) as advance:
             for part in pairs.iter_slices(_ROWS_AT_ONCE):

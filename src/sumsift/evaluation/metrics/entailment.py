@@ -1,12 +1,13 @@
 """Natural language inference (NLI): whether a document entails its summary."""
 
 from collections.abc import Sequence
+from typing import ClassVar
 
 import polars as pl
 from pydantic import Field
 
 from sumsift.errors import InputError
-from sumsift.evaluation.metric import Metric, spread, with_text
+from sumsift.evaluation.metric import Metric, spread, with_words
 from sumsift.evaluation.metrics.inference import InferenceModel, Precision
 from sumsift.pretrained import ModelName
 
@@ -22,11 +23,13 @@ class Entailment(Metric):
 
     precision: Precision = "float32"
 
+    version: ClassVar[int] = 2
+
     def columns(self) -> list[str]:
         return ["entailment", "entailed"]
 
     def score(self, rows: pl.DataFrame) -> pl.DataFrame:
-        pairs = with_text(rows, "document", "prediction")
+        pairs = with_words(rows, "document", "prediction")
         nli = NliModel(self.model, self.precision, self.max_tokens)
         scores = nli.classify(pairs["document"].to_list(), pairs["prediction"].to_list())
         return spread(scores.with_columns(pairs["row"]), rows)

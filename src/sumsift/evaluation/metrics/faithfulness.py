@@ -1,11 +1,12 @@
 """Each sentence of a summary, checked against its best evidence anywhere in the document."""
 
 from collections.abc import Iterator
+from typing import ClassVar
 
 import polars as pl
 from pydantic import Field, PositiveFloat
 
-from sumsift.evaluation.metric import Metric, spread, with_text
+from sumsift.evaluation.metric import Metric, spread, with_words
 from sumsift.evaluation.metrics.entailment import NliModel
 from sumsift.evaluation.metrics.evidence import Evidence, passages, plain_words
 from sumsift.evaluation.metrics.inference import Precision
@@ -34,6 +35,8 @@ class Faithfulness(Metric):
 
     precision: Precision = "float32"
 
+    version: ClassVar[int] = 2
+
     def columns(self) -> list[str]:
         return ["faithfulness", "faithfulness_entailment"]
 
@@ -56,9 +59,8 @@ class Faithfulness(Metric):
         return spread(scores, rows)
 
     def _claims(self, rows: pl.DataFrame) -> Iterator[tuple[int, str, str, float]]:
-        for row, document, prediction in with_text(rows, "document", "prediction").iter_rows():
-            if not (document_words := plain_words(document)):
-                continue
+        for row, document, prediction in with_words(rows, "document", "prediction").iter_rows():
+            document_words = plain_words(document)
             evidence = Evidence(document, self.evidence_words)
             for claim in passages(prediction, self.evidence_words):
                 words = plain_words(claim)

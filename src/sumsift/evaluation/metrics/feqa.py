@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import groupby
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 import polars as pl
 from pydantic import field_validator
 
-from sumsift.evaluation.metric import Metric, spread, with_text
+from sumsift.evaluation.metric import Metric, spread, with_words
 from sumsift.evaluation.metrics.evidence import passages, plain_words
 from sumsift.evaluation.metrics.inference import InferenceModel, Precision
 from sumsift.pretrained import ModelName
@@ -36,6 +36,8 @@ class Feqa(Metric):
 
     precision: Precision = "float32"
 
+    version: ClassVar[int] = 2
+
     @field_validator("prompt")
     @classmethod
     def _has_both_placeholders(cls, prompt: str) -> str:
@@ -54,7 +56,7 @@ class Feqa(Metric):
         # Both at once, so that a wrong name is refused before the slow work.
         generator = QuestionGenerator(self.question_model, self.precision)
         answerer = QuestionAnswerer(self.answer_model, self.precision)
-        pairs = with_text(rows, "document", "prediction")
+        pairs = with_words(rows, "document", "prediction")
         prompts = pl.DataFrame(list(self._prompts(pairs)), schema=_PROMPT, orient="row")
         questions = pl.Series(generator.ask(prompts["prompt"].to_list()), dtype=pl.String)
         asked = prompts.with_columns(question=questions).filter(pl.col("question") != "")

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from sumsift import progress
 from sumsift.errors import InputError
-from sumsift.evaluation.metric import Metric, spread, with_text
+from sumsift.evaluation.metric import Metric, spread, with_words
 from sumsift.evaluation.metrics.inference import InferenceModel, Precision
 from sumsift.pretrained import ModelName
 
@@ -22,6 +22,7 @@ class Pll(Metric):
 
     precision: Precision = "float32"
 
+    version: ClassVar[int] = 2
     needs_document: ClassVar[bool] = False
 
     def columns(self) -> list[str]:
@@ -29,7 +30,7 @@ class Pll(Metric):
 
     def score(self, rows: pl.DataFrame) -> pl.DataFrame:
         model = MaskedModel(self.model, self.precision, self.max_tokens)
-        texts = with_text(rows, "prediction")
+        texts = with_words(rows, "prediction", separator=" ")
         means = []
         with progress.bar("rows", texts.height) as advance:
             for text in texts["prediction"]:

@@ -8,7 +8,7 @@ import polars as pl
 import regex
 
 from sumsift import progress
-from sumsift.evaluation.metric import Metric
+from sumsift.evaluation.metric import Metric, without_tags
 from sumsift.text.scripts import apart
 from sumsift.text.sentences import sentences
 
@@ -37,7 +37,7 @@ class AnyScriptTokeniser:
 class Rouge(Metric):
     """F, precision and recall of each variant, against the reference with the best F."""
 
-    version: ClassVar[int] = 2
+    version: ClassVar[int] = 3
     runs_a_model: ClassVar[bool] = False
     needs_document: ClassVar[bool] = False
     needs_summary: ClassVar[bool] = True
@@ -49,8 +49,9 @@ class Rouge(Metric):
         scores = []
         with progress.bar("rows", rows.height) as advance:
             for row in rows.iter_rows(named=True):
-                references = [row["summary"], *(row.get("references") or [])]
-                scores.append(_against_best(references, row["prediction"] or ""))
+                texts = [row["prediction"], row["summary"], *(row.get("references") or [])]
+                prediction, *references = (without_tags(text or "") for text in texts)
+                scores.append(_against_best(references, prediction))
                 advance(1)
         return pl.DataFrame(scores, schema=dict.fromkeys(self.columns(), pl.Float64))
 
@@ -60,8 +61,8 @@ def rouge_f(reference: str, prediction: str, variant: str = "rouge1") -> float:
     return float(scores[variant].fmeasure)
 
 
-def _against_best(references: list[str | None], prediction: str) -> dict[str, Any]:
-    usable = [_as_lines(text) for text in references if text and _WORD.search(text)]
+def _against_best(references: list[str], prediction: str) -> dict[str, Any]:
+    usable = [_as_lines(text) for text in references if _WORD.search(text)]
     best = _scorer(*VARIANTS).score_multi(usable, _as_lines(prediction)) if usable else {}
     return {
         f"{variant}_{part}": getattr(best[variant], field) if best else None
