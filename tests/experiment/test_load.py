@@ -105,7 +105,7 @@ evaluation: {baseline: 1.10}
     experiment = load(tmp_path, text)
     assert list(experiment.systems) == ["1.10", "1.1", "007", "true"]
     assert (experiment.name, experiment.baseline) == ("2024.10", "1.10")
-    assert (experiment.selections["0500"].n, experiment.model_of("007").steps) == (500, 1000)
+    assert (experiment.selections["0500"].n, experiment.systems["007"].model) == (500, "1e3")
     assert experiment.systems["1.1"].sources == ["0500", "target"]
 
 

@@ -115,7 +115,7 @@ def test_escape_codes_reach_neither_the_report_nor_the_card(built):
     target.with_columns(id=code + pl.col("id")).write_csv(built / "target.csv")
     graph, _ = build_all(write_experiment(built, CHANGES))
     card = model_card(
-        graph.experiment, "alone", 1, {code: 0.5}, None, graph.experiment.model_of("alone"), False
+        graph.experiment, "alone", 1, {code: 0.5}, None, graph.experiment.models["tiny"], False
     )
     for text in (report(built).read_text("utf-8"), card):
         assert r"\x1b]0;title\x07\x9b2J" in text
