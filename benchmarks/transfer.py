@@ -35,9 +35,9 @@ COMPARISONS = {
     "`train`, against the script": ("train", "script"),
     "Reranking": ("train", "unreranked"),
     "`first` on `embedding`'s rows, against none": ("adapted", "plain"),
-    "`first` on random rows, against none": ("random", "plain"),
-    "`embedding`, against random rows": ("adapted", "random"),
-    "`method: neighbours`, against random rows": ("neighbours", "random"),
+    "`first` on random rows, against none": ("random_first", "plain"),
+    "`embedding`, against random rows": ("adapted", "random_first"),
+    "`method: neighbours`, against random rows": ("neighbours", "random_first"),
 }
 
 
@@ -83,7 +83,7 @@ def predict(work: Path, pool: list[Path]) -> None:
 
 
 def controls(work: Path, pool: list[Path]) -> None:
-    _greedy(work, ["plain", "adapted", "random"])
+    _greedy(work, ["plain", "adapted", "random_first"])
 
 
 def neighbours(work: Path, pool: list[Path]) -> None:
@@ -94,7 +94,7 @@ def _greedy(work: Path, systems: list[str]) -> None:
     """The models of `train`'s own experiment, and the same with other selections of that size."""
     given = YAML(typ="safe").load(work / "model" / "experiment.yaml")
     similar, adapted = given["selections"]["similar"], given["systems"]["adapted"]
-    scorers = {"random": "random", "neighbours": similar["scorer"] | {"method": "neighbours"}}
+    scorers = {"random_first": "random", "neighbours": similar["scorer"] | {"method": "neighbours"}}
     for name, scorer in scorers.items():
         given["selections"][name] = similar | {"scorer": scorer}
         given["systems"][name] = adapted | {"first": adapted["first"] | {"train_on": [name]}}

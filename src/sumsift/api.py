@@ -66,7 +66,7 @@ Result = TypeVar("Result")
 log = logging.getLogger(__name__)
 
 
-def _entry_point(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+def entry_point(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """Make it leave the process as it was, and name a disk that is full."""
 
     @wraps(function)
@@ -93,7 +93,7 @@ def run(
     return outcome.public()
 
 
-@_entry_point
+@entry_point
 def plan(experiment: ExperimentLike) -> pl.DataFrame:
     """Each `stage` of the experiment, whether it is `cached`, and the `reason`."""
     steps = planning.plan(graph_of(experiment), Store(home()))
@@ -103,7 +103,7 @@ def plan(experiment: ExperimentLike) -> pl.DataFrame:
     )
 
 
-@_entry_point
+@entry_point
 def export(
     experiment: ExperimentLike,
     system: str,
@@ -126,7 +126,7 @@ def export(
     return out
 
 
-@_entry_point
+@entry_point
 def ingest(corpus: CorpusLike, output: PathLike, *, explain: Explain | None = None) -> int:
     """Stream any supported corpus into one file of records. Returns the number of rows.
 
@@ -157,7 +157,7 @@ def ingest(corpus: CorpusLike, output: PathLike, *, explain: Explain | None = No
         return write_rows(with_all_columns(shards), out)
 
 
-@_entry_point
+@entry_point
 def select(
     pool: CorpusLike,
     target: CorpusLike,
@@ -181,7 +181,7 @@ def select(
     stages, store = Stages(), Store(home())
     data = checked(Data, {"target": target, "pool": pool})
     graph = DataGraph(data, checked(Guards, dict(guards or {})), stages, hold_out=False)
-    _check(output, _corpora_of(data))
+    _check(output, corpora_of(data))
     check_pool([stages[name] for name in graph.pool], {"the selection": selection}, store)
     graph.overlap()
     chosen = graph.select("selection", selection, seed, *selection.sizes)
@@ -202,7 +202,7 @@ def select(
     return rows
 
 
-@_entry_point
+@entry_point
 def score(
     predictions: CorpusLike,
     metrics: Choice | Metric | Sequence[Choice | Metric] = "rouge",
@@ -226,7 +226,7 @@ def score(
     return _written(scored, output)
 
 
-@_entry_point
+@entry_point
 def summarize(
     model: PathLike, documents: CorpusLike, *, output: PathLike | None = None
 ) -> pl.DataFrame:
@@ -240,7 +240,7 @@ def summarize(
         return _written(beside(rows, predictions.to_frame()), out)
 
 
-@_entry_point
+@entry_point
 def execute(
     experiment: ExperimentLike, *, rerun: str | None = None, gpu_pool: bool = False
 ) -> Outcome:
@@ -277,10 +277,10 @@ def graph_of(experiment: ExperimentLike) -> Graph:
 def check_output_of(graph: Graph, out: Path) -> None:
     """Refuse a file or folder that lies among the experiment's data."""
     predictions = [each.predictions for each in graph.experiment.systems.values()]
-    _check_apart(out, [*_corpora_of(graph.experiment.data), *filter(None, predictions)])
+    check_outside(out, [*corpora_of(graph.experiment.data), *filter(None, predictions)])
 
 
-def _corpora_of(data: Data) -> list[Corpus]:
+def corpora_of(data: Data) -> list[Corpus]:
     return [*(corpus for corpus, _ in data.target.corpora()), *data.pool]
 
 
@@ -295,11 +295,11 @@ def _check(output: PathLike | None, corpora: Sequence[Corpus]) -> Path | None:
     if output is None:
         return None
     check_output(out := expand_user(output))
-    _check_apart(out, corpora)
+    check_outside(out, corpora)
     return out
 
 
-def _check_apart(out: Path, corpora: Sequence[Corpus]) -> None:
+def check_outside(out: Path, corpora: Sequence[Corpus]) -> None:
     """Refuse an output that would replace an input, or be read as more data next time."""
     for path in (corpus.path for corpus in corpora):
         if "://" in path or path.startswith(generated.PREFIX):

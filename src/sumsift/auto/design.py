@@ -38,7 +38,7 @@ _LARGEST_ON_A_CPU = 4
 _HELD_OUT_SHARE, _FEWEST_HELD_OUT, _MOST_HELD_OUT = 0.15, 3, 300  # of each held-out split
 _TIMED_PAIRS = 500
 _SOURCE_TOKENS = (1024, 768, 512, 384, 256)
-_MARGIN = 0.9  # of the minutes, which leaves room for a machine that slows down
+_MARGIN = 0.85  # of the minutes, which leaves room for a machine that slows down
 
 log = logging.getLogger(__name__)
 

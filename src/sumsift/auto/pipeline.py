@@ -15,13 +15,20 @@ from typing import Any
 import regex
 from ruamel.yaml import YAML
 
-from sumsift.api import CorpusLike, Explain, PathLike, execute
+from sumsift.api import (
+    CorpusLike,
+    Explain,
+    PathLike,
+    check_outside,
+    corpora_of,
+    entry_point,
+    execute,
+)
 from sumsift.auto.conclusion import conclusion, winner
 from sumsift.corpus.discovery.files import expand_user
 from sumsift.corpus.generated import PREFIX
 from sumsift.errors import InputError
 from sumsift.experiment.data import Corpus, Data
-from sumsift.isolation import isolated
 from sumsift.models.saved import DECODING
 from sumsift.settings import checked
 from sumsift.storage.files import write_atomically
@@ -42,7 +49,7 @@ _HEADER = """\
 log = logging.getLogger(__name__)
 
 
-@isolated()
+@entry_point
 def train(
     target: CorpusLike,
     output: PathLike,
@@ -61,6 +68,7 @@ def train(
     if not (isinstance(minutes, int | float) and 0 < minutes <= MOST_MINUTES):
         raise InputError(f"minutes is {minutes}. Give a number above 0, up to {MOST_MINUTES:,}.")
     data = checked(Data, {"target": target, "pool": [] if pool is None else pool})
+    check_outside(out / _STATE, corpora_of(data))
     corpora = _corpora(data, out)
     pretrained = None if model is None else _pretrained(os.fspath(model))
     request = {"data": corpora, "model": pretrained, "minutes": float(minutes)}

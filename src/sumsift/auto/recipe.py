@@ -125,10 +125,10 @@ def sized(data: Data, speed: Speed, pool_step: float, seconds: float) -> Recipe:
     grow("first", first_up_to(640))
     affordable = int(_EVALUATION_SHARE * seconds / (4 * speed.document(recipe.candidates)))
     grow("documents", range(min(affordable, _MOST_DOCUMENTS), recipe.documents, -1))
+    grow("control", [bool(recipe.first)])
     grow("first", first_up_to(_ENOUGH_FIRST))
     grow("decodings", [({"length_penalty": 2.0}, {"no_repeat_ngram": 3}, {"beams": 1})])
     grow("learning_rates", [(LEARNING_RATE, *OTHER_LEARNING_RATES[:n]) for n in (2, 1)])
-    grow("control", [bool(recipe.first)])
     grow("seeds", (5, 4, 3, 2))
     grow("first", first_up_to(10 * _ENOUGH_FIRST))
     return recipe
