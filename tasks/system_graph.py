@@ -199,7 +199,8 @@ class SystemGraph:
             starts, models = self._models_of(str(system.origin)), Models()
             self._choices[name] = replace(self._choices[str(system.origin)], decoding=None)
             for seed in self._experiment.seeds:
-                start = {START: [starts[seed if system.from_seed is None else system.from_seed]]}
+                from_seed = seed if system.from_seed is None else system.from_seed
+                start = {START: [starts.get(None) or starts[from_seed]]}  # None is untrained
                 stage, action = f"scst/{label_of(name, seed)}", Scst(scst=system.scst, seed=seed)
                 models[seed] = self._add_training(stage, action, name, 0, start)
             return models

@@ -16,6 +16,7 @@ from transformers import BertModel
 import sumsift
 from sumsift.auto import design, recipe
 from sumsift.auto.timing import Speed
+from sumsift.corpus.splits import assign_splits
 from sumsift.experiment.data import Data
 from sumsift.experiment.schema import Experiment
 from sumsift.settings import checked
@@ -55,7 +56,7 @@ def test_it_writes_an_experiment_takes_edits_and_goes_on_after_a_kill(folder, ho
     kill_when(started(*line), file.exists)
     experiment = YAML(typ="safe").load(file)
     assert experiment["data"]["target"]["path"] == "../my notes.csv"
-    assert list(experiment["systems"]) == ["plain", "reranked"]
+    assert list(experiment["systems"]) == ["plain", "plain_reranked"]
 
     experiment["seeds"] = [1]
     experiment["models"]["model"] |= {"epochs": 25, "learning_rate": 0.005, "precision": "fp32"}
@@ -88,8 +89,32 @@ def test_with_a_pool_it_trains_first_on_the_rows_like_the_target(folder, home, m
     found = design.design(data, "bart", 10, Store(home), time.monotonic())
     experiment = Experiment.model_validate({"name": "x", "data": data, **found.sections})
     assert experiment.systems["adapted"].first.train_on == ("similar",)
-    assert experiment.systems["reranked"].origin == "adapted"
-    assert 160 <= experiment.selections["similar"].n <= 500
+    assert experiment.systems["adapted_reranked"].origin == "adapted"
+    assert 80 <= experiment.selections["similar"].n <= 250
+
+
+def test_the_users_own_test_split_is_never_trained_on(folder, home):
+    def refits(target):
+        return design.design(
+            checked(Data, {"target": target}), "bart", 10, Store(home), time.monotonic()
+        ).refit
+
+    assert refits(frame(60))
+    assert not refits(frame(60).with_columns(split=pl.Series(["train", "train", "test"] * 20)))
+
+
+def test_several_small_files_fill_each_held_out_split(folder, home):
+    parts = [frame(5, seed) for seed in range(4)]
+    shares, _ = design._shares(checked(Data, {"target": parts}), Store(home))
+    rows = pl.concat(parts).with_columns(split=pl.lit(None, pl.String))
+    assert assign_splits(rows, (), shares).value_counts()["count"].min() >= 3
+
+
+def test_a_large_target_gets_the_time_before_the_pool_does():
+    data = recipe.Data(100_000, 300, 300, 10_000)
+    fitted = recipe.sized(data, SPEED, 1, 1200)
+    assert (fitted.first, fitted.refit) == (0, False)
+    assert fitted.epochs * data.train / recipe.BATCH_SIZE > 900
 
 
 def test_t5_gets_its_prefix(folder, home):
@@ -105,6 +130,7 @@ def test_t5_gets_its_prefix(folder, home):
         (12, {}, "12 usable pairs, and training needs at least 20"),
         (60, {"minutes": 0.1}, r"needs at least \d+ minutes"),
         (60, {"minutes": 0}, "Give a number above 0"),
+        (60, {"pool": "bart", "output": "bart/model"}, "would be read as a part of bart"),
         (60, {"output": "bart"}, "bart already exists"),
     ],
 )

@@ -180,3 +180,12 @@ def test_it_warns_of_a_diluted_target_and_of_a_loss_that_still_falls(built):
 def test_a_mistake_is_named(tmp_path, changes, message):
     with pytest.raises(sumsift.InputError, match=message):
         Graph(load_experiment(write_experiment(tmp_path, changes)))
+
+
+def test_scst_goes_on_from_an_untrained_model(tmp_path, words):
+    words["systems"] = {
+        "as_is": {"model": "tiny", "train_on": []},
+        "s": {"from": "as_is", "scst": {}},
+    }
+    graph = Graph(load_experiment(write_experiment(tmp_path, words)))
+    assert graph.stages["scst/s/seed-1"].inputs["start"] == ["train/as_is"]

@@ -8,6 +8,7 @@ import polars as pl
 
 from sumsift.auto.recipe import ADAPTED, PLAIN, RERANKED
 from sumsift.corpus.shards import read_records, shards_in
+from sumsift.errors import InputError
 from sumsift.evaluation.statistics import Scores, clear_winner, difference
 from sumsift.experiment.schema import LEAD, Experiment
 from sumsift.report.results import Results
@@ -21,15 +22,22 @@ _WIDTH, _LABEL = 80, 14
 _EXAMPLES = {"A good case": 0.85, "A typical case": 0.5, "A poor case": 0.15}
 
 
-def winner(graph: Graph, artifacts: Artifacts) -> str:
-    """The whole recipe, unless another system is clearly ahead of it on validation."""
+def winner(results: Results, graph: Graph, artifacts: Artifacts) -> str:
+    """The recipe that does best as a rule, unless another is clearly ahead of it on validation.
+
+    A pool with nothing like the target is not used by that rule, so it must clearly help.
+    """
     column = graph.experiment.evaluation.choosing_column
     scores = {
         name: np.stack([read_scores(artifacts[str(run.validation)].folder)[column] for run in runs])
         for name, runs in graph.runs.items()
-        if all(run.validation in artifacts for run in runs)
+        if name not in results.failed and all(run.validation in artifacts for run in runs)
     }
-    preferred = [name for name in (RERANKED, ADAPTED, PLAIN) if name in scores]
+    if not scores:
+        raise InputError("no trained system has finished. Give one `train_on: [target]`.")
+    is_unlike = any(each.stats.get("unlike_target") for each in results.selections)
+    usual = [PLAIN] if is_unlike else [ADAPTED, PLAIN]
+    preferred = [it for name in usual for it in (RERANKED[name], name) if it in scores]
     return clear_winner({name: scores[name] for name in [*preferred, *scores]})
 
 
@@ -53,6 +61,7 @@ def conclusion(system: str, results: Results, graph: Graph, artifacts: Artifacts
     for rival, name in rivals.items():
         if rival != system and rival in results.ranked:
             paragraphs.append(_against(name, scores, _scores(results, rival)))
+    paragraphs += results.notes
     paragraphs += [f"Warning: {warning}" for warning in results.warnings]
     lines = [textwrap.fill(text, _WIDTH, subsequent_indent="  ") for text in paragraphs]
     if experiment.log_text:

@@ -3,15 +3,17 @@
 import logging
 import math
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from sumsift.auto import recipe
-from sumsift.auto.timing import Pairs, Speed, Stopwatch
+from sumsift.auto.timing import Speed, Stopwatch
 from sumsift.corpus.names import SPLITS
-from sumsift.corpus.shards import read_records, shards_in
+from sumsift.corpus.shards import count_rows, read_column, read_records, shards_in
 from sumsift.corpus.splits import Shares, assign_splits
 from sumsift.errors import InputError
 from sumsift.evaluation.language import is_other_language
@@ -36,8 +38,9 @@ MULTILINGUAL = {"bigscience/mt0-small": 1, "bigscience/mt0-base": 3}
 _LARGEST_ON_A_CPU = 4
 
 _HELD_OUT_SHARE, _FEWEST_HELD_OUT, _MOST_HELD_OUT = 0.15, 3, 300  # of each held-out split
-_TIMED_PAIRS = 500
-_SOURCE_TOKENS = (1024, 768, 512, 384, 256)
+_SAMPLED_PAIRS = 500
+_SOURCE_TOKENS = (512, 1024, 256)  # as a rule, with time to spare, and with too little
+_ROOM_FOR_LONGER = 5
 _MARGIN = 0.85  # of the minutes, which leaves room for a machine that slows down
 
 log = logging.getLogger(__name__)
@@ -61,15 +64,16 @@ def design(
     def seconds_left() -> float:
         return _MARGIN * 60 * minutes - (time.monotonic() - started)
 
-    data = data.model_copy(update={"split": _shares(data, store)})
+    shares, has_test_split = _shares(data, store)
     stages = Stages()
-    graph = DataGraph(data, Guards(), stages)
+    graph = DataGraph(data.model_copy(update={"split": shares}), Guards(), stages)
     splits = build_only(stages, [graph.split(split) for split in SPLITS], store)
-    sizes = recipe.Data(*(each.stats["rows"] for each in splits))
-    pairs = read_records(shards_in([splits[0].folder])[0]).head(_TIMED_PAIRS)
+    sizes = recipe.Data(*(each.stats["rows"] for each in splits), may_refit=not has_test_split)
 
     log.info("Timing a few steps on this machine.")
-    model, stopwatch, speed = _model(pairs, sizes, pretrained, seconds_left())
+    model, stopwatch, speed = _model(
+        shards_in([splits[0].folder]), sizes, pretrained, seconds_left()
+    )
     if (short := recipe.least(sizes).seconds(sizes, speed, 0) - seconds_left()) > 0:
         needed = math.ceil(minutes + short / 60 / _MARGIN)
         raise InputError(
@@ -78,83 +82,93 @@ def design(
         )
 
     scorer, pool_step = _scorer(minutes), 0.0
-    offered = replace(
-        sizes, pool=sum(it.stats["rows"] for it in build_only(stages, graph.pool, store))
-    )
-    if wanted := recipe.sized(offered, speed, speed.step, 0.85 * seconds_left()).first:
+    # At most half of the pool is taken: that leaves a choice, and room for copies.
+    half = sum(each.stats["rows"] for each in build_only(stages, graph.pool, store)) // 2
+    if n := recipe.sized(replace(sizes, pool=half), speed, speed.step, 0.85 * seconds_left()).first:
         log.info("Ranking the pool.")
-        selection = checked(Selection, {"scorer": scorer, "n": min(wanted, offered.pool // 2)})
-        [chosen] = build_only(
-            stages, [graph.select("similar", selection, 1, *selection.sizes)], store
-        )
+        stage = graph.select("similar", checked(Selection, {"scorer": scorer, "n": n}), 1, n)
+        [chosen] = build_only(stages, [stage], store)
         rows = pl.read_parquet(chosen.folder / SELECTION)["document", "summary"].rows()
         pool_step = stopwatch.step(rows, model["source_tokens"], model["summary_tokens"])
-        sizes = replace(sizes, pool=chosen.stats["ranked"] // 2)  # the rest may hold copies
-    elif data.pool:
-        log.warning("The pool is left out: it is too small, or there are too few minutes for it.")
+        sizes = replace(sizes, pool=chosen.stats["ranked"] // 2)
 
     fitted = recipe.sized(sizes, speed, pool_step, seconds_left())
-    split = data.split.model_dump(exclude_defaults=True)
-    seconds = fitted.seconds(sizes, speed, pool_step)
+    if data.pool and not fitted.first:
+        log.warning("The pool is left out: it is too small, or there are too few minutes for it.")
+    split, seconds = (
+        shares.model_dump(exclude_defaults=True),
+        fitted.seconds(sizes, speed, pool_step),
+    )
     return Design(split, fitted.sections(model, scorer), fitted.refit, seconds)
 
 
-def _shares(data: Data, store: Store) -> Shares:
-    """Splits are drawn by hash, so in a small target it takes the first seed that fills them."""
+def _shares(data: Data, store: Store) -> tuple[Shares, bool]:
+    """The shares to hold out, and whether the user has set a test split apart.
+
+    Splits are drawn by hash, so in a small target it takes the first seed that fills them.
+    """
     stages = Stages()
     graph = DataGraph(data, Guards(), stages)
     check_stages(stages.values(), store)
-    files = build_only(stages, graph.target, store)
-    if (pairs := sum(each.stats["rows"] for each in files)) < FEWEST_PAIRS:
+    shards = shards_in(each.folder for each in build_only(stages, graph.target, store))
+    if (pairs := count_rows(shards)) < FEWEST_PAIRS:
         raise InputError(
             f"the target has {pairs} usable pairs, and training needs at least {FEWEST_PAIRS}, "
             "since some are held out to judge the model. Add pairs: 100 or more work far better."
         )
+    labels = {label for shard in shards for label in read_column(shard, "split").unique()}
+    has_test_split = bool(data.target.test) or labels > {"test"}
     share = round(min(_HELD_OUT_SHARE, _MOST_HELD_OUT / pairs), 4)
-    rows = read_records(shards_in([each.folder for each in files])[0])
-    rows = rows.with_columns(split=pl.lit(None, pl.String))
+    rows = _sample(shards).with_columns(split=pl.lit(None, pl.String))
     fewest = min(_FEWEST_HELD_OUT, int(share * rows.height))
     for seed in range(100):
         shares = Shares(validation=share, test=share, seed=seed)
         drawn = assign_splits(rows, (), shares)
         if all((drawn == split).sum() >= fewest for split in SPLITS):
-            return shares
+            return shares, has_test_split
     raise InputError("the target's documents are nearly all the same. Give it different ones.")
 
 
+def _sample(shards: Sequence[Path]) -> pl.DataFrame:
+    step = 1 + count_rows(shards) // _SAMPLED_PAIRS
+    return pl.concat(read_records(shard).gather_every(step) for shard in shards)
+
+
 def _model(
-    pairs: pl.DataFrame, sizes: recipe.Data, pretrained: str | None, seconds: float
+    target: Sequence[Path], sizes: recipe.Data, pretrained: str | None, seconds: float
 ) -> tuple[dict[str, Any], Stopwatch, Speed]:
     """The model that was named, or else the largest for which the whole recipe fits."""
-    names = MULTILINGUAL if is_other_language(pairs["document"]) else ENGLISH
-    rows = pairs["document", "summary"].rows()
-    model, stopwatch, speed = _timed(pretrained or next(iter(names)), rows, sizes, seconds)
+    names = MULTILINGUAL if is_other_language(_sample(target)["document"]) else ENGLISH
+    model, stopwatch, speed = _timed(pretrained or next(iter(names)), target, sizes, seconds)
     needs = recipe.full(sizes).seconds(sizes, speed, speed.step)
     most = min(seconds / needs, _LARGEST_ON_A_CPU if choose_device() == "cpu" else math.inf)
     if larger := not pretrained and [name for name, cost in names.items() if 1 < cost <= most]:
         del stopwatch  # and its memory
-        return _timed(larger[-1], rows, sizes, seconds)
+        return _timed(larger[-1], target, sizes, seconds)
     return model, stopwatch, speed
 
 
 def _timed(
-    pretrained: str, pairs: Pairs, sizes: recipe.Data, seconds: float
+    pretrained: str, target: Sequence[Path], sizes: recipe.Data, seconds: float
 ) -> tuple[dict[str, Any], Stopwatch, Speed]:
     """The model's settings, in which it reads as much of the documents as the time allows."""
-    # Without dropout, an update takes half the time on a CPU.
-    model: dict[str, Any] = {"kind": "seq2seq", "pretrained": pretrained, "dropout": False}
-    stopwatch = Stopwatch(checked(Seq2Seq, {"pretrained": pretrained}))
+    stopwatch = Stopwatch(checked(Seq2Seq, {"pretrained": pretrained}), target)
+    pairs = _sample(target)["document", "summary"].rows()
     documents, summaries = zip(*pairs, strict=True)
     needed = stopwatch.tokens(documents, 0.95) + 16  # with the prefix and special tokens
-    limits = [min(n, needed, stopwatch.positions or n) for n in _SOURCE_TOKENS]
-    limit = limits[0 if choose_device() != "cpu" else 2]
-    speed = stopwatch.speed(pairs, limit)
-    for shorter in (n for n in limits if n < limit):
-        if replace(recipe.full(sizes), refit=False).seconds(sizes, speed, 0) <= seconds:
-            break
-        limit, speed = shorter, stopwatch.speed(pairs, shorter)
-    model |= {"prefix": "summarize: "} if stopwatch.is_t5 else {}
-    model |= {"source_tokens": limit, "summary_tokens": stopwatch.tokens(summaries, 0.99) + 1}
+    usual, longer, shorter = (min(n, needed, stopwatch.positions or n) for n in _SOURCE_TOKENS)
+    limit, speed = usual, stopwatch.speed(pairs, usual)
+    times = seconds / recipe.full(sizes).seconds(sizes, speed, 0)  # that the recipe fits
+    if (other := longer if times > _ROOM_FOR_LONGER else shorter if times < 1 else usual) != usual:
+        limit, speed = other, stopwatch.speed(pairs, other)
+    model = {
+        "kind": "seq2seq",
+        "pretrained": pretrained,
+        **({"prefix": "summarize: "} if stopwatch.is_t5 else {}),
+        "source_tokens": limit,
+        "summary_tokens": stopwatch.tokens(summaries, 0.99) + 1,
+        "dropout": False,  # with it, an update takes nearly twice as long on a CPU
+    }
     return model, stopwatch, speed
 
 

@@ -57,18 +57,20 @@ def train(
     pool: CorpusLike = None,
     model: PathLike | None = None,
     minutes: float = DEFAULT_MINUTES,
+    refit: bool = True,
     explain: Explain | None = None,
 ) -> Path:
     """Train a summariser in about so many minutes, into the folder `output`, which is returned.
 
     The folder also gets the experiment and its report. Called again, it goes on where it stopped.
+    `refit` lets it train the winner again, on the pairs that it held out too.
     `explain`, such as `print`, is told what won, by how much, and three of its summaries.
     """
     started, out, store = time.monotonic(), Path(output).expanduser(), Store(home())
     if not (isinstance(minutes, int | float) and 0 < minutes <= MOST_MINUTES):
         raise InputError(f"minutes is {minutes}. Give a number above 0, up to {MOST_MINUTES:,}.")
     data = checked(Data, {"target": target, "pool": [] if pool is None else pool})
-    check_outside(out / _STATE, corpora_of(data))
+    check_outside(out / "config.json", corpora_of(data))
     corpora = _corpora(data, out)
     pretrained = None if model is None else _pretrained(os.fspath(model))
     request = {"data": corpora, "model": pretrained, "minutes": float(minutes)}
@@ -93,10 +95,10 @@ def train(
 
         outcome = execute(out / EXPERIMENT)
         graph, artifacts, results = outcome.graph, outcome.artifacts, outcome.results
-        if outcome.failures or not results:
+        if not results or results.experiment.baseline in results.failed:
             raise RunFailedError(outcome)
-        system = winner(graph, artifacts)
-        refit = state["refit"] and can_refit(graph.runs[system][0], graph, artifacts)
+        system = winner(results, graph, artifacts)
+        refit = refit and state["refit"] and can_refit(graph.runs[system][0], graph, artifacts)
         shutil.rmtree(out / _DRAFT, ignore_errors=True)
         export(graph, system, out / _DRAFT, store, refit=refit)
     shutil.copyfile(outcome.folder / REPORT, out / _DRAFT / REPORT)
@@ -105,6 +107,8 @@ def train(
     if explain:
         again = "It was then trained again on all your pairs. " * refit
         explain(f"{conclusion(system, results, graph, artifacts)}\n\n{again}Report: {out / REPORT}")
+    if outcome.failures:  # of other systems, which leave the model usable
+        raise RunFailedError(outcome)
     return out
 
 
@@ -149,7 +153,8 @@ def _corpora(data: Data, out: Path) -> dict[str, Any]:
         for corpus in corpora:
             path = corpus.path
             if "://" not in path and not path.startswith(PREFIX) and not Path(path).is_absolute():
-                path = os.path.relpath(expand_user(path).resolve(), out.resolve())
+                file = expand_user(path).absolute()  # a link keeps its name, which tells the format
+                path = os.path.relpath(file.parent.resolve() / file.name, out.resolve())
             fields = corpus.model_dump(mode="json", exclude_defaults=True) | {"path": path}
             entries.append(fields if len(fields) > 1 else path)
         return entries[0] if len(entries) == 1 else entries

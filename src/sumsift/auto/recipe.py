@@ -13,10 +13,13 @@ from sumsift.models.decoding import Decode
 BATCH_SIZE, LEARNING_RATE = 8, 4e-4
 OTHER_LEARNING_RATES = (2e-4, 8e-4)
 CANDIDATES = 24
-PLAIN, ADAPTED, CONTROL, RERANKED = "plain", "adapted", "random_first", "reranked"
+PLAIN, ADAPTED, CONTROL = "plain", "adapted", "random_first"
+RERANKED = {PLAIN: "plain_reranked", ADAPTED: "adapted_reranked"}
 
 _FEWEST_STEPS, _FEWEST_DOCUMENTS, _MOST_DOCUMENTS = 20, 15, 300
-_FEWEST_FIRST, _ENOUGH_FIRST = 160, 2000  # pool rows
+_ENOUGH_STEPS = 50  # before reranking gains more than further updates
+_WORTH_REFITTING = 0.1  # held-out pairs for each training pair
+_FEWEST_FIRST, _ENOUGH_FIRST = 80, 2000  # pool rows
 _EVALUATION_SHARE = 0.3  # of the time
 _RUN_SECONDS = 40  # servers, the report and MLflow
 _MODEL_SECONDS = 8  # loading, saving and scoring one model
@@ -31,6 +34,7 @@ class Data:
     validation: int
     test: int
     pool: int = 0
+    may_refit: bool = True  # not on a test split that the user has set apart
 
 
 @dataclass(frozen=True)
@@ -61,7 +65,8 @@ class Recipe:
             rates * training + (rates + len(self.decodings)) * validating + test * speed.document()
         )
         reranking = (validation + test) * (speed.document(self.candidates) - speed.document())
-        each_seed = (1 + selections) * system + selections * rates * first + reranking
+        each_seed = (1 + selections) * system + selections * rates * first
+        each_seed += (1 + bool(self.first)) * reranking
         everything = 1 + (data.validation + data.test) / data.train
         refit = self.refit * (_MODEL_SECONDS + self.epochs * epoch * everything)
         return _RUN_SECONDS + trials + self.seeds * each_seed + refit
@@ -82,9 +87,8 @@ class Recipe:
         for system, selection, ranking in arms[: bool(self.first) + self.control]:
             selections[selection] = {"scorer": ranking, "n": self.first}
             systems[system] = {"model": "model", "first": [selection], "train_on": ["target"]}
-        if self.candidates:
-            origin = ADAPTED if self.first else PLAIN
-            systems[RERANKED] = {"from": origin, "rerank": {"candidates": self.candidates}}
+        for origin in [name for name in RERANKED if self.candidates and name in systems]:
+            systems[RERANKED[origin]] = {"from": origin, "rerank": {"candidates": self.candidates}}
         return {
             "seeds": list(range(1, self.seeds + 1)),
             "selections": selections,
@@ -96,7 +100,7 @@ class Recipe:
 
 def least(data: Data) -> Recipe:
     """The smallest recipe that is worth running."""
-    epochs = min(_epochs(data), round(_FEWEST_STEPS * BATCH_SIZE / data.train + 0.005, 2))
+    epochs = min(_epochs(data), _rounded(_FEWEST_STEPS * BATCH_SIZE / data.train))
     return Recipe(epochs, _FEWEST_DOCUMENTS)
 
 
@@ -118,10 +122,16 @@ def sized(data: Data, speed: Speed, pool_step: float, seconds: float) -> Recipe:
     def first_up_to(rows: int) -> range:
         return range(min(rows, data.pool), max(_FEWEST_FIRST - 1, recipe.first), -BATCH_SIZE)
 
-    epochs = (round(_epochs(data) * share / 20, 2) for share in range(20, 0, -1))
-    grow("epochs", (each for each in epochs if each > recipe.epochs))
+    def epochs_up_to(most: float) -> list[float]:
+        shorter = (_rounded(most * 0.95**number) for number in range(300))
+        return [epochs for epochs in shorter if epochs > recipe.epochs]
+
+    grow("epochs", epochs_up_to(min(_epochs(data) / 2, _ENOUGH_STEPS * BATCH_SIZE / data.train)))
     grow("candidates", (CANDIDATES, 16, 8))
-    grow("refit", [True])
+    grow("epochs", epochs_up_to(_epochs(data)))
+    if recipe.epochs < _epochs(data):  # the target's own pairs are worth more than the rest
+        return recipe
+    grow("refit", [data.may_refit and data.validation + data.test > _WORTH_REFITTING * data.train])
     grow("first", first_up_to(640))
     affordable = int(_EVALUATION_SHARE * seconds / (4 * speed.document(recipe.candidates)))
     grow("documents", range(min(affordable, _MOST_DOCUMENTS), recipe.documents, -1))
@@ -137,3 +147,7 @@ def sized(data: Data, speed: Speed, pool_step: float, seconds: float) -> Recipe:
 def _epochs(data: Data) -> float:
     """Fewer passes over more pairs. Without dropout, more than about three make the model worse."""
     return min(5.0, max(2.0, round(33 / math.sqrt(data.train), 1)))
+
+
+def _rounded(epochs: float) -> float:
+    return float(f"{epochs:.2g}")

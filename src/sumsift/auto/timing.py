@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -11,6 +12,7 @@ from sumsift.models.decoding import Decode
 from sumsift.models.device import choose_device
 from sumsift.models.seq2seq import folder
 from sumsift.models.seq2seq.attention import DocumentIndex
+from sumsift.models.seq2seq.embeddings import add_lost_characters
 from sumsift.models.seq2seq.generation import neutral_config
 from sumsift.models.seq2seq.model import Seq2Seq
 from sumsift.models.seq2seq.network import fastest_network
@@ -46,9 +48,11 @@ class Speed:
 class Stopwatch:
     """A loaded model that times its own steps. They spoil its weights for any other use."""
 
-    def __init__(self, settings: Seq2Seq) -> None:
+    def __init__(self, settings: Seq2Seq, target: Sequence[Path]) -> None:
+        settings.check()
         self._settings = settings
-        self._model, self._subwords = folder.load(settings.pretrained)
+        self._model, subwords = folder.load(settings.pretrained)
+        self._subwords = add_lost_characters(self._model, subwords, target)
         self._model.generation_config = neutral_config(self._model, self._subwords)
         self._optimiser = make_optimiser(self._model, settings)
         self.positions = folder.positions(self._model, "encoder")

@@ -28,6 +28,9 @@ def train(
         ),
     ] = None,
     minutes: Annotated[float, typer.Option(help="About how long to take.")] = 15,
+    refit: Annotated[
+        bool, typer.Option(help="Train the winner again on the held-out pairs too.")
+    ] = True,
     document: Document = None,
     summary: Summary = None,
     id: Id = None,
@@ -43,7 +46,9 @@ def train(
     columns = {"document": document, "summary": summary, "id": id, "split": split}
     own, *others = flags_that_apply([target, *(pool or [])], columns, encoding)
     try:
-        sumsift.train(own, output, pool=others, model=model, minutes=minutes, explain=say)
+        sumsift.train(
+            own, output, pool=others, model=model, minutes=minutes, refit=refit, explain=say
+        )
     except sumsift.RunFailedError as error:
         raise typer.Exit(print_failures(error.failures, output / "failures.log")) from None
     say(f"Use it: sumsift summarize {shlex.quote(str(output))} documents.csv -o summaries.csv")
