@@ -16,6 +16,7 @@ from sumsift.errors import InputError
 from sumsift.storage.files import cached_digest, digest_of_value
 from sumsift.storage.manifest import Recipe, Stats
 from sumsift.storage.store import Artifact, Store
+from sumsift.tasks.reuse import add_alias, stored_equivalent
 from sumsift.tasks.stage import Job, Stage, Stages, is_skipped, skip
 
 Artifacts = Mapping[str, Artifact]  # by the name of their stage
@@ -26,7 +27,9 @@ log = logging.getLogger(__name__)
 
 
 def recipe_of(stage: Stage, artifacts: Artifacts, store: Store) -> Recipe:
-    return _recipe(_as_stored(stage, artifacts, store), artifacts, store)
+    stage = _as_stored(stage, artifacts, store)
+    recipe = _recipe(stage, artifacts, store)
+    return stored_equivalent(recipe, stage, _inputs(stage, artifacts), store)
 
 
 def _as_stored(stage: Stage, artifacts: Artifacts, store: Store) -> Stage:
@@ -54,7 +57,7 @@ def _recipe(stage: Stage, artifacts: Artifacts, store: Store) -> Recipe:
 
 def build(stage: Stage, artifacts: Artifacts, store: Store, rerun: str | None = None) -> Artifact:
     """With the id of a rerun, the stage is built unless that same rerun has built it."""
-    stage = _as_stored(stage, artifacts, store)
+    planned, stage = stage, _as_stored(stage, artifacts, store)
     recipe = _recipe(stage, artifacts, store)
 
     def make(out: Path, checkpoints: Path) -> Stats:
@@ -71,7 +74,8 @@ def build(stage: Stage, artifacts: Artifacts, store: Store, rerun: str | None = 
             raise InputError(f"a file changed while {stage.name} read it. Run the command again.")
         return stats
 
-    artifact = store.obtain(recipe, make, rerun=rerun)
+    artifact = store.obtain(recipe_of(stage, artifacts, store), make, rerun=rerun)
+    add_alias(recipe, planned, _inputs(planned, artifacts), artifact, store)
     if artifact.built_now:
         log.debug("built %s in %.1f s", stage.name, artifact.manifest.seconds)
     return artifact

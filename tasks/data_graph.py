@@ -1,10 +1,11 @@
 """The stages from files to selections, which experiments and `sumsift select` share."""
 
-from collections.abc import Iterator
+import logging
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from sumsift.corpus import generated
-from sumsift.corpus.discovery.parts import list_parts
+from sumsift.corpus.discovery.parts import Part, list_parts, with_checked_splits
 from sumsift.corpus.names import SPLITS
 from sumsift.errors import InputError, suggest
 from sumsift.experiment.data import Corpus, Data
@@ -24,6 +25,8 @@ from sumsift.tasks.actions.selection import (
 )
 from sumsift.tasks.stage import Stages
 
+log = logging.getLogger(__name__)
+
 
 class DataGraph:
     """Adds stages to `stages` as they are asked for. Each method gives the names of stages."""
@@ -34,13 +37,14 @@ class DataGraph:
         self._stages, self._guards = stages, guards
         self._shares = data.split if hold_out else None
         self._places: dict[str, str] = {}  # each file read so far → "target" or "pool"
+        checked = _with_checked_splits(data.target.whole)
         self._given_as = {
             name: split
             for corpus, split in data.target.corpora()
-            for name in self._ingest(corpus, "target")
+            for name in self._ingest(corpus, "target", {} if split else checked)
         }
         self.target = list(self._given_as)
-        self.pool = [name for corpus in data.pool for name in self._ingest(corpus, "pool")]
+        self.pool = [name for corpus in data.pool for name in self._ingest(corpus, "pool", {})]
         if data.pool and not self.pool:
             raise InputError("the pool holds only the target's own files. Give it other corpora.")
 
@@ -130,7 +134,7 @@ class DataGraph:
     def _pool(self) -> dict[str, list[str]]:
         return {"pool": self.pool, "pool_tokens": self.pool_tokens()}
 
-    def _ingest(self, corpus: Corpus, role: str) -> Iterator[str]:
+    def _ingest(self, corpus: Corpus, role: str, checked: Mapping[str, Part]) -> Iterator[str]:
         if corpus.path.startswith(generated.PREFIX):
             if corpus.path not in generated.NAMES:
                 raise InputError(
@@ -140,7 +144,11 @@ class DataGraph:
                 self._free_name(role, "generated"), Synthesise(corpus=corpus.path)
             )
             return
-        for part in list_parts(corpus.path):
+        for listed in list_parts(corpus.path):
+            part = checked.get(listed.location, listed)
+            if part.split not in (None, *SPLITS):
+                log.warning("%s is left out of the target.", part.location)
+                continue
             place = part.location if "://" in part.location else str(Path(part.location).resolve())
             if self._places.get(place) == role:
                 raise InputError(f"{part.location} is in the {role} twice. Name it once.")
@@ -155,3 +163,10 @@ class DataGraph:
         while name in self._stages:
             name += "~"
         return name
+
+
+def _with_checked_splits(target: Sequence[Corpus]) -> dict[str, Part]:
+    """By location. The name of a target's only file splits nothing, so it needs no check."""
+    paths = [corpus.path for corpus in target if not corpus.path.startswith(generated.PREFIX)]
+    parts = [part for path in paths for part in list_parts(path)]
+    return {part.location: part for part in with_checked_splits(parts)} if parts[1:] else {}

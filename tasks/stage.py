@@ -79,6 +79,12 @@ class Action(Component):
     essential: ClassVar[bool] = False
     """Whether its failure ends the run, because every result would be in doubt."""
 
+    earlier_version: ClassVar[int | None] = None
+    """A version whose artifacts stay up to date, where `accepts_earlier` says so."""
+
+    reads_only_text: ClassVar[bool] = False
+    """Whether the sources, ids and splits of its input rows have no effect on its result."""
+
     @property
     def placement(self) -> Placement:
         """The workers that may build it, if the run has any."""
@@ -100,6 +106,10 @@ class Action(Component):
         They go into its key, so they outdate fewer artifacts than a higher `version` would.
         """
         return {}
+
+    def accepts_earlier(self, stats: Stats, inputs: Sequence[Path]) -> bool:
+        """Whether what `earlier_version` built, with these stats and inputs, is still right."""
+        return True
 
     def files(self) -> list[Path]:
         """The user's files that it reads."""

@@ -21,9 +21,9 @@ from pydantic import ValidationError
 from sumsift import progress
 from sumsift.corpus import generated
 from sumsift.corpus.discovery.files import expand_user, would_list
-from sumsift.corpus.discovery.parts import list_parts
+from sumsift.corpus.discovery.parts import list_parts, with_checked_splits
 from sumsift.corpus.ingest import ingest_part, read_table
-from sumsift.corpus.output import check_apart, check_output, write_rows
+from sumsift.corpus.output import check_apart, check_output, output_layout, write_rows
 from sumsift.corpus.profile import profile
 from sumsift.corpus.shards import beside, shards_in, with_all_columns
 from sumsift.disk import naming_full_disk
@@ -127,14 +127,23 @@ def export(
 
 
 @entry_point
-def ingest(corpus: CorpusLike, output: PathLike, *, explain: Explain | None = None) -> int:
+def ingest(
+    corpus: CorpusLike,
+    output: PathLike,
+    *,
+    chat: bool = False,
+    prompt: str | None = None,
+    explain: Explain | None = None,
+) -> int:
     """Stream any supported corpus into one file of records. Returns the number of rows.
 
     `explain`, such as `print`, is called with the columns that were taken and a short profile.
+    `chat` writes chat messages instead, and `prompt` is then their system message.
     """
     source, out = checked(Corpus, corpus), expand_user(output)
     _check(out, [source])
-    parts = list_parts(source.path)
+    layout = output_layout(chat, prompt)
+    parts = with_checked_splits(list_parts(source.path))
     rows, dropped, columns = 0, Counter[str](), {}
     # Beside the output, whose disk has room for it. The system's own folder may be in memory.
     nearest = next(folder for folder in out.absolute().parents if folder.exists())
@@ -154,7 +163,7 @@ def ingest(corpus: CorpusLike, output: PathLike, *, explain: Explain | None = No
         shards = shards_in(folders)
         if explain:
             explain(profile(columns, shards))
-        return write_rows(with_all_columns(shards), out)
+        return write_rows(map(layout, with_all_columns(shards)), out)
 
 
 @entry_point
@@ -168,13 +177,17 @@ def select(
     match: Choice | None = None,
     seed: int = 1,
     guards: Mapping[str, bool] | None = None,
+    chat: bool = False,
+    prompt: str | None = None,
     output: PathLike | None = None,
     explain: Explain | None = None,
 ) -> pl.DataFrame:
     """The `n` chosen rows of the pool, best first, with `score` and `rank`.
 
     `explain`, such as `print`, is called with a text that says why these rows were chosen.
+    `chat` gives them as chat messages, and `prompt` is then their system message.
     """
+    layout = output_layout(chat, prompt)
     selection = checked(Selection, {"n": n, "scorer": scorer, "take": take, "match": match})
     if selection.is_swept:
         raise InputError("n: choosing among sizes needs training. Give one, or run an experiment.")
@@ -196,7 +209,9 @@ def select(
         log.warning(note)
     for note in about_selection("The selection", artifacts[chosen].stats):
         log.info(note)
-    rows = _written(pl.read_parquet(artifacts[chosen].folder / SELECTION, glob=False), output)
+    rows = _written(
+        layout(pl.read_parquet(artifacts[chosen].folder / SELECTION, glob=False)), output
+    )
     if explain:
         explain(as_text(explanation_in(artifacts[chosen].folder)))
     return rows

@@ -1,7 +1,7 @@
 """From the user's files to the target's splits."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, ClassVar
@@ -11,8 +11,9 @@ import pyarrow.parquet as pq
 from pydantic import Field
 
 from sumsift.corpus.discovery.parts import Part
+from sumsift.corpus.discovery.remote import is_remote
 from sumsift.corpus.generated import generate
-from sumsift.corpus.ingest import column_names, count_input_rows, ingest_part, peek
+from sumsift.corpus.ingest import column_names, count_input_rows, has_no_lists, ingest_part, peek
 from sumsift.corpus.names import SPLITS
 from sumsift.corpus.schema import SCHEMA, ReadOptions
 from sumsift.corpus.shards import read_column, read_records, shards_in, write_shards
@@ -30,7 +31,8 @@ from sumsift.tasks.stage import Action, Job, Placement
 
 
 class Ingest(Action):
-    version: ClassVar[int] = 2
+    version: ClassVar[int] = 3  # lists in cells, turns, chats, and doubtful columns and sheets
+    earlier_version: ClassVar[int | None] = 2
     essential: ClassVar[bool] = True
 
     part: Part
@@ -46,6 +48,19 @@ class Ingest(Action):
 
     def identity(self) -> dict[str, Any]:
         return super().identity() | {"part": self.part.identity()}
+
+    def accepts_earlier(self, stats: Stats, inputs: Sequence[Path]) -> bool:
+        part, columns = self.part, stats["columns"]
+        if part.format in ("lines", "texts", "stories"):
+            return True
+        # To look into a remote file would download it at every plan, so it is read once more.
+        if is_remote(part.location) or (part.format == "xlsx" and "split" in columns):
+            return False
+        try:
+            is_same = peek(part, self.reading) == columns
+            return is_same and has_no_lists(part, self.reading, columns.values())
+        except InputError:  # the build will report it
+            return False
 
     def check(self, built: Stats | None) -> None:
         if built:
@@ -78,18 +93,20 @@ class Synthesise(Action):
 class Split(Action):
     """One split of the target. Each is a stage of its own, so a new test row retrains nothing."""
 
+    version: ClassVar[int] = 2  # rows without a split no longer join a held-out one that is given
+    earlier_version: ClassVar[int | None] = 1
     essential: ClassVar[bool] = True
 
     split: str
     given_as: tuple[str | None, ...]  # for each input, the split that the experiment names it for
     shares: Shares | None  # None takes a target without splits whole, as training rows
 
+    def accepts_earlier(self, stats: Stats, inputs: Sequence[Path]) -> bool:
+        labels = self._labels(inputs)
+        return not self.shares or None not in labels or labels <= {None, "train"}
+
     def run(self, job: Job) -> Stats:
-        labels = {
-            label
-            for shard, given_as in self._shards(job)
-            for label in ([given_as] if given_as else _labels(shard))
-        }
+        labels = self._labels(job.inputs["target"])
         if unknown := sorted(labels - {None, *SPLITS}, key=str):
             raise InputError(
                 f"the target has rows of the split '{unknown[0]}'. Call its splits "
@@ -102,7 +119,7 @@ class Split(Action):
         whole_groups = WholeGroups(group_by or "")
 
         def wanted() -> Iterator[pl.DataFrame]:
-            for shard, given_as in self._shards(job):
+            for shard, given_as in self._shards(job.inputs["target"]):
                 rows = read_records(shard)
                 if given_as or not given:
                     rows = rows.with_columns(split=pl.lit(given_as if given else None, pl.String))
@@ -125,13 +142,16 @@ class Split(Action):
             )
         return {"rows": rows, "dropped": dict(dropped)}
 
-    def _shards(self, job: Job) -> Iterator[tuple[Path, str | None]]:
-        for folder, given_as in zip(job.inputs["target"], self.given_as, strict=True):
+    def _shards(self, target: Sequence[Path]) -> Iterator[tuple[Path, str | None]]:
+        for folder, given_as in zip(target, self.given_as, strict=True):
             yield from ((shard, given_as) for shard in shards_in([folder]))
 
-
-def _labels(shard: Path) -> list[str | None]:
-    return read_column(shard, "split").unique().to_list()
+    def _labels(self, target: Sequence[Path]) -> set[str | None]:
+        return {
+            label
+            for shard, given_as in self._shards(target)
+            for label in ([given_as] if given_as else read_column(shard, "split").unique())
+        }
 
 
 def _groups(shard: Path, wanted: str) -> pl.Series:
@@ -139,6 +159,11 @@ def _groups(shard: Path, wanted: str) -> pl.Series:
 
 
 class Sample(Action):
+    """The rows of a split that are evaluated, if `evaluation.limit` is set."""
+
+    version: ClassVar[int] = 2  # by the rows' text, not by their file's name
+    earlier_version: ClassVar[int | None] = 1  # that sample is as fair, and results rest on it
+
     limit: int
 
     def run(self, job: Job) -> Stats:

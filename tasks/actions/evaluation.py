@@ -30,6 +30,10 @@ class Evaluate(Action):
     def placement(self) -> Placement:
         return "gpu" if self.metric.runs_a_model else None
 
+    def fingerprint(self) -> str:
+        """A limit once sampled by the file's name. All systems must move to the new rows alike."""
+        return str(self.version + bool(self.limit))
+
     def run(self, job: Job) -> Stats:
         predictions = pl.read_parquet(job.folder("predictions") / PREDICTIONS)["prediction"]
         rows = read_records(*job.shards("rows")).with_columns(predictions).with_row_index("row")

@@ -92,7 +92,7 @@ class References(Action):
 class Predictions(Action):
     """Summaries that another tool wrote, matched to the split by id."""
 
-    version: ClassVar[int] = 2  # sentence tags are no words
+    version: ClassVar[int] = 2  # sentence tags are no words, and a cell may spell a list
 
     file: PredictionFile
 

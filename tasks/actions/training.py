@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from pydantic import SerializeAsAny
 
@@ -17,6 +17,8 @@ from sumsift.training.data import TrainingData, TrainingJob
 
 
 class Train(Action):
+    reads_only_text: ClassVar[bool] = True
+
     model: SerializeAsAny[Model]
     seed: int
 
@@ -46,6 +48,8 @@ class Trial(Train):
 
 
 class Scst(Action):
+    reads_only_text: ClassVar[bool] = True
+
     scst: system.Scst
     seed: int
 
@@ -64,6 +68,8 @@ class Scst(Action):
 class Pretrained(Action):
     """A model as it is, with no training."""
 
+    reads_only_text: ClassVar[bool] = True
+
     model: SerializeAsAny[Model]
 
     def check(self, built: Stats | None) -> None:
@@ -77,6 +83,9 @@ class Pretrained(Action):
 
 
 class Lead(Action):
+    version: ClassVar[int] = 2  # hard-wrapped and unpunctuated text
+    reads_only_text: ClassVar[bool] = True
+
     sentences: int | None
 
     def run(self, job: Job) -> Stats:

@@ -53,3 +53,35 @@ def test_named_columns_win_and_displace_no_other(save, ingest):
 def test_refusals_name_the_columns_and_the_fix(columns_of, row, named, message):
     with pytest.raises(InputError, match=message):
         columns_of(row, **named)
+
+
+ANSWER = "The gist of it."
+ALPACA = {"input": LONG, "output": ANSWER, "text": f"### Text\n{LONG}\n### Answer\n{ANSWER}</s>"}
+
+
+@pytest.mark.parametrize(
+    ("row", "right", "message"),
+    [
+        (ALPACA, "input", "'text' ends with its own summary, and holds 'input'"),
+        ({"doc": "News", "original": LONG, "summary": ANSWER}, "original", "'original' holds far"),
+    ],
+)
+def test_a_usual_name_with_the_wrong_text_is_refused(columns_of, row, right, message):
+    with pytest.raises(InputError, match=f"{message}.*--document-column"):
+        columns_of(row)
+    assert columns_of(row, document=right)["document"] == right
+
+
+@pytest.mark.parametrize(
+    ("row", "warning"),
+    [
+        ({"text": f"{LONG} {ANSWER}", "summary": ANSWER}, "ends with its own summary"),
+        ({"doc": "News", "original": LONG}, "'original' holds far more text"),
+        ({"text": f"{ANSWER} {LONG}", "lead": LONG, "summary": ANSWER}, ""),
+        ({"text": "A tweet", "url": "https://example.org/" + "a" * 99, "summary": ANSWER}, ""),
+    ],
+)
+def test_a_doubt_is_only_told(columns_of, caplog, row, warning):
+    assert columns_of(row)["document"] == next(iter(row))
+    assert warning in caplog.text
+    assert bool(warning) == bool(caplog.text)

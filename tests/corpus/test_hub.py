@@ -9,6 +9,7 @@ from urllib.parse import unquote, urlsplit
 
 import pytest
 from huggingface_hub import constants
+from huggingface_hub.utils import _cache_assets
 
 from sumsift.corpus.discovery.parts import list_parts
 from sumsift.errors import InputError
@@ -32,9 +33,14 @@ class Hub(BaseHTTPRequestHandler):
         if (file := path.removeprefix(f"/datasets/acme/news/resolve/{COMMIT}/")) in FILES:
             tag = hashlib.sha1(FILES[file]).hexdigest()
             return self.answer(200, FILES[file], {"ETag": tag, "X-Repo-Commit": COMMIT})
+        if path == f"/api/datasets/acme/news/tree/{COMMIT}":
+            tree = [{"type": "file", "path": f, "size": 1, "oid": "0"} for f in FILES]
+            tree.append({"type": "directory", "path": "data", "oid": "0"})
+            return self.answer(200, json.dumps(tree).encode(), {})
         revision = path.removeprefix("/api/datasets/acme/news/revision/")
         if revision in ("main", "refs/convert/parquet", COMMIT):
-            info = {"id": "acme/news", "sha": COMMIT, "siblings": [{"rfilename": f} for f in FILES]}
+            # The Hub cuts this list short.
+            info = {"id": "acme/news", "sha": COMMIT, "siblings": [{"rfilename": "README.md"}]}
             return self.answer(200, json.dumps(info).encode(), {})
         code = "RepoNotFound" if revision == path else "RevisionNotFound"
         return self.answer(404, b"", {"X-Error-Code": code})
@@ -72,6 +78,7 @@ def hub(monkeypatch, tmp_path):
         monkeypatch.setattr(constants, "ENDPOINT", endpoint)
         monkeypatch.setattr(socket, "getaddrinfo", only(server.server_address))
         monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
+        monkeypatch.setattr(_cache_assets, "HF_ASSETS_CACHE", tmp_path / "assets")
         monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
         monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", True)
         monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
@@ -114,3 +121,23 @@ def test_a_file_is_downloaded_once(hub, pairs_in):
 def test_refusals(hub, address, message):
     with pytest.raises(InputError, match=message):
         list_parts(f"hf://datasets/{address}")
+
+
+@pytest.mark.parametrize(
+    ("pattern", "names"),
+    [
+        ("**/*.csv", ["news/data/test"]),
+        ("data/tr*", ["data/train-00000"]),
+        ("d*", ["news/data/test", "news/data/train-00000"]),
+    ],
+)
+def test_patterns(hub, pattern, names):
+    assert [part.name for part in list_parts(f"hf://datasets/acme/news@main/{pattern}")] == names
+
+
+@pytest.mark.parametrize("path", ["", "/data/test.csv"])
+def test_a_commit_that_was_read_needs_no_network(hub, whole, path):
+    rows = whole(f"hf://datasets/acme/news@{COMMIT}{path}")
+    hub.asked.clear()
+    assert whole(f"hf://datasets/acme/news@{COMMIT}{path}").equals(rows)
+    assert not hub.asked

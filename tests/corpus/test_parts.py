@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from sumsift.corpus.discovery.parts import list_parts
+from sumsift.corpus.discovery.parts import list_parts, with_checked_splits
 from sumsift.errors import InputError
 
 
@@ -83,3 +83,30 @@ def test_listing_imports_nothing_heavy():
     code = "import sys, sumsift.corpus.discovery.parts; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"polars", "pyarrow", "huggingface_hub", "chardet"} & set(modules)
+
+
+@pytest.mark.parametrize(
+    ("splits", "warning"),
+    [
+        ({"blood_test_notes": None}, ""),
+        ({"blood_test_notes": None, "train": "train"}, "is not taken for the test split"),
+        ({"ca_test": "ca_test", "test": "test", "train": "train"}, "is kept apart"),
+        (
+            {"ca_test_data": "ca_test_data", "us_test_data": "test", "us_train_data": "train"},
+            "apart",
+        ),
+        ({"blood_test": "test", "notes": None}, "is taken for the test split"),
+        ({"a_test_b": "test", "a_train_b": "train"}, ""),
+        ({"notes": None, "notes_test": "test"}, ""),
+        ({"final_test": "test", "train": "train", "train_extra": "train"}, ""),
+        ({"test-00000-of-00002": "test", "test-00001-of-00002": "test"}, ""),
+        ({"test/blood_notes": "test", "train/a": "train"}, ""),
+    ],
+)
+def test_a_name_is_judged_beside_the_others(save, tmp_path, caplog, splits, warning):
+    for name in splits:
+        save(f"c/{name}.csv", "")
+    parts = with_checked_splits(list_parts(str(tmp_path / "c")))
+    assert {part.name.removeprefix("c/"): part.split for part in parts} == splits
+    assert warning in caplog.text
+    assert bool(warning) == bool(caplog.text)

@@ -5,13 +5,17 @@ import json
 from contextlib import suppress
 from unittest.mock import patch
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+import sumsift
+from sumsift.corpus.ingest import read_table
 from sumsift.corpus.readers import jsonl
+from sumsift.corpus.schema import PredictionReadOptions
 from sumsift.errors import InputError
 
 quick = settings(
@@ -111,7 +115,9 @@ values = st.recursive(
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(texts, inner, max_size=2),
     max_leaves=3,
 )
-keys = st.sampled_from(["id", "summary", "source", "split", "references", "input", "", "*", "x"])
+keys = st.sampled_from(
+    ["id", "summary", "source", "split", "references", "input", "messages", "", "*", "x"]
+)
 
 
 @quick
@@ -134,3 +140,42 @@ def test_any_bytes_are_read_or_refused(save, ingest, extension, tail):
     with suppress(InputError):
         rows, stats = ingest(save(f"a.{extension}", start + tail))
         assert rows.height == stats.rows
+
+
+@quick
+@given(corpora, st.none() | texts, st.sampled_from(["jsonl", "parquet", "csv"]))
+def test_chat_data_that_is_written_reads_back(save, tmp_path, pairs_in, pairs, prompt, extension):
+    path = save("a.jsonl", [{"document": d, "summary": s} for d, s in pairs])
+    sumsift.ingest(path, out := tmp_path / f"chat.{extension}", chat=True, prompt=prompt)
+    assert pairs_in(out) == pairs
+
+
+@quick
+@given(corpora, st.booleans())
+def test_turns_at_a_dotted_path(save, pairs_in, turns, as_parquet):
+    said = [{"speaker": f"No {speaker}", "text": text} for speaker, text in turns]
+    rows = [{"data": {"said": said, "gist": turns[0][0]}}]
+    path = save("a.parquet", pl.DataFrame(rows)) if as_parquet else save("a.jsonl", rows)
+    lines = "\n".join(f"No {speaker}: {text}" for speaker, text in turns)
+    assert pairs_in(path, document="data.said", summary="data.gist") == [(lines, turns[0][0])]
+
+
+@quick
+@given(
+    st.lists(prose, min_size=1, max_size=4),
+    st.sampled_from([json.dumps, str, lambda items: str(np.array(items, object))]),
+)
+def test_a_list_in_a_csv_cell(save, ingest, items, spell):
+    text = io.StringIO()
+    csv.writer(text).writerows([("text", "references"), ("Rain", spell(items))])
+    rows, _ = ingest(save("a.csv", text.getvalue()))
+    assert rows.select("summary", "references").rows() == [(items[0], items[1:])]
+
+
+@quick
+@given(corpora)
+def test_predictions_and_references_as_lines(save, pairs):
+    pairs = [tuple(text.replace("\n", "").strip() for text in pair) for pair in pairs]
+    path, references = (save(f"{n}.txt", "\n".join(pair[n] for pair in pairs)) for n in (0, 1))
+    options = PredictionReadOptions(references_file=references, encoding="utf-8")
+    assert read_table(str(path), options, required=[])["prediction", "summary"].rows() == pairs

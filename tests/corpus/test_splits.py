@@ -7,7 +7,9 @@ from sumsift.corpus.splits import Shares, assign_splits, sample
 def rows(count, split=None):
     ids = [str(number) for number in range(count)]
     frame = pl.DataFrame({"id": ids, "document": [f"Text number {id}." for id in ids]})
-    return frame.with_columns(source=pl.lit("s"), split=pl.lit(split, pl.String))
+    return frame.with_columns(
+        summary=pl.lit("Gist"), source=pl.lit("s"), split=pl.lit(split, pl.String)
+    )
 
 
 def test_adding_rows_moves_no_old_one():
@@ -45,3 +47,14 @@ def test_a_smaller_sample_lies_within_a_larger_one():
     small, large = (set(sample(rows(100), limit)["id"]) for limit in (10, 40))
     assert (len(small), len(large)) == (10, 40)
     assert small < large
+
+
+def test_rows_without_a_split_do_not_join_one_that_is_given():
+    splits = assign_splits(pl.concat([rows(300), rows(30, "test")]), {"test"}, Shares())
+    assert set(splits.head(300)) == {"train", "validation"}
+    assert set(splits.tail(30)) == {"test"}
+
+
+def test_a_sample_depends_on_the_text_alone():
+    renamed = rows(100).with_columns(source=pl.lit("other"), id="x" + pl.col("id"))
+    assert sample(renamed, 10)["document"].equals(sample(rows(100), 10)["document"])

@@ -1,7 +1,7 @@
 import pytest
 
 from sumsift.corpus.ingest import read_table
-from sumsift.corpus.schema import ReadOptions
+from sumsift.corpus.schema import PredictionReadOptions, ReadOptions
 from sumsift.errors import InputError
 
 
@@ -34,3 +34,24 @@ def test_a_missing_role_is_refused(save):
     path = save("a.csv", "summary,mine\nA,B\n")
     with pytest.raises(InputError, match=r"no prediction column.*'mine'.*--prediction-column"):
         read_table(str(path), ReadOptions(), required=["prediction"])
+
+
+def test_predictions_and_references_as_files_of_lines(save):
+    path = str(save("hypotheses.txt", "Rain, then sun\n\nSnow\n"))
+    references = [save("a.ref", "A\nB\nC\n"), save("b.ref", "D\n\nE")]
+    options = PredictionReadOptions(references_file=references)
+    assert read_table(path, options, required=["prediction", "summary"]).rows() == [
+        ("1", "A", ["D"], "Rain, then sun"),
+        ("2", "B", [], ""),
+        ("3", "C", ["E"], "Snow"),
+    ]
+    with pytest.raises(InputError, match="--documents-file"):
+        read_table(path, options, required=["document"])
+    with pytest.raises(InputError, match=r"has 3 lines, but .*c\.ref has 1"):
+        read_table(path, PredictionReadOptions(references_file=save("c.ref", "A\n")), required=[])
+
+
+@pytest.mark.parametrize("lines", ["Rain\nSnow\n", "Rain, sun\nSnow\n", "Rain, sun\nSnow, ice\n"])
+def test_a_file_of_lines_alone_is_told_the_flag(save, lines):
+    with pytest.raises(InputError, match="--references-file"):
+        read_table(str(save("a.txt", lines)), PredictionReadOptions(), required=["prediction"])

@@ -30,6 +30,7 @@ OUTDATED = {
     "evaluate/*": "sentence tags were words, and a summary without a word had scores",
     "generate/outside/*": "sentence tags counted in a summary's length",
     "generate/references/*": "sentence tags counted in a summary's length",
+    "train/lead": "it took each line of hard-wrapped text for a sentence",
 }
 
 # The systems whose models, predictions or figures may differ: name → what was wrong.

@@ -23,6 +23,15 @@ Summary = Annotated[str | None, _column("summary")]
 Id = Annotated[str | None, _column("id")]
 Split = Annotated[str | None, _column("split")]
 Encoding = Annotated[str | None, typer.Option(help="Of text files, such as cp1252.")]
+SummaryList = Annotated[
+    str | None,
+    typer.Option(
+        metavar="KIND",
+        help="What a list of summaries is: references, sentences (of one summary), or text.",
+    ),
+]
+Chat = Annotated[bool, typer.Option("--chat", help="Write chat messages, as for TRL or Axolotl.")]
+Prompt = Annotated[str | None, typer.Option(help="With --chat, the system message.")]
 
 _SETTINGS = "a name, module:Class, or settings such as"
 
@@ -36,10 +45,14 @@ def ingest(
     id: Id = None,
     split: Split = None,
     encoding: Encoding = None,
+    summary_list: SummaryList = None,
+    chat: Chat = False,
+    prompt: Prompt = None,
 ) -> None:
     """Turn a file, a folder or a quoted pattern into one file of records, and describe it."""
     columns = {"document": document, "summary": summary, "id": id, "split": split}
-    rows = sumsift.ingest({"path": path, "encoding": encoding, **columns}, output, explain=say)
+    corpus = {"path": path, "encoding": encoding, "summary_list": summary_list, **columns}
+    rows = sumsift.ingest(corpus, output, chat=chat, prompt=prompt, explain=say)
     say(f"Wrote {rows:,} rows to {output}.")
 
 
@@ -73,6 +86,9 @@ def select(
     id: Id = None,
     split: Split = None,
     encoding: Encoding = None,
+    summary_list: SummaryList = None,
+    chat: Chat = False,
+    prompt: Prompt = None,
 ) -> None:
     """Choose the rows of a pool that suit a target, best first, and say why.
 
@@ -83,6 +99,7 @@ def select(
 
     columns = {"document": document, "summary": summary, "id": id, "split": split}
     corpora = flags_that_apply([target, *pool], columns, encoding)
+    corpora = [corpus | {"summary_list": summary_list} for corpus in corpora]
     rows = sumsift.select(
         corpora[1:],
         corpora[0],
@@ -96,6 +113,8 @@ def select(
             "duplicates": not keep_duplicates,
             "overlap": not ignore_overlap,
         },
+        chat=chat,
+        prompt=prompt,
         output=output,
         explain=lambda text: say(text + "\n"),
     )
@@ -120,13 +139,23 @@ def score(
     summary: Summary = None,
     id: Id = None,
     encoding: Encoding = None,
+    summary_list: SummaryList = None,
+    references_file: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="A reference on each line, if FILE has a prediction on each. May be repeated."
+        ),
+    ] = None,
+    documents_file: Annotated[str | None, typer.Option(help="Likewise, the documents.")] = None,
 ) -> None:
     """Add each metric's scores to a file of predictions."""
     from sumsift.evaluation.metric import metric_of, output_names
 
     metrics = [metric_of(_component(given)) for given in metric or ["rouge"]]
     columns = {"prediction": prediction, "document": document, "summary": summary, "id": id}
-    rows = sumsift.score({"path": file, "encoding": encoding, **columns}, metrics, output=output)
+    files = {"path": file, "references_file": references_file, "documents_file": documents_file}
+    options = {"encoding": encoding, "summary_list": summary_list}
+    rows = sumsift.score(files | options | columns, metrics, output=output)
     for name in (name for each in metrics for name in output_names(each).values()):
         mean, undefined = rows[name].mean(), rows[name].null_count()
         value = "–" if mean is None else format(mean, ".4f")

@@ -1,37 +1,152 @@
 """Turn a file's columns into the fields of the record. No row is dropped here."""
 
-import json
 from collections.abc import Collection
-from contextlib import suppress
+from dataclasses import dataclass
 
 import polars as pl
 
-from sumsift.corpus.names import plain
+from sumsift.corpus import nested
+from sumsift.corpus.names import DIALOGUE_NAMES, plain
 from sumsift.corpus.readers.base import TEXTS, as_flat, as_text
+from sumsift.corpus.schema import SummaryList
 from sumsift.errors import InputError
 
 # A list of such a name holds the sentences of one summary, not alternatives to each other.
 _IN_SENTENCES = ("highlights", "abstract", "abstracttext")
+_PLURAL = ("references", "summaries")
+_SPEAKER = r"^\s*(\[[^\]\n]{1,40}\]:?\s|[^\s:]+( [^\s:]+){0,2} ?(:\s|：))"
 
 
-def to_fields(
-    frame: pl.DataFrame, columns: dict[str, str], reserved: Collection[str]
-) -> pl.DataFrame:
-    """A column for each role in `columns`, then the extra ones, which avoid `reserved` names."""
-    fields = {
-        role: label(frame[name]) if role in ("id", "source", "split") else _prose(frame[name])
-        for role, name in columns.items()
-        if not role.startswith(("summary", "references"))
-    }
-    if "summary" in columns:
-        fields["summary"], fields["references"] = _summaries(frame, columns)
-    extras = [name for name in frame.columns if name not in columns.values()]
-    for name in extras:
-        free = name.replace("\0", "") or "unnamed"  # Arrow cannot hold a NUL in a name
-        while free in reserved or free in fields or (free != name and free in extras):
-            free = f"original_{free}"
-        fields[free] = as_flat(frame[name])
-    return pl.DataFrame(fields)
+@dataclass(frozen=True)
+class Fields:
+    """How the columns of one file become fields."""
+
+    columns: dict[str, str]  # role -> column or dotted path. Chat messages have two roles.
+    place: str
+    has_text_cells: bool  # as in CSV, where a list can only be spelt out
+    summary_list: SummaryList | None
+
+    def of(self, frame: pl.DataFrame, reserved: Collection[str]) -> pl.DataFrame:
+        """A column for each role, then the extra ones, which avoid `reserved` names."""
+        fields = {
+            role: self.field(frame, role)
+            for role in self.columns
+            if not role.startswith(("summary", "references"))
+        }
+        if "summary" in self.columns:
+            fields["summary"], fields["references"] = self.summaries(frame)
+        extras = [name for name in frame.columns if name not in self.columns.values()]
+        for name in extras:
+            free = name.replace("\0", "") or "unnamed"  # Arrow cannot hold a NUL in a name
+            while free in reserved or free in fields or (free != name and free in extras):
+                free = f"original_{free}"
+            fields[free] = as_flat(frame[name])
+        return pl.DataFrame(fields)
+
+    def field(self, frame: pl.DataFrame, role: str) -> pl.Series:
+        if role in ("id", "source", "split"):
+            return label(column_at(frame, self.columns[role]))
+        column = self.texts(frame, role)
+        if column.dtype != TEXTS:
+            return column
+        # Sentences run on. The turns of a dialogue take a line each.
+        if plain(column.name.rpartition(".")[2]) in DIALOGUE_NAMES:
+            return column.list.join("\n")
+        speakers = column.list.eval(pl.element().str.contains(_SPEAKER)).list.sum()
+        is_dialogue = (speakers > 1) & (2 * speakers >= column.list.len())
+        return column.list.join("\n").zip_with(is_dialogue.fill_null(False), column.list.join(" "))
+
+    def summaries(self, frame: pl.DataFrame) -> tuple[pl.Series, pl.Series]:
+        """The first summary of each row, and its others."""
+        first, others = self.texts(frame, "summary"), no_references(frame.height)
+        if first.dtype == TEXTS and self._are_sentences(first.name):
+            first = first.list.join("\n")
+        elif first.dtype == TEXTS or plain(first.name) in _PLURAL:
+            every = _alternatives(first)
+            first, others = every.list.first(), every.list.slice(1)
+        further = [role for role in self.columns if role.startswith(("summary ", "references"))]
+        for role in further:
+            texts = self.texts(frame, role)
+            if texts.dtype == TEXTS and role != "references" and self._are_sentences(texts.name):
+                texts = texts.list.join("\n")
+            others = others.list.concat(_alternatives(texts))
+        if further:  # a row without the first may still have the others
+            is_given = pl.select(has_text(pl.lit(first))).to_series()
+            first = first.zip_with(is_given, others.list.first())
+            others = others.zip_with(is_given, others.list.slice(1))
+        return first, others
+
+    def texts(self, frame: pl.DataFrame, role: str) -> pl.Series:
+        """The role's column, as texts or as lists of texts."""
+        name = self.columns[role]
+        column = column_at(frame, name)
+        is_chat = name == self.columns.get("document") == self.columns.get("summary")
+        if is_chat or self._may_spell_lists(role):
+            column = nested.with_lists(column)
+        if holds_lists_of_texts(column):
+            return column.cast(TEXTS)
+        if column.dtype.is_nested():
+            return self._flattened(column, role, is_chat).alias(name)
+        if column.dtype == pl.Binary:
+            try:
+                return column.cast(pl.String)
+            except pl.exceptions.PolarsError:
+                raise InputError(
+                    f"{self.place}: the column '{name}' holds bytes that are not UTF-8 text. "
+                    "Decode them, and write the file again."
+                ) from None
+        return as_text(column.fill_nan(None) if column.dtype.is_float() else column).alias(name)
+
+    def is_ambiguous_list(self, frame: pl.DataFrame) -> bool:
+        """Whether lists are taken for references, though they could be a summary's sentences."""
+        name = self.columns["summary"]
+        if self.summary_list or plain(name) in _PLURAL or self._are_sentences(name):
+            return False
+        column = self.texts(frame, "summary")
+        return column.dtype == TEXTS and bool((column.list.len() > 1).any())
+
+    def _are_sentences(self, name: str) -> bool:
+        if self.summary_list:
+            return self.summary_list == "sentences"
+        return plain(name.rpartition(".")[2]) in _IN_SENTENCES
+
+    def _may_spell_lists(self, role: str) -> bool:
+        if self.summary_list == "text":
+            return False
+        is_listed = role == "references" or role.startswith("summary ")
+        is_asked = role == "summary" and bool(self.summary_list)
+        is_plural = role == "summary" and plain(self.columns[role]) in _PLURAL
+        return self.has_text_cells or is_listed or is_asked or is_plural
+
+    def _flattened(self, column: pl.Series, role: str, is_chat: bool) -> pl.Series:
+        values = nested.values_of(column)
+        for row, value in enumerate(values):
+            if turns := nested.turns_of(value):
+                turns = nested.split_chat(turns)[role == "summary"] if is_chat else turns
+                values[row] = nested.dialogue(turns)
+            elif turns is not None:
+                values[row] = None
+            elif not nested.is_flat(value):
+                path = next(nested.text_paths(value, column.name), f"{column.name}.FIELD")
+                role = role.split()[0].replace("references", "summary")
+                raise InputError(
+                    f"{self.place}: the column '{column.name}' holds nested values that are "
+                    f"neither texts nor turns. Name the {role} within them by its path, as in "
+                    f"--{role}-column '{path[:80]}' (`{role}:` beside `path:` in an experiment)."
+                )
+        return nested.column_of(values)
+
+
+def column_at(frame: pl.DataFrame, name: str) -> pl.Series:
+    """The column of that name, or else the values at that dotted path."""
+    found = frame[name] if name in frame.columns else nested.at_path(frame, name)
+    assert found is not None  # all batches of a file have the columns of the first
+    return found
+
+
+def holds_lists_of_texts(column: pl.Series) -> bool:
+    dtype = column.dtype
+    return isinstance(dtype, pl.List | pl.Array) and dtype.inner in (pl.String, pl.Null)
 
 
 def has_text(text: pl.Expr) -> pl.Expr:
@@ -46,55 +161,11 @@ def label(column: pl.Series) -> pl.Series:
     return pl.select(pl.when(has_text(pl.lit(text))).then(text)).to_series()
 
 
-def _prose(column: pl.Series) -> pl.Series:
-    if column.dtype.is_nested():
-        return column.cast(TEXTS).list.join(" ")
-    if column.dtype == pl.Binary:
-        try:
-            return column.cast(pl.String)
-        except pl.exceptions.PolarsError:
-            raise InputError(
-                f"The column '{column.name}' holds bytes that are not UTF-8 text. "
-                "Decode them, and write the file again."
-            ) from None
-    return as_text(column.fill_nan(None) if column.dtype.is_float() else column)
-
-
-def _summaries(frame: pl.DataFrame, columns: dict[str, str]) -> tuple[pl.Series, pl.Series]:
-    """The first summary of each row, and its others."""
-    given = frame[columns["summary"]]
-    if plain(given.name) in _IN_SENTENCES and given.dtype.is_nested():
-        given = given.cast(TEXTS).list.join("\n")
-    if given.dtype.is_nested() or plain(given.name) in ("references", "summaries"):
-        every = _alternatives(given)
-        first, others = every.list.first(), every.list.slice(1)
-    else:
-        first, others = _prose(given), no_references(frame.height)
-    further = [name for role, name in columns.items() if role.startswith(("summary ", "refer"))]
-    for name in further:
-        others = others.list.concat(_alternatives(frame[name]))
-    if further:  # a row without the first may still have the others
-        is_given = pl.select(has_text(pl.lit(first))).to_series()
-        first = first.zip_with(is_given, others.list.first())
-        others = others.zip_with(is_given, others.list.slice(1))
-    return first, others
-
-
 def no_references(rows: int) -> pl.Series:
     return pl.Series("references", [[]], TEXTS).new_from_index(0, rows)
 
 
 def _alternatives(column: pl.Series) -> pl.Series:
-    if not column.dtype.is_nested():
-        column = pl.Series([_listed(cell) for cell in as_text(column)], dtype=TEXTS)
-    texts = column.cast(TEXTS).fill_null(no_references(len(column)))
-    return texts.list.filter(has_text(pl.element()))
-
-
-def _listed(cell: str | None) -> list[str | None]:
-    """A CSV file holds several references as a JSON list."""
-    with suppress(ValueError, RecursionError):
-        value = json.loads(cell or "")
-        if isinstance(value, list) and all(isinstance(item, str) for item in value):
-            return value
-    return [cell]
+    if column.dtype != TEXTS:
+        column = pl.Series([[cell] for cell in column], dtype=TEXTS)
+    return column.fill_null(no_references(len(column))).list.filter(has_text(pl.element()))

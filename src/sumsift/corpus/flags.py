@@ -19,7 +19,7 @@ def flags_that_apply(
     paths: Sequence[str], names: Mapping[str, str | None], encoding: str | None
 ) -> list[Given]:
     """Each corpus with those of the column names (by role) that it has, and the encoding unless
-    it is in UTF-8. A name that none has goes to the first, whose reading then reports it.
+    it is in UTF-8. A name that none has goes to the first, which reports it when it is read.
     """
     corpora: list[Given] = [{"path": path} for path in paths]
     headers = []
@@ -30,14 +30,18 @@ def flags_that_apply(
         if any(names.values()):
             # The names help to find a header that has no usual one.
             options = ReadOptions.model_validate({**names, "encoding": corpus.get("encoding")})
-            headers.append(set(map(plain, column_names(parts[0], options))))
+            headers.append(column_names(parts[0], options))
     for role, name in names.items():
         having = corpora
         if name:
-            having = list(compress(corpora, (plain(name) in h for h in headers))) or corpora[:1]
+            having = list(compress(corpora, (_has(h, name) for h in headers))) or corpora[:1]
         for corpus in having:
             corpus[role] = name
     return corpora
+
+
+def _has(columns: Sequence[str], name: str) -> bool:
+    return any(plain(name) == plain(column) or name.startswith(f"{column}.") for column in columns)
 
 
 def _is_in_utf8(parts: Sequence[Part]) -> bool:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -12,13 +12,17 @@ import polars as pl
 from numpy.typing import NDArray
 
 from sumsift import progress
+from sumsift.corpus import nested
 from sumsift.corpus.columns import choose_columns
+from sumsift.corpus.discovery.files import expand_user, known_format
+from sumsift.corpus.discovery.layouts import is_plain_text
 from sumsift.corpus.discovery.parts import Part, list_parts
-from sumsift.corpus.fields import has_text, no_references, to_fields
+from sumsift.corpus.fields import Fields, has_text, no_references
 from sumsift.corpus.names import SPLIT_SPELLINGS
 from sumsift.corpus.readers import columnar, local_files, read_frames
-from sumsift.corpus.readers.base import BATCH_ROWS, IrregularError
-from sumsift.corpus.schema import SCHEMA, ReadOptions
+from sumsift.corpus.readers.base import BATCH_ROWS, TEXTS, IrregularError, as_text
+from sumsift.corpus.readers.plain import read_line_files
+from sumsift.corpus.schema import SCHEMA, PredictionReadOptions, ReadOptions
 from sumsift.corpus.shards import stacked, write_shards
 from sumsift.errors import InputError
 
@@ -41,7 +45,14 @@ class Ingested:
 
 def peek(part: Part, options: ReadOptions) -> dict[str, str]:
     """Role -> the column taken for it, from the start of the part."""
-    return _columns(next(read_frames(part, options, BATCH_ROWS)), part, options)
+    return _fields(next(read_frames(part, options, BATCH_ROWS)), part, options).columns
+
+
+def has_no_lists(part: Part, options: ReadOptions, columns: Collection[str] | None = None) -> bool:
+    """Whether its first rows hold no list, nor text that spells one, in these columns or in any."""
+    start = next(read_frames(part, options, BATCH_ROWS))
+    cells = (as_text(column) for column in start if columns is None or column.name in columns)
+    return not any((c.str.contains(nested.LIST_START) & (c != "[]")).any() for c in cells)
 
 
 def column_names(part: Part, options: ReadOptions) -> list[str]:
@@ -65,27 +76,25 @@ def ingest_part(part: Part, options: ReadOptions, out: Path) -> Ingested:
 def _ingest(part: Part, options: ReadOptions, out: Path, *, fast_path: bool) -> Ingested:
     frames = read_frames(part, options, fast_path=fast_path)
     start = next(frames)
-    columns = _columns(start, part, options)
+    fields = _fields(start, part, options)
     # A column of summaries may be empty throughout, which only a pass of its own can show.
-    has_summaries = "summary" in columns and (
-        _any_summary([start], columns)
-        or _any_summary(read_frames(part, options, fast_path=fast_path), columns)
+    has_summaries = "summary" in fields.columns and (
+        _any_summary([start], fields)
+        or _any_summary(read_frames(part, options, fast_path=fast_path), fields)
     )
-    clean = _Cleaner(part, columns, has_summaries)
+    clean = _Cleaner(part, fields, has_summaries)
     with progress.bar("rows", _rows_listed(part, options)) as advance:
         rows = write_shards(map(clean, _reported(chain([start], frames), advance)), out)
-    return Ingested(rows, dict(sorted(clean.dropped.items())), columns, has_summaries)
+    return Ingested(rows, dict(sorted(clean.dropped.items())), fields.columns, has_summaries)
 
 
-def _columns(start: pl.DataFrame, part: Part, options: ReadOptions) -> dict[str, str]:
-    return choose_columns(start, options, _ROLES, ["document"], part.location)
+def _fields(start: pl.DataFrame, part: Part, options: ReadOptions) -> Fields:
+    return choose_columns(start, part, options, _ROLES, ["document"])
 
 
-def _any_summary(frames: Iterable[pl.DataFrame], columns: dict[str, str]) -> bool:
-    own = {role: name for role, name in columns.items() if role.startswith("summary")}
-    only = (pl.DataFrame([frame[name] for name in own.values()]) for frame in frames)
-    summaries = (to_fields(frame, own, ()) for frame in only)
-    return any(rows.select(has_text(pl.col("summary")).any()).item() for rows in summaries)
+def _any_summary(frames: Iterable[pl.DataFrame], fields: Fields) -> bool:
+    summaries = (fields.summaries(frame)[0] for frame in frames)
+    return any(pl.select(has_text(pl.lit(texts)).any()).item() for texts in summaries)
 
 
 def _rows_listed(part: Part, options: ReadOptions) -> int | None:
@@ -109,8 +118,12 @@ def read_table(path: str, options: ReadOptions, *, required: Sequence[str]) -> p
     `id` is always there, made from the row number (from 1) where the file gives none.
     `references` is there whenever `summary` is. The file's other columns follow.
     """
-    tables = [_read_part(part, options, required) for part in list_parts(path)]
-    rows = stacked(tables)
+    if isinstance(options, PredictionReadOptions) and (
+        options.references_file or options.documents_file
+    ):
+        rows = _read_line_files(path, options, required)
+    else:
+        rows = stacked(_read_part(part, options, required) for part in list_parts(path))
     numbers = pl.int_range(1, pl.len() + 1).cast(pl.String)
     rows = rows.with_columns(id=pl.coalesce("id", numbers) if "id" in rows.columns else numbers)
     return rows.select(*(role for role in _ORDER if role in rows.columns), pl.exclude(_ORDER))
@@ -118,25 +131,52 @@ def read_table(path: str, options: ReadOptions, *, required: Sequence[str]) -> p
 
 def _read_part(part: Part, options: ReadOptions, required: Sequence[str]) -> pl.DataFrame:
     frame = pl.concat(read_frames(part, options))
-    columns = choose_columns(frame, options, _TABLE_ROLES, required, part.location)
-    if "summary" not in columns:
-        columns.pop("references", None)
-    filled = frame.filter(pl.any_horizontal(pl.all().is_not_null()))
-    return to_fields(filled, columns, _ORDER)
+    fields = choose_columns(frame, part, options, _TABLE_ROLES, required)
+    return fields.of(frame.filter(pl.any_horizontal(pl.all().is_not_null())), _ORDER)
+
+
+def _read_line_files(
+    path: str, options: PredictionReadOptions, required: Sequence[str]
+) -> pl.DataFrame:
+    """Predictions, references and documents, each with one text on a line of its own file."""
+    references = options.references_file
+    documents = [options.documents_file] if options.documents_file else []
+    if "id" in required:
+        raise InputError(f"{path}: plain lines have no ids. Give a table of id and prediction.")
+    for role, files, flag in [
+        ("summary", references, "references"),
+        ("document", documents, "documents"),
+    ]:
+        if role in required and not files:
+            raise InputError(f"these metrics need {flag} too. Give them with --{flag}-file.")
+    files_read = [expand_user(file) for file in (path, *references, *documents)]
+    for file in files_read:
+        if known_format(file) and not is_plain_text(file):
+            raise InputError(f"{file} is not plain text with a text on each line, such as .txt.")
+    rows = read_line_files(files_read, options.encoding)
+    table = {"prediction": pl.Series([row[0] for row in rows], dtype=pl.String)}
+    if references:
+        every = pl.Series(
+            [list(filter(None, row[1 : 1 + len(references)])) for row in rows], dtype=TEXTS
+        )
+        table |= {"summary": every.list.first(), "references": every.list.slice(1)}
+    if documents:
+        table["document"] = pl.Series([row[-1] for row in rows], dtype=pl.String)
+    return pl.DataFrame(table)
 
 
 class _Cleaner:
     """Cleans the batches of one part, in order."""
 
-    def __init__(self, part: Part, columns: dict[str, str], has_summaries: bool) -> None:
+    def __init__(self, part: Part, fields: Fields, has_summaries: bool) -> None:
         self.part = part
-        self.columns = columns
+        self.fields = fields
         self.has_summaries = has_summaries
         self.dropped: Counter[str] = Counter()
         self._seen = _SeenRows()
 
     def __call__(self, frame: pl.DataFrame) -> pl.DataFrame:
-        rows = self._complete(to_fields(frame, self.columns, SCHEMA.names))
+        rows = self._complete(self.fields.of(frame, SCHEMA.names))
         rows = self._keep(rows, pl.col("document").str.contains(r"[\p{L}\p{N}]"), NO_DOCUMENT)
         if self.has_summaries:
             rows = self._keep(rows, has_text(pl.col("summary")), NO_SUMMARY)

@@ -2,7 +2,10 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import PurePath
+from typing import NamedTuple
 
 SPLITS = ("train", "validation", "test")
 SPLIT_SPELLINGS = {
@@ -21,6 +24,7 @@ _USUAL = {
         "本文 記事 文書 原文 正文",
         "source src input prompt report description",
         "abstract",
+        "messages conversations chat turns utterances",
     ),
     "prediction": (
         "prediction",
@@ -42,6 +46,11 @@ _USUAL = {
     "references": ("references",),
 }
 
+DIALOGUE_NAMES = {
+    *("dialogue", "dialog", "conversation", "conversations"),
+    *("messages", "chat", "turns", "utterances"),
+}
+
 # In the names of text files and of their folders.
 DOCUMENT_WORDS = {
     *("document", "documents", "doc", "docs", "article", "articles", "text", "texts"),
@@ -55,6 +64,8 @@ SUMMARY_WORDS = ONE_SUMMARY_WORDS | {
     *("summaries", "target", "targets", "tgt", "references", "ref", "refs", "abstracts"),
     *("headlines", "titles", "output", "outputs"),
 }
+_SET_WORDS = {"set", "data", "dataset", "split"}
+_FILLERS = _SET_WORDS | DOCUMENT_WORDS | SUMMARY_WORDS | {"of", "part", "shard", "v", "txt"}
 
 
 def plain(name: str) -> str:
@@ -66,15 +77,62 @@ USUAL_NAMES = {
     role: [{plain(name) for name in group.split()} for group in groups]
     for role, groups in _USUAL.items()
 }
+KNOWN_NAMES = {name for groups in USUAL_NAMES.values() for group in groups for name in group}
 
 
 def split_named_in(name: str) -> str | None:
     """The split in a name such as `train-00001` or `ValidationSet`, if it holds exactly one."""
-    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)
-    found = {SPLIT_SPELLINGS.get(word.lower()) for word in words} - {None}
+    found = {SPLIT_SPELLINGS.get(word) for word in _words(name)} - {None}
     return found.pop() if len(found) == 1 else None
 
 
 def split_in(path: PurePath) -> str | None:
     """The innermost name that holds a split decides."""
     return next(filter(None, map(split_named_in, reversed(path.parts))), None)
+
+
+class NamedSplit(NamedTuple):
+    split: str | None  # one of SPLITS, the whole name for a second held-out set, or None
+    doubt: str = ""  # what to tell the user, if the name could mean something else
+
+
+def named_splits(names: Sequence[str]) -> list[NamedSplit]:
+    """The split of each of one corpus's files or sheets, judged by its name and the others'.
+
+    A name is sure if it says no more than its split, or if another differs only in the split.
+    """
+    splits = [split_named_in(name) for name in names]
+    rests = [tuple(w for w in _telling_words(name) if w not in SPLIT_SPELLINGS) for name in names]
+    splits_of: dict[tuple[str, ...], set[str | None]] = {}
+    for split, rest in zip(splits, rests, strict=True):
+        splits_of.setdefault(rest, set()).add(split)
+    sure = {rest for rest, found in splits_of.items() if not rest or len(found) > 1}
+    taken = {split for rest in sure for split in splits_of[rest]}
+
+    def judged(name: str, split: str | None, rest: tuple[str, ...]) -> NamedSplit:
+        if split is None or rest in sure:
+            return NamedSplit(split)
+        if not _is_label(name):
+            doubt = f"is not taken for the {split} split, since the word is within its name"
+            return NamedSplit(None, doubt if len(set(splits)) > 1 else "")
+        if split != "train" and split in taken:
+            return NamedSplit(name.lower(), f"is kept apart from the corpus's own {split} split")
+        is_alone = split != "train" and "train" not in splits
+        return NamedSplit(split, f"is taken for the {split} split by its name" if is_alone else "")
+
+    return list(map(judged, names, splits, rests))
+
+
+def _is_label(name: str) -> bool:
+    """Whether the split opens or closes the name, or is called a set: not in `blood_test_notes`."""
+    words, telling = _words(name), _telling_words(name)
+    is_a_set = any(a in SPLIT_SPELLINGS and b in _SET_WORDS for a, b in pairwise(words))
+    return is_a_set or telling[0] in SPLIT_SPELLINGS or telling[-1] in SPLIT_SPELLINGS
+
+
+def _telling_words(name: str) -> list[str]:
+    return [word for word in _words(name) if word not in _FILLERS]
+
+
+def _words(name: str) -> list[str]:
+    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
@@ -33,6 +34,27 @@ def check_apart(path: Path, inputs: Iterable[Path]) -> None:
     """Or it would replace its own input, or be read as more data when the command runs again."""
     if path.exists() and any(file.exists() and path.samefile(file) for file in inputs):
         raise InputError(f"{path} is one of the files that are read. Write the output elsewhere.")
+
+
+def output_layout(chat: bool, prompt: str | None) -> Callable[[pl.DataFrame], pl.DataFrame]:
+    """What turns records into the rows that the user asked for."""
+    if prompt is not None and not chat:
+        raise InputError("a prompt is the system message of chat data. Give --chat with it.")
+    return partial(_as_chat, prompt=prompt) if chat else pl.DataFrame.clone
+
+
+def _as_chat(records: pl.DataFrame, prompt: str | None) -> pl.DataFrame:
+    """Records as the `messages` that TRL and Axolotl read. A prompt is the system's message."""
+
+    def message(role: str, content: pl.Expr) -> pl.Expr:
+        return pl.struct(role=pl.lit(role), content=content)
+
+    messages = pl.concat_list(
+        message("system", pl.lit(prompt, pl.String)),
+        message("user", pl.col("document")),
+        message("assistant", pl.col("summary")),
+    ).list.filter(pl.element().struct.field("content").is_not_null())
+    return records.select("id", "source", "split", messages=messages)
 
 
 def write_rows(frames: Iterable[pl.DataFrame], path: Path) -> int:

@@ -15,7 +15,10 @@ from sumsift.text.words import one_line, word_count
 _WIDTH, _LABEL = 80, 20
 _MEASURED_ROWS = 2_000
 _NAMED = 4
-_WITHOUT_A_COLUMN = {"summary": "none", "id": "made from the text"}
+_WITHOUT_A_COLUMN = {
+    "summary": "none; name a column with --summary-column",
+    "id": "made from the text",
+}
 
 Line = tuple[str, str]
 

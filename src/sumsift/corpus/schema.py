@@ -1,9 +1,14 @@
 """The record that every corpus becomes, and the options that say how to read a file into it."""
 
-import pyarrow as pa
-from pydantic import ConfigDict
+import os
+from typing import Annotated, Any, Literal
 
-from sumsift.settings import Settings
+import pyarrow as pa
+from pydantic import ConfigDict, field_validator
+
+from sumsift.settings import OneOrMore, Settings, added
+
+SummaryList = Literal["references", "sentences", "text"]
 
 SCHEMA = pa.schema(
     [
@@ -27,7 +32,23 @@ class ReadOptions(Settings):
     id: str | None = None
     split: str | None = None
     encoding: str | None = None
+    summary_list: SummaryList | None = added(None)  # what a list of summaries is; None goes by name
+
+    def named_columns(self) -> dict[str, str]:
+        """Role -> the name that was given for it."""
+        names = self.model_dump(include={"prediction", "document", "summary", "id", "split"})
+        return {role: name for role, name in names.items() if name is not None}
 
 
 class PredictionReadOptions(ReadOptions):
     prediction: str | None = None
+    # With these, the file of predictions is plain text too, and the files' lines go together.
+    references_file: Annotated[tuple[str, ...], OneOrMore] = added(())
+    documents_file: str | None = added(None)
+
+    @field_validator("references_file", "documents_file", mode="before")
+    @classmethod
+    def _paths_as_text(cls, given: Any) -> Any:
+        if isinstance(given, list | tuple):
+            return list(map(cls._paths_as_text, given))
+        return os.fspath(given) if isinstance(given, os.PathLike) else given

@@ -47,6 +47,7 @@ def assign_splits(
     """Each row's split, or null. `given` names the splits that the whole corpus labels.
 
     A labelled row keeps its label, except that training rows supply a split the corpus lacks.
+    Other rows never join a validation or test split that is given.
     """
     # Hashing the words, not the id, keeps the copies of one document in one split.
     key = words(pl.col("document")).list.join(" ")
@@ -63,14 +64,20 @@ def assign_splits(
     )
     label = pl.col("split")
     fills_a_gap = (label == "train") & ~sampled.is_in(list(given))
-    return rows.select(pl.when(label.is_null() | fills_a_gap).then(sampled).otherwise(label))[:, 0]
+    is_closed = label.is_null() & sampled.is_in([split for split in given if split != "train"])
+    chosen = (
+        pl.when(is_closed).then(pl.lit("train")).when(label.is_null() | fills_a_gap).then(sampled)
+    )
+    return rows.select(chosen.otherwise(label))[:, 0]
 
 
 def sample(rows: pl.DataFrame, limit: int | None) -> pl.DataFrame:
     """At most `limit` rows, in their order. A smaller sample lies within a larger one."""
     if limit is None:
         return rows
-    return rows.filter(uniform(identities(rows), "sample").rank("ordinal") <= limit)
+    # By their text, since a source is a file's name and an id may be one.
+    texts = rows.select(pl.concat_str("document", "summary", separator="\0", ignore_nulls=True))
+    return rows.filter(uniform(texts.to_series(), "sample").rank("ordinal") <= limit)
 
 
 def group_column(names: Sequence[str], wanted: str) -> str:

@@ -12,7 +12,7 @@ from pydantic import PositiveInt
 from sumsift.models.base import Model, Summariser
 from sumsift.models.decoding import Decode
 from sumsift.models.saved import FORMAT_VERSION, reading
-from sumsift.text.sentences import sentences
+from sumsift.text.sentences import prose_sentences, sentences
 from sumsift.training.data import TrainingJob, read_pairs
 
 FILE = "lead.json"
@@ -28,28 +28,30 @@ class Lead(Model):
 
     def train(self, job: TrainingJob) -> dict[str, Any]:
         count = self.sentences or _nearest_count(islice(read_pairs(job.data.target[:1]), _PAIRS))
-        fields = {"format_version": FORMAT_VERSION, "sentences": count}
+        fields = {"format_version": FORMAT_VERSION, "sentences": count, "unwrap": True}
         (job.out / FILE).write_text(json.dumps(fields), encoding="utf-8")
         return {"sentences": count}
 
     def load(self, folder: Path, device: str) -> Summariser:
         with reading(folder / FILE) as fields:
-            return LeadSummariser(fields["sentences"])
+            return LeadSummariser(fields["sentences"], fields.get("unwrap", False))
 
 
 @dataclass(frozen=True)
 class LeadSummariser(Summariser):
     count: int
+    unwrap: bool = True  # an older model's count was fitted to lines as they stand
 
     def summarise(self, documents: Sequence[str], decode: Decode) -> list[str]:
-        return ["\n".join(sentences(document)[: self.count]) for document in documents]
+        split = prose_sentences if self.unwrap else sentences
+        return ["\n".join(split(document)[: self.count]) for document in documents]
 
 
 def _nearest_count(pairs: Iterable[tuple[str, str]]) -> int:
     """As many sentences as come nearest, on average, to the length of the summaries."""
     excess = [0] * _MOST_SENTENCES
     for document, summary in pairs:
-        lengths = [len(sentence) for sentence in sentences(document)] + [0] * _MOST_SENTENCES
+        lengths = [len(sentence) for sentence in prose_sentences(document)] + [0] * _MOST_SENTENCES
         for index, length in enumerate(accumulate(lengths[:_MOST_SENTENCES])):
             excess[index] += length - len(summary)
     return 1 + min(range(_MOST_SENTENCES), key=lambda index: abs(excess[index]))

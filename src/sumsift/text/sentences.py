@@ -1,10 +1,12 @@
 """Splitting text into sentences."""
 
 import re
+from collections.abc import Iterator
+from itertools import pairwise
 
 from sentencex import segment
 
-from sumsift.text.scripts import THAI, is_unspaced
+from sumsift.text.scripts import THAI, closed_up, is_unspaced, spaced
 
 _CYRILLIC = re.compile("[\u0400-\u04ff]+")
 _FURTHER_ENDS = re.compile(
@@ -14,6 +16,15 @@ _FURTHER_ENDS = re.compile(
     """,
     re.VERBOSE,
 )
+# A bullet, a number, a table's row, or a speaker or heading with its colon.
+_NEW_ITEM = re.compile(
+    r"[-*•–>|#]\s|\(?\d{1,2}[.)]\s|\(?[a-z]\)\s|\[.{1,30}\]|(\S+ ){0,2}\S+(:\s|:$|：)"
+)
+_SENTENCE_END = re.compile(r"[.!?。！？।؟][\"'”’)」]*$")
+_MARK = re.compile(r"[.,;:!?](?!\w)|[。、，！？।؟،]")
+_WRAP_WIDTHS = range(20, 133)  # characters
+_FULL_LINE = 0.7  # of the longest line, since a proportional font wraps unevenly
+_RUN_ON_WORDS, _WORDS_PER_MARK, _PIECE_WORDS = 50, 40, 25
 
 
 def sentences(text: str) -> list[str]:
@@ -23,6 +34,49 @@ def sentences(text: str) -> list[str]:
     if is_unspaced(text):
         found = [part for sentence in found for part in _FURTHER_ENDS.split(sentence)]
     return list(filter(None, map(str.strip, found)))
+
+
+def prose_sentences(text: str) -> list[str]:
+    """The sentences of a document, which may be hard-wrapped or lack punctuation.
+
+    Wrapped lines are joined first, and a long run without marks is cut into pieces.
+    """
+    paragraphs = map(_unwrapped, re.split(r"\n\s*\n", text))
+    return [piece for sentence in sentences("\n".join(paragraphs)) for piece in _pieces(sentence)]
+
+
+def _unwrapped(paragraph: str) -> str:
+    """Without the line breaks that are there only because the next word did not fit."""
+    lines = [line.strip() for line in paragraph.strip().splitlines()]
+    width = max(map(len, lines), default=0)
+    # Headlines and messages also lack full stops, but they start with capitals and end without one.
+    runs_on = any(line[:1].islower() and not _NEW_ITEM.match(line) for line in lines[1:])
+    if width not in _WRAP_WIDTHS or not (
+        runs_on or (lines[2:] and _SENTENCE_END.search(lines[-1]))
+    ):
+        return paragraph
+    text = lines[:1]
+    for above, line in pairwise(lines):
+        is_tight = is_unspaced(above[-1:]) and is_unspaced(line[:1])
+        next_word = line[:1] if is_tight else line.partition(" ")[0]
+        is_full = len(above) + 1 + len(next_word) >= _FULL_LINE * width
+        is_end = above.endswith(":") or (_SENTENCE_END.search(above) and not line[:1].islower())
+        if not is_full or is_end or _NEW_ITEM.match(line):
+            text.append("\n")
+        elif not (is_tight or re.search(r"\w-$", above)):
+            text.append(" ")
+        text.append(line)
+    return "".join(text)
+
+
+def _pieces(sentence: str) -> Iterator[str]:
+    words = spaced(sentence).split()
+    if len(words) <= _RUN_ON_WORDS or len(words) < _WORDS_PER_MARK * len(_MARK.findall(sentence)):
+        yield sentence
+        return
+    count = round(len(words) / _PIECE_WORDS)
+    for start, end in pairwise(len(words) * number // count for number in range(count + 1)):
+        yield closed_up(" ".join(words[start:end]))
 
 
 def _is_cyrillic(text: str) -> bool:

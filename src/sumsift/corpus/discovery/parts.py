@@ -1,6 +1,7 @@
 """A corpus as parts, each of which is ingested on its own."""
 
 import hashlib
+import logging
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -9,7 +10,7 @@ from pathlib import Path, PurePath, PurePosixPath
 from typing import Any
 
 from sumsift.corpus.discovery import files, layouts, remote
-from sumsift.corpus.names import split_in
+from sumsift.corpus.names import named_splits, split_in, split_named_in
 from sumsift.errors import InputError
 from sumsift.settings import Settings
 
@@ -78,6 +79,26 @@ def list_parts(path: str) -> list[Part]:
                 "If they hold the same rows, give only one of them; otherwise rename one."
             )
     return list(named.values())
+
+
+def with_checked_splits(parts: Sequence[Part]) -> list[Part]:
+    """The parts of one corpus, without the splits that their names only seem to give."""
+    names = []
+    for part in parts:  # the innermost name that holds the split gave it
+        inner = part.name.split("/")[::-1]
+        own = (name for name in inner if part.split and split_named_in(name))
+        names.append(next(own, part.split or ("" if split_named_in(inner[0]) else inner[0])))
+    checked = []
+    for part, (split, doubt) in zip(parts, named_splits(names), strict=True):
+        if doubt:
+            logging.getLogger(__name__).warning(
+                "%s %s. If that is wrong, rename it, or give an experiment's target as "
+                "{train: …, validation: …, test: …}.",
+                part.location,
+                doubt,
+            )
+        checked.append(part.model_copy(update={"split": split}))
+    return checked
 
 
 def _local_parts(given: str) -> list[Part]:

@@ -4,10 +4,11 @@ fsspec's file systems do not list or fetch here. s3fs pins a botocore older than
 accepts, and `HfFileSystem` neither pins a branch to a commit nor keeps what it downloads.
 """
 
+import json
 import os
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
@@ -18,6 +19,7 @@ from sumsift import s3
 from sumsift.corpus.discovery.files import is_data
 from sumsift.errors import InputError, UnavailableError
 
+_COMMIT = re.compile("[0-9a-f]{40}")
 _HUB_ADDRESS = re.compile(
     r"hf://datasets/(?P<repository>[^/@]+/[^/@]+)"
     r"@(?P<revision>refs/(?:convert|pr)/[^/]+|[^/]+)(?:/(?P<path>.*))?"
@@ -99,14 +101,9 @@ def _list_bucket(given: str) -> _Listing:
 
 
 def _list_hub(given: str) -> _Listing:
-    from huggingface_hub import HfApi
-
     address = HubAddress.parse(given)
     with _explained(address):
-        info = HfApi(_endpoint()).dataset_info(
-            address.repository, revision=address.revision, timeout=30
-        )
-    commit, everything = str(info.sha), [sibling.rfilename for sibling in info.siblings or ()]
+        commit, everything = _hub_files(address)
     files = {
         file: (str(HubAddress(address.repository, commit, file)), None)
         for file in everything
@@ -116,6 +113,28 @@ def _list_hub(given: str) -> _Listing:
         top = ", ".join(sorted({file.split("/")[0] for file in everything})[:20]) or "nothing"
         raise InputError(f"{address} does not exist. At its top the data set has: {top}.")
     return PurePosixPath(address.path), address.repository.split("/")[1], files
+
+
+def _hub_files(address: HubAddress) -> tuple[str, list[str]]:
+    """The revision's commit, and its files. A commit never changes, so it is listed only once."""
+    from huggingface_hub import HfApi, RepoFile, cached_assets_path, try_to_load_from_cache
+    from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
+
+    (repository, commit, path), api = address, HfApi(_endpoint())
+    validate_repo_id(repository)
+    if not _COMMIT.fullmatch(commit):
+        commit = str(api.dataset_info(repository, revision=commit, timeout=30).sha)
+    cached = try_to_load_from_cache(repository, path, revision=commit, repo_type="dataset")
+    if isinstance(cached, str):  # the address is one file, which is already here
+        return commit, [path]
+    listing = cached_assets_path("sumsift", repository, commit) / "files.json"
+    with suppress(FileNotFoundError, ValueError):
+        return commit, json.loads(listing.read_bytes())
+    # The `siblings` of dataset_info are cut short in a large repository.
+    tree = api.list_repo_tree(repository, revision=commit, repo_type="dataset", recursive=True)
+    files = [entry.path for entry in tree if isinstance(entry, RepoFile)]
+    listing.write_text(json.dumps(files), encoding="utf-8")
+    return commit, files
 
 
 def _download_from_hub(address: HubAddress) -> Path:

@@ -1,8 +1,10 @@
 """What the readers share: their request, the size of their batches, and values as text."""
 
 import json
+import logging
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -50,6 +52,12 @@ def batched(rows: Iterable[Row], size_of: Callable[[Row], int]) -> Iterator[list
         batch.append(row)
         size += size_of(row)
     yield batch
+
+
+@cache
+def warn_once(message: str) -> None:
+    """Once for each process, although a file is opened several times."""
+    logging.getLogger(__name__).warning("%s", message)
 
 
 def to_text(value: Any) -> str | None:

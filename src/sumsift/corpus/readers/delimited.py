@@ -11,7 +11,7 @@ from pathlib import Path
 import polars as pl
 
 from sumsift.corpus import limits
-from sumsift.corpus.names import USUAL_NAMES, plain
+from sumsift.corpus.names import KNOWN_NAMES, plain
 from sumsift.corpus.readers import jsonl
 from sumsift.corpus.readers.base import ReadRequest, batched
 from sumsift.corpus.readers.text import TextFile
@@ -27,7 +27,6 @@ _FIX = (
 LINES_SEARCHED = 50
 _LINES_IN_HEADER = 10  # a spreadsheet's heading may hold line breaks
 _LONGEST_HEADER = 2**17
-_USUAL = {name for groups in USUAL_NAMES.values() for group in groups for name in group}
 
 Numbered = tuple[int, list[str]]  # a row's line, and its cells
 
@@ -167,7 +166,8 @@ def _refusal(text: TextFile, header: Header, line: int, fault: str) -> InputErro
         f"{text.path} does not look like a table with a header: it has no usual column name, and "
         f"line {line} does not fit line {header.last_line}. Start the file with a row of names, "
         "such as document,summary, or name your columns with --document-column. If it is one "
-        "document, give a folder on this machine that holds only such files."
+        "document, give a folder on this machine that holds only such files. If it has a "
+        "prediction on each line, give the references' file with --references-file."
     )
 
 
@@ -202,12 +202,12 @@ def _parsed(lines: list[str], separator: str) -> Iterator[Numbered]:
 
 
 def _candidates(rows: Iterable[Numbered], separator: str, options: ReadOptions) -> Iterator[Header]:
-    named = options.model_dump(exclude={"encoding"}).values()
+    named = options.named_columns().values()
     given = {plain(name) for name in named if name} - {""}
     widest_above = 0
     for line, cells in rows:
         names = {plain(cell) for cell in set(cells) if len(cell) < 200}
-        header = Header(cells, separator, line, len(names & (_USUAL | given)))
+        header = Header(cells, separator, line, len(names & (KNOWN_NAMES | given)))
         # One known word below an equally wide row is a value, such as the category "article".
         if header.width > widest_above or header.known_names > 1 or names & given:
             yield header

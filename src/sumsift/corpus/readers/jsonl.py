@@ -150,6 +150,11 @@ class _Scanner:
                 yield self._object()
             elif character == ("]" if in_array else "["):
                 in_array, self._at = not in_array, self._at + 1
+            elif in_array and character in '["0123456789':
+                raise InputError(
+                    f"{self._place()}: the rows are arrays or bare values, whose values have no "
+                    'names. Write each as an object, such as {"document": "…", "summary": "…"}.'
+                )
             else:
                 raise InputError(
                     f'{self._place()}: expected a row such as {{"document": "…"}}, on a line of '

@@ -28,6 +28,11 @@ def read_lines(request: ReadRequest) -> Iterator[pl.DataFrame]:
         yield frame.with_columns(summaries) if len(texts) > 1 else frame
 
 
+def read_line_files(files: Sequence[Path], encoding: str | None) -> list[list[str]]:
+    """The same line of each file, as a row."""
+    return list(_rows([TextFile(file, encoding) for file in files]))
+
+
 def _rows(texts: Sequence[TextFile]) -> Iterator[list[str]]:
     counts, filled = [0] * len(texts), [0] * len(texts)  # the last line, and the last with text
     for number, lines in enumerate(zip_longest(*map(_lines, texts)), 1):

@@ -1,6 +1,5 @@
 """Excel workbooks. Every value is text, as in a CSV file."""
 
-import logging
 import re
 import warnings
 import zipfile
@@ -8,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import datetime, time
-from functools import cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, Self
@@ -16,8 +14,8 @@ from typing import Any, Self
 import polars as pl
 
 from sumsift.corpus import limits
-from sumsift.corpus.names import USUAL_NAMES, plain, split_named_in
-from sumsift.corpus.readers.base import ReadRequest, batched
+from sumsift.corpus.names import USUAL_NAMES, NamedSplit, named_splits, plain
+from sumsift.corpus.readers.base import ReadRequest, batched, warn_once
 from sumsift.corpus.readers.delimited import LINES_SEARCHED, Header, Numbered, header_among
 from sumsift.corpus.schema import ReadOptions
 from sumsift.errors import InputError
@@ -33,11 +31,14 @@ def read(request: ReadRequest) -> Iterator[pl.DataFrame]:
         tables = _with_documents(found, request.options, request.file)
         for table in found:
             if table not in tables:
-                _tell_left_out(table.place)
+                warn_once(f"{table.place} lacks the column of documents, and is left out.")
         first_spellings: dict[str, str] = {}
         for table in tables:
             table.respell(first_spellings)
-        labels = [table.labels() if len(tables) > 1 else {} for table in tables]
+        splits = named_splits([table.sheet.title for table in tables])
+        labels = [
+            t.labels(s) if len(tables) > 1 else {} for t, s in zip(tables, splits, strict=True)
+        ]
         names = chain(*(table.names.values() for table in tables), *labels)
         schema = dict.fromkeys(names, pl.String)
         rows = (own | row for t, own in zip(tables, labels, strict=True) for row in t.rows())
@@ -74,10 +75,12 @@ class _Table:
                 self.names[position] = first
                 own.add(first)
 
-    def labels(self) -> dict[str, str]:
-        split = split_named_in(self.sheet.title)
-        has_splits = any(plain(name) == "split" for name in self.names.values())
-        return {"sheet": self.sheet.title} | ({"split": split} if split and not has_splits else {})
+    def labels(self, named: NamedSplit) -> dict[str, str]:
+        if any(plain(name) == "split" for name in self.names.values()):
+            return {"sheet": self.sheet.title}
+        if named.doubt:
+            warn_once(f"{self.place} {named.doubt}. If that is wrong, rename the sheet.")
+        return {"sheet": self.sheet.title} | ({"split": named.split} if named.split else {})
 
     def rows(self) -> Iterator[dict[str, str]]:
         heading = list(filter(None, self.header.cells))
@@ -159,8 +162,3 @@ def _sheets(path: Path) -> Iterator[list[Any]]:
             f"{path} cannot be read as a workbook ({reason}). Save it again as .xlsx, without a "
             "password, or as CSV."
         ) from None
-
-
-@cache  # once, although a file is opened several times
-def _tell_left_out(place: str) -> None:
-    logging.getLogger(__name__).warning("%s lacks the column of documents, and is left out.", place)
