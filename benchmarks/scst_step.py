@@ -23,15 +23,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from sumsift.models.generation import neutral_config
 from sumsift.models.seq2seq.folder import load
-from sumsift.models.seq2seq.generation import neutral_config
 from sumsift.models.seq2seq.network import Autocast, fastest_network
-from sumsift.models.seq2seq.pairs import Batch, TokenisedPairs
-from sumsift.models.seq2seq.subwords import padded
-from sumsift.models.seq2seq.training import LoadedModel, make_optimiser, with_lengths
+from sumsift.models.seq2seq.training import TrainableSeq2Seq, with_lengths
+from sumsift.models.subwords import padded
 from sumsift.rewards.coverage import Coverage
 from sumsift.text.ngrams import coverage
 from sumsift.training.data import count_rows, sample_rows
+from sumsift.training.fine_tuning import make_optimiser
+from sumsift.training.pairs import Batch, TokenisedPairs
 from sumsift.training.scst import SelfCriticalLoss
 from sumsift.training.settings import ScstSettings
 
@@ -56,13 +57,15 @@ class TimedLoss(SelfCriticalLoss):
             return super().rewards(*arguments, **named)
 
 
-def our_loss(start: LoadedModel, model: Any, autocast: Autocast) -> Callable[[Batch], Tensor]:
+def our_loss(start: TrainableSeq2Seq, model: Any, autocast: Autocast) -> Callable[[Batch], Tensor]:
     network = fastest_network(model, autocast)
     loss = TimedLoss(SETTINGS, Coverage(), start.subwords, start.text_config.max_tokens + 1)
     return lambda batch: loss(network, batch)[0]
 
 
-def plain_loss(start: LoadedModel, model: Any, autocast: Autocast) -> Callable[[Batch], Tensor]:
+def plain_loss(
+    start: TrainableSeq2Seq, model: Any, autocast: Autocast
+) -> Callable[[Batch], Tensor]:
     subwords, pad = start.subwords, model.generation_config.pad_token_id
 
     def loss(batch: Batch) -> Tensor:
@@ -93,7 +96,7 @@ def plain_loss(start: LoadedModel, model: Any, autocast: Autocast) -> Callable[[
     return loss
 
 
-def compare(start: LoadedModel, batches: list[Batch], precision: str) -> bool:
+def compare(start: TrainableSeq2Seq, batches: list[Batch], precision: str) -> bool:
     autocast = partial(torch.autocast, "cpu", torch.bfloat16, enabled=precision == "bf16")
     rivals = {}
     for name, make_loss in {"plain": plain_loss, "ours": our_loss}.items():
@@ -132,9 +135,7 @@ def main() -> None:
     start.model.generation_config = neutral_config(start.model, start.subwords)
     rows = sample_rows(count_rows(shards), (arguments.steps + 1) * SETTINGS.batch_size)
     with TemporaryDirectory() as folder:
-        pairs = TokenisedPairs(
-            Path(folder) / "pairs.arrow", shards, rows, start.subwords, start.text_config
-        )
+        pairs = TokenisedPairs(Path(folder) / "pairs.arrow", shards, rows, start.tokenise)
         updates = np.arange(len(rows)).reshape(-1, SETTINGS.batch_size)
         batches = [pairs.batch(rows, updates[0], (step,)) for step, rows in enumerate(updates)]
 

@@ -60,6 +60,6 @@ def test_it_is_not_used_untrained_unless_it_says_so(project):
 
 
 def test_only_a_users_kind_has_its_code_in_its_identity(project):
-    own = load_experiment(write_experiment(project, OWN)).models["mine"]
+    own = load_experiment(write_experiment(project, OWN)).models["mine"].settings[0]
     assert "fingerprint" in own.identity()
     assert "fingerprint" not in Model.model_validate("pointer_generator").identity()

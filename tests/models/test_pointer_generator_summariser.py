@@ -134,7 +134,7 @@ def test_it_reads_the_prefix_and_no_further_than_source_tokens(model):
 
 def test_documents_longer_than_it_reads_are_counted(model):
     room = model.config.source_tokens - len(model.config.prefix.split())
-    assert model.count_truncated(["a " * room, "a " * (room + 1), ""]) == 1
+    assert model.input_stats(["a " * room, "a " * (room + 1), ""])["truncated_documents"] == 1
 
 
 def test_no_documents_give_no_summaries(model):

@@ -12,11 +12,11 @@ from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 from sumsift.errors import InputError
 from sumsift.models.decoding import Decode
+from sumsift.models.network import DocumentIndex
 from sumsift.models.saved import MODEL, exported_decode, save_decode
-from sumsift.models.seq2seq.attention import DocumentIndex
 from sumsift.models.seq2seq.folder import TEXT_CONFIG
 from sumsift.models.seq2seq.model import Seq2Seq
-from sumsift.models.seq2seq.network import Network, SharingNetwork, fastest_network
+from sumsift.models.seq2seq.network import Seq2SeqNetwork, SharingNetwork, fastest_network
 from sumsift.models.seq2seq.summariser import Seq2SeqSummariser
 from sumsift.models.seq2seq.training import fine_tune
 
@@ -64,8 +64,16 @@ def test_lengths_count_the_summarys_own_tokens(trained, tokens):
 def test_truncated_documents_are_counted_with_prefix_and_special_tokens(trained):
     summariser = Seq2SeqSummariser.load(trained, "cpu")
     room = 14 - len(AutoTokenizer.from_pretrained(trained)("owl")["input_ids"])
-    assert summariser.count_truncated([" ".join(["ant"] * n) for n in (room, room + 1, 500)]) == 2
-    assert (summariser.count_truncated([]), summariser.summarise([], Decode())) == (0, [])
+    assert (
+        summariser.input_stats([" ".join(["ant"] * n) for n in (room, room + 1, 500)])[
+            "truncated_documents"
+        ]
+        == 2
+    )
+    assert (summariser.input_stats([])["truncated_share"], summariser.summarise([], Decode())) == (
+        0,
+        [],
+    )
 
 
 def test_other_folders_are_refused(tmp_path, trained):
@@ -98,7 +106,7 @@ def test_another_architecture_falls_back_to_its_own_forward_pass():
     states = network.forced_states(
         network.encode([[5, 6, 7]]), [[8, 9]], DocumentIndex(torch.tensor([0]), 1)
     )
-    assert type(network) is Network
+    assert type(network) is Seq2SeqNetwork
     torch.testing.assert_close(network.logits(states), expected)
 
 

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sumsift import plugins
 from sumsift.components import AsIdentity
 from sumsift.rewards.reward import Reward, Text
 
@@ -86,4 +87,5 @@ def test_the_example_in_the_docs_works_and_its_source_is_part_of_a_mix(tmp_path,
     before = mix.model_dump(context=AsIdentity())
     assert before["parts"][0]["reward"]["penalty"] == 0.25
     (tmp_path / "my_rewards.py").write_text(example + "# edited\n")
-    assert mix.model_dump(context=AsIdentity()) != before
+    plugins.refresh()
+    assert Reward.model_validate(mix_of(reward)).model_dump(context=AsIdentity()) != before

@@ -9,7 +9,7 @@ from transformers import GenerationConfig
 
 from sumsift.errors import InputError
 from sumsift.models.seq2seq.model import Seq2Seq
-from sumsift.models.seq2seq.training import fine_tune
+from sumsift.models.seq2seq.training import fine_tune, load_trained
 from sumsift.rewards.coverage import Coverage
 from sumsift.rewards.reward import Reward
 from sumsift.training.scst import self_critical
@@ -32,7 +32,9 @@ def start(request, tmp_path, data):
 
 def train(folder, start, data, reward=None, **changes):
     settings = ScstSettings(**SMALL | changes)
-    return self_critical(settings, reward or Coverage(n=1), job(folder, data, start=start))
+    return self_critical(
+        load_trained, settings, reward or Coverage(n=1), job(folder, data, start=start)
+    )
 
 
 def test_gamma_zero_is_fine_tuning_without_dropout_and_samples_nothing(tmp_path, start, data):

@@ -6,14 +6,14 @@ from tiny_seq2seq import ARCHITECTURES, WORDS, make_pairs, make_tiny
 from transformers import TopKLogitsWarper, TopPLogitsWarper
 
 from sumsift.errors import InputError
+from sumsift.models.generation import neutral_config
+from sumsift.models.sampling import sample_summaries
 from sumsift.models.seq2seq.folder import load
-from sumsift.models.seq2seq.generation import neutral_config
-from sumsift.models.seq2seq.network import Network, fastest_network
-from sumsift.models.seq2seq.pairs import Batch, Example
-from sumsift.models.seq2seq.sampling import sample_summaries
+from sumsift.models.seq2seq.network import Seq2SeqNetwork, fastest_network
 from sumsift.rewards.coverage import Coverage
 from sumsift.rewards.reward import Reward
 from sumsift.text.ngrams import coverage
+from sumsift.training.pairs import Batch, Example
 from sumsift.training.scst import SelfCriticalLoss
 from sumsift.training.settings import ScstSettings
 
@@ -80,7 +80,7 @@ def tiny(request, tmp_path_factory):
         ("greedy", 1, True, fastest_network),
         ("beam", 2, False, fastest_network),
         ("leave_one_out", 3, True, fastest_network),
-        ("greedy", 2, True, Network),
+        ("greedy", 2, True, Seq2SeqNetwork),
     ],
 )
 def test_the_gradient_equals_one_worked_out_by_hand(

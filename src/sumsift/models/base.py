@@ -4,11 +4,14 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
+
+from pydantic import PositiveInt, model_validator
 
 from sumsift.components import Component
 from sumsift.models.decoding import Decode
 from sumsift.rewards.reward import Reward
+from sumsift.settings import Settings, added
 from sumsift.training.data import TrainingJob
 from sumsift.training.settings import ScstSettings
 
@@ -24,18 +27,25 @@ class Summariser(ABC):
         """Up to `count` summaries for each document, for a reranker to choose from."""
         return [[summary] for summary in self.summarise(documents, decode)]
 
+    def problems(self, documents: Sequence[str], decode: Decode) -> list[str | None]:
+        """After `summarise`, what is wrong with each summary, if it knows: such as "refused"."""
+        return [None] * len(documents)
+
+    def seconds(self, documents: Sequence[str], decode: Decode) -> float | None:
+        """The mean time of a summary, if it reuses stored ones and so the clock cannot tell."""
+        return None
+
     def input_stats(self, documents: Sequence[str]) -> dict[str, Any]:
         """What the model does not read of these documents, as `truncation_stats` gives it."""
         return {"truncated_documents": 0, "truncated_share": 0.0}
-
-    def count_truncated(self, documents: Sequence[str]) -> int:
-        return int(self.input_stats(documents)["truncated_documents"])
 
 
 class Model(Component):
     """A kind of summariser. Its fields are its settings, and importing it must not import torch."""
 
     built_in: ClassVar[Mapping[str, str]] = {
+        "causal": "sumsift.models.causal.model:Causal",
+        "endpoint": "sumsift.models.endpoint.model:Endpoint",
         "lead": "sumsift.models.lead:Lead",
         "pointer_generator": "sumsift.models.pointer_generator.model:PointerGenerator",
         "seq2seq": "sumsift.models.seq2seq.model:Seq2Seq",
@@ -43,6 +53,9 @@ class Model(Component):
 
     needs_device: ClassVar[bool] = True
     """Whether it runs on a PyTorch device, and so in the `gpu` pool. If not, it is given "cpu"."""
+
+    supports_training: ClassVar[bool] = True
+    """If not, it is used only with `train_on: []`."""
 
     supports_untrained: ClassVar[bool] = False
     """Whether `train` accepts a job with nothing to train on, as `train_on: []` gives."""
@@ -91,3 +104,20 @@ class Model(Component):
     def fingerprint(self) -> str:
         """Empty for a built-in model at version 1, whose keys are older than this interface."""
         return "" if self.kind in self.built_in and self.version == 1 else super().fingerprint()
+
+
+class SourceLimit(Settings):
+    """The settings of a model that reads only so much: `passages.py` shortens what is longer."""
+
+    source_tokens: PositiveInt | None = None  # of all that it reads; None is the kind's default
+    long_documents: Literal["cut", "passages"] = added("cut")
+
+    @model_validator(mode="after")
+    def _has_a_length_to_fill(self) -> Self:
+        if self.long_documents == "passages" and not self.source_tokens:
+            raise ValueError("passages need a length to fill. Set source_tokens, such as 512.")
+        return self
+
+    @abstractmethod
+    def readable_characters(self, documents: Sequence[str]) -> int:
+        """About how many characters of such a document fit in `source_tokens`."""

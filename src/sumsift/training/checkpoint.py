@@ -38,9 +38,11 @@ def load_weights(model: nn.Module, weights: dict[str, Tensor]) -> None:
 
 
 def _distinct(model: nn.Module) -> dict[str, Tensor]:
-    """Tied weights come once: T5 has four names for its largest matrix."""
+    """Without frozen weights. Tied ones come once: T5 has four names for its largest matrix."""
     named = {
-        id(tensor): (name, tensor) for name, tensor in model.state_dict(keep_vars=True).items()
+        id(tensor): (name, tensor)
+        for name, tensor in model.state_dict(keep_vars=True).items()
+        if tensor.requires_grad or not isinstance(tensor, nn.Parameter)
     }
     return {name: tensor.detach() for name, tensor in named.values()}
 

@@ -55,9 +55,9 @@ class DistributedContext:
 @contextmanager
 def distributed_context(device_name: str, precision: Precision) -> Iterator[DistributedContext]:
     device = torch.device(device_name)
-    if precision == "bf16" and not device.type == "cpu" and not _computes_in_bf16(device):
+    if precision == "bf16" and not device.type == "cpu" and not computes_in_bf16(device):
         raise InputError(f"The device '{device}' has no bf16. Set precision to auto or fp32.")
-    in_bf16 = precision == "bf16" or (precision == "auto" and _computes_in_bf16(device))
+    in_bf16 = precision == "bf16" or (precision == "auto" and computes_in_bf16(device))
     try:
         mixed_precision = "bf16" if in_bf16 else "no"
         accelerator = Accelerator(cpu=device.type == "cpu", mixed_precision=mixed_precision)
@@ -68,7 +68,7 @@ def distributed_context(device_name: str, precision: Precision) -> Iterator[Dist
         AcceleratorState._reset_state(reset_partial_state=True)
 
 
-def _computes_in_bf16(device: torch.device) -> bool:
+def computes_in_bf16(device: torch.device) -> bool:
     """Where bf16 is only emulated, it is slower than float32."""
     if device.type == "cuda":
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))

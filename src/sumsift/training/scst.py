@@ -9,7 +9,7 @@ own length instead would favour short good samples and long bad ones.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from numbers import Real
 
@@ -18,26 +18,14 @@ import torch
 from torch import Tensor
 
 from sumsift.errors import InputError
-from sumsift.models.seq2seq.attention import DocumentIndex
-from sumsift.models.seq2seq.folder import load, read_text_config
-from sumsift.models.seq2seq.network import Encoded, Network
-from sumsift.models.seq2seq.pairs import Batch, Example
-from sumsift.models.seq2seq.sampling import (
-    SampledSummary,
-    beam_search,
-    kept_log_probabilities,
-    sample_summaries,
-)
-from sumsift.models.seq2seq.subwords import Subwords
-from sumsift.models.seq2seq.training import (
-    likelihood_loss,
-    log_probabilities,
-    train,
-    with_lengths,
-)
+from sumsift.models.network import DocumentIndex, Encoded, Network
+from sumsift.models.sampling import SampledSummary, kept_log_probabilities, sample_summaries
+from sumsift.models.subwords import Subwords
 from sumsift.rewards.reward import Reward, Text
 from sumsift.training.data import TrainingJob
+from sumsift.training.fine_tuning import Trainable, likelihood_loss, log_probabilities, train
 from sumsift.training.loop import Metrics, TrainingStats
+from sumsift.training.pairs import Batch, Example
 from sumsift.training.settings import ScstSettings
 
 
@@ -89,7 +77,7 @@ class SelfCriticalLoss:
         if settings.baseline == "greedy":
             return [own[:-1] for own in drawn], [own[-1].tokens for own in drawn]
         if settings.baseline == "beam":
-            return drawn, beam_search(network, encoded, settings.baseline_beams, most)
+            return drawn, network.beam_search(encoded, settings.baseline_beams, most)
         return drawn, None
 
     def rewards(
@@ -155,13 +143,15 @@ class SelfCriticalLoss:
         return (weights.to(log_p) * log_p).sum(), reference_sum
 
 
-def self_critical(settings: ScstSettings, reward: Reward, job: TrainingJob) -> TrainingStats:
+def self_critical(
+    load: Callable[[TrainingJob], Trainable],
+    settings: ScstSettings,
+    reward: Reward,
+    job: TrainingJob,
+) -> TrainingStats:
     """Train the model in `job.start`, and write the last weights and `curve.json`."""
-    assert job.start is not None
-    was = read_text_config(job.start)
-    limits = was.source_tokens, was.summary_tokens
-    start = with_lengths(*load(str(job.start)), job.data.target, was.prefix, *limits)
-    most_tokens = start.text_config.max_tokens + 1  # the longest summary, and its end token
+    start = load(job)
+    most_tokens = start.max_tokens + 1  # the longest summary, and its end token
     loss = SelfCriticalLoss(settings, reward, start.subwords, most_tokens)
     # Without dropout, the network that scores a sample is the one that drew it. The last weights
     # are kept because the lowest validation loss belongs to the model that has learnt least.

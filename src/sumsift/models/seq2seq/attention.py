@@ -1,6 +1,5 @@
 """Attention in which all the summaries of a document read one copy of its keys and values."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -9,22 +8,9 @@ from torch.nn import functional
 from transformers import AttentionInterface, AttentionMaskInterface
 from transformers.masking_utils import eager_mask
 
+from sumsift.models.network import DocumentIndex
+
 NAME = "sumsift_shared"
-
-
-@dataclass(frozen=True)
-class DocumentIndex:
-    """The row-to-document index: a decoder's row reads document `slot // slots_per_document`."""
-
-    slots: Tensor  # [rows], distinct
-    slots_per_document: int
-
-    @property
-    def documents(self) -> Tensor:
-        return self.slots // self.slots_per_document
-
-    def only(self, rows: Tensor) -> "DocumentIndex":
-        return DocumentIndex(self.slots[rows], self.slots_per_document)
 
 
 def _attention(

@@ -10,10 +10,10 @@ from transformers import AutoModelForSeq2SeqLM, PreTrainedModel
 
 from sumsift.errors import InputError
 from sumsift.models.decoding import Decode
+from sumsift.models.generation import decoding_config
 from sumsift.models.saved import reading, write_fields
-from sumsift.models.seq2seq.generation import decoding_config
-from sumsift.models.seq2seq.subwords import Subwords
-from sumsift.pretrained import _quiet, load_model, load_tokeniser
+from sumsift.models.subwords import Subwords
+from sumsift.pretrained import load_model, load_tokeniser, quiet
 from sumsift.training.loop import CURVE
 
 TEXT_CONFIG = "sumsift.json"
@@ -99,7 +99,7 @@ def save(folder: Path, model: PreTrainedModel, subwords: Subwords, text_config: 
     tokeniser.model_max_length, tokeniser.truncation_side = text_config.source_tokens, "right"
     for how_it_was_loaded in ("is_local", "local_files_only"):
         tokeniser.init_kwargs.pop(how_it_was_loaded, None)
-    with _quiet():
+    with quiet():
         model.save_pretrained(folder)
         tokeniser.save_pretrained(folder)
     fields = {name: value for name, value in asdict(text_config).items() if value is not False}

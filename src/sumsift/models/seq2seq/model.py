@@ -4,30 +4,31 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
-from pydantic import PositiveInt
 from tokenizers import Tokenizer
 
 from sumsift.errors import InputError
-from sumsift.models.base import Model, Summariser
+from sumsift.models.base import Model, SourceLimit, Summariser
 from sumsift.models.decoding import Decode
 from sumsift.models.seq2seq.characters import addable, lost_in_target
-from sumsift.pretrained import ModelName, model_config, model_file
+from sumsift.pretrained import ModelName, load_tokeniser, model_config, model_file
 from sumsift.rewards.reward import Reward
 from sumsift.settings import Size, added
 from sumsift.training.data import TrainingJob
 from sumsift.training.settings import ScstSettings, UpdateSettings
 
+if TYPE_CHECKING:
+    from sumsift.training.fine_tuning import Trainable
 
-class Seq2Seq(UpdateSettings, Model):
+
+class Seq2Seq(UpdateSettings, SourceLimit, Model):
     supports_untrained: ClassVar[bool] = True
     supports_start: ClassVar[bool] = True
     supports_scst: ClassVar[bool] = True
 
     pretrained: ModelName = "facebook/bart-base"
 
-    source_tokens: PositiveInt | None = None  # with prefix and special tokens; None is the model's
     summary_tokens: Size | None = None  # None follows the target's summaries
     prefix: str = ""
     dropout: bool = True  # at the pretrained model's own rates
@@ -44,7 +45,8 @@ class Seq2Seq(UpdateSettings, Model):
         if (architecture := config.get("model_type")) not in ARCHITECTURES:
             raise InputError(
                 f"'{self.pretrained}' is a {architecture} model, and the kind seq2seq needs an "
-                "encoder-decoder. Set `pretrained` to one, such as google-t5/t5-small."
+                "encoder-decoder. Set `pretrained` to one, such as google-t5/t5-small, or for a "
+                "decoder-only model set `kind: causal`."
             )
 
     def corrections(self, target: Sequence[Path]) -> dict[str, Any]:
@@ -59,6 +61,18 @@ class Seq2Seq(UpdateSettings, Model):
         }
         return {name: value for name, value in found.items() if value}
 
+    def readable_characters(self, documents: Sequence[str]) -> int:
+        from sumsift.models.subwords import Subwords
+
+        subwords = Subwords(load_tokeniser(self.pretrained))
+        room = subwords.room(self.source_tokens or 0) - len(subwords.split([self.prefix])[0])
+        return int(room * subwords.characters_per_token(documents))
+
+    def trainable(self, job: TrainingJob) -> "Trainable":
+        from sumsift.models.seq2seq.training import load_trainable
+
+        return load_trainable(self, job)
+
     def train(self, job: TrainingJob) -> dict[str, Any]:
         from sumsift.models.seq2seq.training import fine_tune, save_untrained
         from sumsift.training.processes import in_processes
@@ -69,10 +83,12 @@ class Seq2Seq(UpdateSettings, Model):
         return asdict(in_processes(partial(fine_tune, self, job), job.device))
 
     def train_scst(self, job: TrainingJob, scst: ScstSettings, reward: Reward) -> dict[str, Any]:
+        from sumsift.models.seq2seq.training import load_trained
         from sumsift.training.processes import in_processes
         from sumsift.training.scst import self_critical
 
-        return asdict(in_processes(partial(self_critical, scst, reward, job), job.device))
+        run = partial(self_critical, load_trained, scst, reward, job)
+        return asdict(in_processes(run, job.device))
 
     def load(self, folder: Path, device: str) -> Summariser:
         from sumsift.models.seq2seq.summariser import Seq2SeqSummariser

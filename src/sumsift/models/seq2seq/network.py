@@ -1,22 +1,20 @@
-"""An encoder-decoder in three parts, so that training computes each only where it is needed."""
+"""An encoder-decoder as a `Network`."""
 
-import inspect
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext, suppress
-from dataclasses import dataclass
+from collections.abc import Sequence
+from contextlib import nullcontext, suppress
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn import functional
-from transformers import DynamicCache, EncoderDecoderCache, PreTrainedModel
+from transformers import DynamicCache, EncoderDecoderCache
 from transformers.modeling_outputs import BaseModelOutput
 
+from sumsift.models.decoding import Decode
+from sumsift.models.generation import decoding_config
+from sumsift.models.network import Autocast, DocumentIndex, Encoded, Network, cache_argument
 from sumsift.models.seq2seq import attention
-from sumsift.models.seq2seq.attention import DocumentIndex
-from sumsift.models.seq2seq.subwords import padded
-
-Autocast = Callable[[], AbstractContextManager[Any]]
+from sumsift.models.subwords import padded
 
 
 class DecoderCache(EncoderDecoderCache):
@@ -28,28 +26,15 @@ class DecoderCache(EncoderDecoderCache):
         self.self_attention_cache.reorder_cache(beam_idx)
 
 
-def cache_argument(model: PreTrainedModel) -> str:
-    """Transformers renamed it during version 5."""
-    return "cache" if "cache" in inspect.signature(model.forward).parameters else "past_key_values"
-
-
-@dataclass(frozen=True)
-class Encoded:
-    states: Tensor  # [documents, tokens, size]
-    real: Tensor  # [documents, tokens]
-
-
-class Network:
+class Seq2SeqNetwork(Network):
     """Asks nothing of the architecture: each of the decoder's rows gets its own document."""
 
     def __init__(self, model: Any, autocast: Autocast = nullcontext) -> None:
-        self.model = model
-        self.autocast = autocast
+        super().__init__(model, autocast)
         config = model.generation_config
-        self.pad: int = config.pad_token_id
-        self.end: int = config.eos_token_id
+        self.end = config.eos_token_id
         forced = (config.decoder_start_token_id, config.forced_bos_token_id)
-        self.opening: list[int] = [token for token in forced if token is not None]
+        self.opening = [token for token in forced if token is not None]
         self._cache_argument = cache_argument(model)
 
     def encode(self, sources: Sequence[Sequence[int]]) -> Encoded:
@@ -65,7 +50,6 @@ class Network:
         index: DocumentIndex,
         cache: DecoderCache | None = None,
     ) -> Tensor:
-        """For each token [rows, tokens], a state from which `logits` predicts the next."""
         with self.autocast():
             output = self.model(
                 encoder_outputs=BaseModelOutput(encoded.states[index.documents]),
@@ -75,9 +59,8 @@ class Network:
             )
         return torch.as_tensor(output.logits)
 
-    def logits(self, states: Tensor, among: Tensor | None = None) -> Tensor:
-        """Over the vocabulary, or over the token ids `among`."""
-        return (states if among is None else states[..., among]).float()
+    def new_cache(self) -> DecoderCache:
+        return DecoderCache()
 
     def keep_rows(self, cache: DecoderCache, rows: Tensor) -> None:
         cache.batch_select_indices(rows)
@@ -85,17 +68,28 @@ class Network:
     def forced_states(
         self, encoded: Encoded, summaries: Sequence[Sequence[int]], index: DocumentIndex
     ) -> Tensor:
-        """The state before each token of each summary [all their tokens, size], without padding."""
         inputs = [[*self.opening, *summary[:-1]] for summary in summaries]
         tokens, predicts = padded(inputs, self.pad, self.model.device)
         predicts[:, : len(self.opening) - 1] = False  # what is forced is not predicted
         return self.decode(encoded, tokens, index)[predicts]
 
+    @torch.no_grad()
+    def beam_search(self, encoded: Encoded, beams: int, most: int) -> list[list[int]]:
+        config = decoding_config(self.model.generation_config, Decode(beams=beams), 0, most)
+        with self.autocast():
+            written = self.model.generate(
+                encoder_outputs=BaseModelOutput(encoded.states),
+                attention_mask=encoded.real.long(),
+                generation_config=config,
+                **{self._cache_argument: DecoderCache()},
+            )
+        return list(written[:, len(self.opening) :].tolist())
+
     def _caching(self, cache: DecoderCache | None) -> dict[str, Any]:
         return {self._cache_argument: cache, "use_cache": cache is not None}
 
 
-class SharingNetwork(Network):
+class SharingNetwork(Seq2SeqNetwork):
     """Projects each document's keys once, and computes only the logits that are asked for."""
 
     def decode(
@@ -133,7 +127,7 @@ def fastest_network(model: Any, autocast: Autocast = nullcontext) -> Network:
     """The sharing network if it gives this model's own logits, as it does for BART and T5."""
     configs = [module.config for module in model.modules() if hasattr(module, "config")]
     originals = [config._attn_implementation for config in configs]
-    expected = _trial(Network(model))
+    expected = _trial(Seq2SeqNetwork(model))
     for config in configs:
         config._attn_implementation = attention.NAME
     with suppress(Exception):  # an architecture that is built otherwise may fail in any way
@@ -141,7 +135,7 @@ def fastest_network(model: Any, autocast: Autocast = nullcontext) -> Network:
             return SharingNetwork(model, autocast)
     for config, original in zip(configs, originals, strict=True):
         config._attn_implementation = original
-    return Network(model, autocast)
+    return Seq2SeqNetwork(model, autocast)
 
 
 @torch.no_grad()

@@ -7,14 +7,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
-import torch
 from transformers import GenerationConfig
 
 from sumsift.errors import InputError
 from sumsift.models.base import Summariser
 from sumsift.models.decoding import LEAST_TOKENS, Decode, in_batches, truncation_stats, windows
 from sumsift.models.device import log_once
+from sumsift.models.generation import decoding_config
+from sumsift.models.network import cache_argument
+from sumsift.models.sampling import sample_candidates
 from sumsift.models.seq2seq.characters import listed, unknown
 from sumsift.models.seq2seq.folder import (
     TextConfig,
@@ -24,12 +25,8 @@ from sumsift.models.seq2seq.folder import (
     positions,
     read_text_config,
 )
-from sumsift.models.seq2seq.generation import decoding_config
-from sumsift.models.seq2seq.network import DecoderCache, cache_argument, fastest_network
-from sumsift.models.seq2seq.sampling import sample_summaries
-from sumsift.models.seq2seq.subwords import Subwords, padded
-
-TOP_K, TEMPERATURE = 20, 0.8  # of the candidates for reranking
+from sumsift.models.seq2seq.network import DecoderCache, fastest_network
+from sumsift.models.subwords import Subwords, padded
 
 
 @dataclass(frozen=True)
@@ -56,15 +53,11 @@ class Seq2SeqSummariser(Summariser):
         return in_batches(documents, lambda texts: self._sources(texts)[0], write, decode.beams)
 
     def candidates(self, documents: Sequence[str], decode: Decode, count: int) -> list[list[str]]:
-        """Samples. Each document seeds its own, so they do not depend on the other documents."""
         network = fastest_network(self.model)
-        shape = count, self._generation_config(decode).max_new_tokens
+        most = self._generation_config(decode).max_new_tokens
 
-        @torch.no_grad()
         def sample(sources: list[list[int]]) -> list[list[str]]:
-            drawn = [np.random.default_rng(ids).random(shape, np.float32) for ids in sources]
-            encoded, uniforms = network.encode(sources), torch.from_numpy(np.stack(drawn))
-            samples = sample_summaries(network, encoded, uniforms, TOP_K, 1, TEMPERATURE)
+            samples = sample_candidates(network, sources, count, most)
             return [[self.subwords.join(each.tokens) for each in own] for own in samples]
 
         # Samples share their document's keys, so several take the memory of one beam.

@@ -1,15 +1,16 @@
-"""Pairs as an encoder-decoder trains on them."""
+"""Pairs as a pretrained model trains on them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
-from sumsift.models.seq2seq.folder import TextConfig
-from sumsift.models.seq2seq.subwords import Subwords
 from sumsift.training.data import Indices, MappedRows, read_rows
+
+Tokenised = tuple[list[list[int]], list[list[int]], list[bool]]  # sources, labels, which were cut
+Tokenise = Callable[[Sequence[str], Sequence[str]], Tokenised]  # of documents and summaries
 
 _SCHEMA = pa.schema(
     {
@@ -28,8 +29,8 @@ _SCHEMA = pa.schema(
 class Example:
     document: str
     summary: str
-    source: list[int]  # what the encoder reads
-    labels: list[int]  # what the decoder predicts
+    source: list[int]  # what the model reads
+    labels: list[int]  # what it predicts
     seed: tuple[int, ...]  # of its samples: the same in whichever batch or process it falls
 
 
@@ -50,10 +51,9 @@ class TokenisedPairs:
         file: Path,
         shards: Sequence[Path],
         rows: Indices,
-        subwords: Subwords,
-        text_config: TextConfig,
+        tokenise: Tokenise,
     ) -> None:
-        self._table = MappedRows(file, _SCHEMA, _tokenise(shards, rows, subwords, text_config))
+        self._table = MappedRows(file, _SCHEMA, _chunks(shards, rows, tokenise))
         self.source_tokens = self._table.numbers("source_tokens")
         self.truncated = int(self._table.numbers("truncated").sum())
         self._label_tokens = self._table.numbers("label_tokens")
@@ -67,19 +67,9 @@ class TokenisedPairs:
         return Batch(pairs, len(update), int(self._label_tokens[update].sum()))
 
 
-def _tokenise(
-    shards: Sequence[Path], rows: Indices, subwords: Subwords, text_config: TextConfig
-) -> Iterator[dict[str, Any]]:
-    end, limit = subwords.tokeniser.eos_token_id, text_config.summary_tokens
+def _chunks(shards: Sequence[Path], rows: Indices, tokenise: Tokenise) -> Iterator[dict[str, Any]]:
     for chunk in read_rows(shards, rows, ["document", "summary"]):
-        sources, cut = subwords.sources(
-            chunk["document"], text_config.prefix, text_config.source_tokens
-        )
-        # A summary that is cut gets no end token, which would teach stopping in mid-sentence.
-        labels = [
-            ids[:limit] if len(ids) > limit else [*ids, end]
-            for ids in subwords.split(chunk["summary"])
-        ]
+        sources, labels, cut = tokenise(chunk["document"], chunk["summary"])
         yield {
             **chunk,
             "source": sources,

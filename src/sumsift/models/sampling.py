@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor
-from transformers.modeling_outputs import BaseModelOutput
 
-from sumsift.models.decoding import Decode
-from sumsift.models.seq2seq.attention import DocumentIndex
-from sumsift.models.seq2seq.generation import decoding_config
-from sumsift.models.seq2seq.network import DecoderCache, Encoded, Network, cache_argument
+from sumsift.models.network import DocumentIndex, Encoded, Network
+
+TOP_K, TEMPERATURE = 20, 0.8  # of the candidates for reranking
 
 
 @dataclass(frozen=True)
@@ -39,8 +38,8 @@ def sample_summaries(
     kept = torch.full((*uniforms.shape, top_k), -1, device=device)
 
     index = DocumentIndex(torch.arange(len(uniforms), device=device), samples)
-    latest = torch.tensor(network.opening, device=device).expand(len(uniforms), -1)
-    cache = DecoderCache()
+    latest = tokens.new_tensor(network.opening).expand(len(uniforms), -1)
+    cache = network.new_cache()
     with network.autocast():  # around the loop, so that the weights are cast once
         for place in range(most):
             logits = network.logits(network.decode(encoded, latest, index, cache)[:, -1])
@@ -63,6 +62,16 @@ def sample_summaries(
     return [drawn[document * samples : (document + 1) * samples] for document in range(documents)]
 
 
+@torch.no_grad()
+def sample_candidates(
+    network: Network, sources: Sequence[list[int]], count: int, most: int
+) -> list[list[SampledSummary]]:
+    """Each source seeds its own samples, so they do not depend on the other sources."""
+    drawn = [np.random.default_rng(ids).random((count, most), np.float32) for ids in sources]
+    uniforms = torch.from_numpy(np.stack(drawn))
+    return sample_summaries(network, network.encode(sources), uniforms, TOP_K, 1, TEMPERATURE)
+
+
 def _choose(logits: Tensor, uniforms: Tensor, top_k: int, top_p: float) -> tuple[Tensor, Tensor]:
     best, ids = logits.topk(min(top_k, logits.shape[1]))
     probabilities = best.softmax(dim=1)
@@ -82,18 +91,3 @@ def kept_log_probabilities(
     among, columns = kept.clamp(min=0).unique(return_inverse=True)
     logits = network.logits(states, among).gather(1, columns).masked_fill(kept < 0, -torch.inf)
     return logits.log_softmax(dim=1)[kept == tokens.to(kept.device)[:, None]]
-
-
-@torch.no_grad()
-def beam_search(network: Network, encoded: Encoded, beams: int, most: int) -> list[list[int]]:
-    model = network.model
-    with network.autocast():
-        written = model.generate(
-            encoder_outputs=BaseModelOutput(encoded.states),
-            attention_mask=encoded.real.long(),
-            generation_config=decoding_config(
-                model.generation_config, Decode(beams=beams), 0, most
-            ),
-            **{cache_argument(model): DecoderCache()},
-        )
-    return list(written[:, len(network.opening) :].tolist())

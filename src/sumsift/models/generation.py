@@ -6,11 +6,11 @@ from transformers import GenerationConfig, PreTrainedModel
 
 from sumsift.errors import InputError
 from sumsift.models.decoding import Decode
-from sumsift.models.seq2seq.subwords import Subwords
+from sumsift.models.subwords import Subwords
 
 
 def neutral_config(model: PreTrainedModel, subwords: Subwords) -> GenerationConfig:
-    """The model's special tokens and none of its habits, such as BART's ban on repeated trigrams.
+    """An encoder-decoder's special tokens and none of its habits, such as BART's ban on trigrams.
 
     It must replace the model's own config, from which `generate` fills whatever is left unset.
     """

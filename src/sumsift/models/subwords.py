@@ -32,6 +32,9 @@ class Subwords:
     def without_special(self, ids: Sequence[int]) -> list[int]:
         return [token for token in ids if token not in self._special]
 
+    def characters_per_token(self, texts: Sequence[str]) -> float:
+        return sum(map(len, texts)) / max(1, sum(map(len, self.split(texts))))
+
     def room(self, limit: int) -> int:
         """The tokens of a source that the special tokens leave for text."""
         return limit - len(self._before) - len(self._after)
@@ -58,9 +61,13 @@ class Subwords:
         return ids[: added.index(0)], ids[len(ids) - added[::-1].index(0) :]
 
 
-def padded(rows: Sequence[Sequence[int]], fill: int, device: torch.device) -> tuple[Tensor, Tensor]:
-    """Ids [rows, longest], filled on the right, and where they are real."""
-    longest = max(map(len, rows))
-    ids = torch.tensor([[*row, *[fill] * (longest - len(row))] for row in rows], dtype=torch.long)
-    real = torch.arange(longest) < torch.tensor([len(row) for row in rows])[:, None]
+def padded(
+    rows: Sequence[Sequence[int]], fill: int, device: torch.device, *, left: bool = False
+) -> tuple[Tensor, Tensor]:
+    """Ids [rows, longest], filled on the right or on the left, and where they are real."""
+    lengths = torch.tensor([len(row) for row in rows])
+    real = torch.arange(max(map(len, rows))) < lengths[:, None]
+    real = real.flip(1) if left else real
+    ids = torch.full(real.shape, fill)
+    ids[real] = ids.new_tensor([token for row in rows for token in row])
     return ids.to(device), real.to(device)
