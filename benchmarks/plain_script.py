@@ -40,7 +40,7 @@ def main(given: str, test: str, output: str) -> None:
             per_device_train_batch_size=BATCH_SIZE,
             train_sampling_strategy="group_by_length",
             use_cpu=not torch.cuda.is_available(),
-            bf16=True,
+            bf16=torch.cuda.is_available() or bool(torch.cpu.get_capabilities().get("avx512_bf16")),
             save_strategy="no",
             report_to="none",
             seed=1,

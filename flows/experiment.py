@@ -21,6 +21,7 @@ from sumsift.tasks.graph import Graph
 from sumsift.tasks.outcome import RunFailedError
 from sumsift.tasks.plan import check_experiment
 from sumsift.tasks.retries import with_retries
+from sumsift.tasks.traffic import check_endpoints
 
 # Set by a caller in this process. As a parameter, Prefect would copy it and send it to Dask.
 local_scheduler: ContextVar[Scheduler | None] = ContextVar("local_scheduler", default=None)
@@ -57,6 +58,7 @@ def run_experiment(experiment: str, rerun: str | None = None, gpu_pool: bool = T
         if not scheduler:
             graph = with_retries(lambda: Graph(load_experiment(file)))
             with_retries(lambda: check_experiment(graph, store))
+            with_retries(lambda: check_endpoints(graph, store))
             scheduler = Scheduler(graph, store, file.parent)
         outcome = scheduler.run(executors, rerun, str(flow_run.id))
         log.debug("Built %s of %s stages.", len(outcome.built), len(outcome.graph.stages))

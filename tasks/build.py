@@ -13,6 +13,7 @@ import polars as pl
 from sumsift import progress
 from sumsift.corpus.shards import shards_in
 from sumsift.errors import InputError
+from sumsift.home import using_home
 from sumsift.storage.files import cached_digest, digest_of_value
 from sumsift.storage.manifest import Recipe, Stats
 from sumsift.storage.store import Artifact, Store
@@ -68,7 +69,7 @@ def build(stage: Stage, artifacts: Artifacts, store: Store, rerun: str | None = 
         inputs = (folder for own in folders.values() for folder in own)
         if not stage.action.takes_skipped and any(map(is_skipped, inputs)):
             return skip(out)
-        with progress.labelled(stage.name):
+        with progress.labelled(stage.name), using_home(store.home):
             stats = stage.action.run(Job(folders, out, checkpoints))
         if _recipe(stage, artifacts, store) != recipe:
             raise InputError(f"a file changed while {stage.name} read it. Run the command again.")

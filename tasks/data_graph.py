@@ -25,6 +25,8 @@ from sumsift.tasks.actions.selection import (
 )
 from sumsift.tasks.stage import Stages
 
+UNLABELLED = "unlabelled"
+
 log = logging.getLogger(__name__)
 
 
@@ -36,7 +38,7 @@ class DataGraph:
     ) -> None:
         self._stages, self._guards = stages, guards
         self._shares = data.split if hold_out else None
-        self._places: dict[str, str] = {}  # each file read so far → "target" or "pool"
+        self._places: dict[str, str] = {}  # each file read so far → its role, such as "pool"
         checked = _with_checked_splits(data.target.whole)
         self._given_as = {
             name: split
@@ -47,6 +49,11 @@ class DataGraph:
         self.pool = [name for corpus in data.pool for name in self._ingest(corpus, "pool", {})]
         if data.pool and not self.pool:
             raise InputError("the pool holds only the target's own files. Give it other corpora.")
+        # A column of summaries would make the rows that lack one count as broken.
+        documents = (corpus.model_copy(update={"summary": ""}) for corpus in data.unlabelled)
+        self.unlabelled = [name for it in documents for name in self._ingest(it, UNLABELLED, {})]
+        if data.unlabelled and not self.unlabelled:
+            raise InputError("data.unlabelled holds only files of the target or the pool.")
 
     def split(self, split: str) -> str:
         action = Split(split=split, given_as=tuple(self._given_as.values()), shares=self._shares)
@@ -56,10 +63,7 @@ class DataGraph:
         return self._stages.add(f"tokenise/target/{split}", Tokenise(), rows=self.split(split))
 
     def pool_tokens(self) -> list[str]:
-        return [
-            self._stages.add(name.replace("ingest", "tokenise", 1), Tokenise(), rows=name)
-            for name in self.pool
-        ]
+        return self._tokens(self.pool)
 
     def overlap(self) -> list[str]:
         """Like `leaks`, it is one stage, or none if the guard is off."""
@@ -78,6 +82,18 @@ class DataGraph:
         if leaks := self.leaks():
             return [self._stages.add("guard/pool", CleanPool(), pool=self.pool, leaks=leaks)]
         return self.pool
+
+    def unlabelled_leaks(self) -> list[str]:
+        if not self._guards.leaks:
+            return []
+        held_out = self._splits("held_out", "validation", "test")
+        documents = {"pool": self.unlabelled, "pool_tokens": self._tokens(self.unlabelled)}
+        return [self._stages.add(f"guard/{UNLABELLED}/leaks", Leaks(), **held_out, **documents)]
+
+    def documents_to_label(self) -> str:
+        """The unlabelled documents in one stage, without copies of held-out ones."""
+        inputs = {"pool": self.unlabelled, "leaks": self.unlabelled_leaks()}
+        return self._stages.add(f"guard/{UNLABELLED}/rows", CleanPool(), **inputs)
 
     def select(self, name: str, selection: Selection, seed: int, n: int) -> str:
         add, scorer = self._stages.add, selection.scorer
@@ -131,6 +147,12 @@ class DataGraph:
         rows, tokens = map(self.split, splits), map(self.target_tokens, splits)
         return {role: list(rows), f"{role}_tokens": list(tokens)}
 
+    def _tokens(self, files: Sequence[str]) -> list[str]:
+        return [
+            self._stages.add(name.replace("ingest", "tokenise", 1), Tokenise(), rows=name)
+            for name in files
+        ]
+
     def _pool(self) -> dict[str, list[str]]:
         return {"pool": self.pool, "pool_tokens": self.pool_tokens()}
 
@@ -155,7 +177,12 @@ class DataGraph:
             # The target may lie in the pool's folder, but its test rows must not be trained on.
             if self._places.setdefault(place, role) == role:
                 group_by = self._shares.group_by if self._shares and role == "target" else None
-                action = Ingest(part=part, reading=corpus.options, group_by=group_by)
+                action = Ingest(
+                    part=part,
+                    reading=corpus.options,
+                    group_by=group_by,
+                    needs_summaries=role != UNLABELLED,
+                )
                 yield self._stages.add(self._free_name(role, part.name), action)
 
     def _free_name(self, role: str, part: str) -> str:

@@ -41,9 +41,11 @@ class Graph:
         self.selections = list(_selections(experiment, data))
         systems = SystemGraph(experiment, data, stages)
         self.runs = systems.runs
+        self.labellings = systems.labellings
         self.seed_choices = systems.seed_choices
         self.comparison = systems.compare()
         found = {"leaks": data.leaks() if "guard/leaks" in stages else [], "overlap": overlap}
+        found["unlabelled-leaks"] = data.unlabelled_leaks() if experiment.labels else []
         self.guards = {guard: stage for guard, names in found.items() for stage in names}
         self.stages: Mapping[str, Stage] = stages
 

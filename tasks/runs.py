@@ -58,5 +58,14 @@ class Run:
         return self.trainings.get(chosen, self.model)
 
 
+@dataclass(frozen=True)
+class Labelling:
+    """An entry of `labels`: its teacher, and the stages with its documents and its final pairs."""
+
+    teacher: str
+    documents: str
+    pairs: str
+
+
 def label_of(name: str, seed: int | None) -> str:
     return name if seed is None else f"{name}/seed-{seed}"

@@ -64,7 +64,14 @@ class Action(Component):
             "guards": ["Leaks", "CleanPool", "Overlap", "Support", "Filter"],
             "choices": ["ChooseSize", "ChooseOption", "Screen", "Adopt"],
             "training": ["Train", "Trial", "Pretrained", "Scst", "Lead"],
-            "predictions": ["Generate", "Candidates", "Rerank", "Predictions", "References"],
+            "predictions": [
+                "Generate",
+                "Candidates",
+                "Rerank",
+                "Label",
+                "Predictions",
+                "References",
+            ],
             "evaluation": ["Evaluate", "Choose", "Compare"],
         }.items()
         for name in names

@@ -7,7 +7,7 @@ from typing import Any
 
 from sumsift.evaluation.metric import Metric
 from sumsift.experiment.schema import LEAD, REFERENCES, Experiment
-from sumsift.experiment.system import POOL, TARGET
+from sumsift.experiment.system import POOL, TARGET, Keep
 from sumsift.models.base import Model
 from sumsift.models.decoding import Decode
 from sumsift.tasks.actions.choices import (
@@ -21,16 +21,24 @@ from sumsift.tasks.actions.choices import (
 from sumsift.tasks.actions.data import Sample
 from sumsift.tasks.actions.evaluation import Choose, Compare, ComparedSystem, Evaluate
 from sumsift.tasks.actions.guards import Filter, Support
-from sumsift.tasks.actions.predictions import Candidates, Generate, Predictions, References, Rerank
+from sumsift.tasks.actions.predictions import (
+    Candidates,
+    Generate,
+    Label,
+    Predictions,
+    References,
+    Rerank,
+)
 from sumsift.tasks.actions.training import Lead, Pretrained, Scst, Train, Trial
 from sumsift.tasks.data_graph import DataGraph
-from sumsift.tasks.runs import Choices, Run, label_of
+from sumsift.tasks.runs import Choices, Labelling, Run, label_of
 from sumsift.tasks.stage import PHASE, START, Stages
 
 Inputs = dict[str, list[str]]  # role → names of stages
 Models = dict[int | None, str]  # seed → the stage that gives its model
 
 _TRIAL_SHARE = 0.2  # of an option's updates
+_LABELS = "labels/"  # before their name, it stands where a split's name does
 
 
 class SystemGraph:
@@ -51,6 +59,7 @@ class SystemGraph:
         )
         self.runs: dict[str, list[Run]] = {}
         self.seed_choices: dict[str, str] = {}
+        self.labellings: dict[str, Labelling] = {}
         for name in [
             LEAD,
             *experiment.systems,
@@ -60,6 +69,8 @@ class SystemGraph:
             if validation := [run.validation for run in self.runs[name] if run.validation]:
                 choose = Choose(column=self._evaluation.choosing_column, seeds=experiment.seeds)
                 self.seed_choices[name] = self._add(f"choose/{name}", choose, validation=validation)
+        for name in experiment.labels:  # even those that no system learns from
+            self._labelled(name)
 
     def compare(self) -> str:
         systems, inputs = [], {}
@@ -178,8 +189,29 @@ class SystemGraph:
         return self._add(stage, action, rows=self._rows(split), predictions=predictions)
 
     def _rows(self, split: str) -> str:
-        whole, limit = self._data.split(split), self._evaluation.limit
+        """The documents of a split, or those of an entry of `labels`."""
+        if split.startswith(_LABELS):
+            labels = self._experiment.labels[split.removeprefix(_LABELS)]
+            whole, limit = self._data.documents_to_label(), labels.limit
+        else:
+            whole, limit = self._data.split(split), self._evaluation.limit
         return self._add(f"sample/{split}", Sample(limit=limit), rows=whole) if limit else whole
+
+    def _labelled(self, name: str) -> str:
+        """The pairs that a teacher writes. One with several seeds teaches with its first."""
+        if name not in self.labellings:
+            labels, split = self._experiment.labels[name], _LABELS + name
+            seed, rows = self._seeds(labels.by)[0], self._rows(split)
+            written = self._add(
+                f"label/{name}",
+                Label(),
+                rows=rows,
+                generated=self._generate(self._owner(labels.by), seed, split),
+                predictions=self._predict(labels.by, seed, split),
+            )
+            [pairs] = self._supported(split, [written], labels.keep)
+            self.labellings[name] = Labelling(labels.by, rows, pairs)
+        return self.labellings[name].pairs
 
     # Models, and the choices among them
 
@@ -320,8 +352,8 @@ class SystemGraph:
         return [source for source in sources if size or source != self._experiment.swept(name)]
 
     def _by_role(self, sources: Iterable[str]) -> list[str]:
-        """The pool, then selections by their settings, then the target. No name changes a model."""
-        selections = self._experiment.selections
+        """The pool, then others by their settings, then the target. No name changes a model."""
+        selections = self._experiment.selections | self._experiment.labels
         keys = {name: (1, each.model_dump_json()) for name, each in selections.items()}
         return sorted(sources, key=(keys | {POOL: (0, ""), TARGET: (2, "")}).__getitem__)
 
@@ -333,10 +365,15 @@ class SystemGraph:
             n = size if selection.is_swept else selection.sizes[0]
             rows = [self._data.select(source, selection, seed, n)]
             source = rows[0].removeprefix("select/")
+        elif source in self._experiment.labels:
+            rows = [self._labelled(source)]
         else:
             rows = self._data.whole_pool() if source == POOL else [self._data.split("train")]
-        if not (keep := self._experiment.systems[name].keep):
+        return self._supported(f"{name}/{source}", rows, self._experiment.systems[name].keep)
+
+    def _supported(self, label: str, rows: list[str], keep: Keep | None) -> list[str]:
+        if not keep:
             return rows
-        support = self._add(f"support/{name}/{source}", Support(metric=keep.metric), rows=rows)
+        support = self._add(f"support/{label}", Support(metric=keep.metric), rows=rows)
         enough = Filter(column=keep.column or keep.metric.columns()[0], at_least=keep.at_least)
-        return [self._add(f"filter/{name}/{source}", enough, rows=rows, support=support)]
+        return [self._add(f"filter/{label}", enough, rows=rows, support=support)]

@@ -1,5 +1,6 @@
 import pytest
 from hypothesis import settings
+from mock_endpoint import serving
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -20,3 +21,9 @@ def home(tmp_path, monkeypatch):
     for name in SETTINGS:
         monkeypatch.delenv(name, raising=False)
     return tmp_path / "home"
+
+
+@pytest.fixture
+def endpoint():
+    with serving() as server:
+        yield server

@@ -62,6 +62,9 @@ def test_models_and_training_run_on_a_bare_gpu_host():
     # These two split text into sentences and words, which takes sentencex and Polars.
     waiting.remove("sumsift.models.lead")
     waiting.remove("sumsift.models.pointer_generator.model")
+    # These need PEFT, scikit-learn or the openai package.
+    optional = ("sumsift.models.causal", "sumsift.models.endpoint", "sumsift.models.prompts")
+    waiting = [module for module in waiting if not module.startswith(optional)]
     seen_as_settings = {"sumsift.models.pointer_generator.model"}
     seen, outside = {*waiting, *seen_as_settings}, set()
     while waiting:

@@ -54,6 +54,7 @@ from sumsift.tasks.outcome import Outcome, RunFailedError, RunResult
 from sumsift.tasks.outputs import export as exporting
 from sumsift.tasks.plan import check_experiment, check_pool
 from sumsift.tasks.stage import Stages
+from sumsift.tasks.traffic import check_endpoints, pending_traffic, totals
 
 PathLike = str | os.PathLike[str]
 ExperimentLike = PathLike | Mapping[str, Any]
@@ -94,11 +95,22 @@ def run(
 
 
 @entry_point
-def plan(experiment: ExperimentLike) -> pl.DataFrame:
-    """Each `stage` of the experiment, whether it is `cached`, and the `reason`."""
-    steps = planning.plan(graph_of(experiment), Store(home()))
+def plan(experiment: ExperimentLike, *, explain: Explain | None = None) -> pl.DataFrame:
+    """Each `stage` of the experiment, whether it is `cached`, and the `reason`.
+
+    `explain`, such as `print`, is told how many requests and tokens will go to each endpoint.
+    """
+    graph, store = graph_of(experiment), Store(home())
+    steps, traffic = planning.plan(graph, store), pending_traffic(graph, store)
+    sends = {each.stage: f"; {each.in_words()}" for each in traffic}
+    for line in totals(traffic):
+        (explain or log.info)(line)
     return pl.DataFrame(
-        {"stage": step.stage, "cached": bool(step.artifact), "reason": step.reason}
+        {
+            "stage": step.stage,
+            "cached": bool(step.artifact),
+            "reason": step.reason + sends.get(step.stage, ""),
+        }
         for step in steps
     )
 
@@ -264,6 +276,7 @@ def execute(
     if rerun is not None:
         planning.with_dependants(graph.stages, rerun)  # a wrong name needs no server
     check_experiment(graph, store)
+    check_endpoints(graph, store)
 
     from sumsift.flows.launch import launch
     from sumsift.storage.mlflow.tracking import Tracker
@@ -296,7 +309,7 @@ def check_output_of(graph: Graph, out: Path) -> None:
 
 
 def corpora_of(data: Data) -> list[Corpus]:
-    return [*(corpus for corpus, _ in data.target.corpora()), *data.pool]
+    return [*(corpus for corpus, _ in data.target.corpora()), *data.pool, *data.unlabelled]
 
 
 def _read(source: Corpus, required: Sequence[str]) -> pl.DataFrame:

@@ -105,7 +105,7 @@ def _load(auto_class: Any, name: str, **options: Any) -> Any:
     try:
         if revision and options.get("use_safetensors"):
             revision = _with_safetensors(name, revision)
-        with _quiet():
+        with quiet():
             return auto_class.from_pretrained(
                 folder or name, revision=revision, trust_remote_code=False, **options
             )
@@ -134,7 +134,7 @@ def _with_safetensors(name: str, commit: str) -> str:
 
 
 @contextmanager
-def _quiet() -> Iterator[None]:
+def quiet() -> Iterator[None]:
     from transformers.utils import logging
 
     verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()

@@ -17,7 +17,8 @@ from pydantic import Field, NonNegativeFloat, SerializeAsAny, model_validator
 from sumsift.evaluation.metric import Metric
 from sumsift.models.base import Summariser
 from sumsift.models.decoding import Decode
-from sumsift.models.saved import load_summariser, reading, write_fields
+from sumsift.models.saved import reading, write_fields
+from sumsift.passages import load_trained
 from sumsift.settings import Settings
 from sumsift.text.ngrams import ngrams
 from sumsift.text.words import WordTokeniser
@@ -88,6 +89,9 @@ class Reranked(Summariser):
         others = self.model.candidates(documents, decode, self.rerank.candidates - 1)
         return self.rerank.choose(documents, [[a, *b] for a, b in zip(own, others, strict=True)])
 
+    def problems(self, documents: Sequence[str], decode: Decode) -> list[str | None]:
+        return self.model.problems(documents, decode)
+
     def input_stats(self, documents: Sequence[str]) -> dict[str, Any]:
         return self.model.input_stats(documents)
 
@@ -98,7 +102,7 @@ def save_reranking(folder: Path, rerank: Rerank) -> None:
 
 def load_exported(folder: Path) -> Summariser:
     """The model in `folder`, with its reranking if it was exported with one."""
-    model = load_summariser(folder)
+    model = load_trained(folder)
     if not (folder / FILE).exists():
         return model
     with reading(folder / FILE) as fields:

@@ -2,6 +2,7 @@
 
 import json
 import logging
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from hashlib import sha256
@@ -103,8 +104,15 @@ def _summarise(model: Path, texts: Sequence[str], checkpoint: Checkpoint) -> Non
             summaries = summariser.summarise(batch, decode)
             checkpoint.add(dict(zip(map(_digest, batch), summaries, strict=True)))
             advance(len(batch))
-    if truncated := summariser.count_truncated(texts):
-        log.warning("%s documents were longer than the model reads, and were cut.", truncated)
+    stats = summariser.input_stats(texts)
+    if count := stats["truncated_documents"]:
+        how = "kept their best passages" if stats.get("passages") else "were cut"
+        message = (
+            "%s documents were longer than the model reads, and %s. It never saw %s of the text."
+        )
+        log.warning(message, count, how, f"{stats['truncated_share']:.0%}")
+    for problem, count in Counter(filter(None, summariser.problems(texts, decode))).items():
+        log.warning("%s replies were %s.", count, problem)
 
 
 def _digest(text: str) -> str:

@@ -12,6 +12,7 @@ import regex
 from mlflow.models import Model
 
 from sumsift.errors import InputError
+from sumsift.models.saved import saved_model
 from sumsift.storage.files import digest_of_file, digest_of_value
 from sumsift.storage.locations import is_served
 from sumsift.storage.mlflow.client import connected, experiment_id
@@ -28,6 +29,8 @@ REQUIREMENTS = (
     "torch",
     "transformers",
 )
+
+_OF_A_KIND = {"causal": ("peft",), "endpoint": ("openai",)}
 
 _DIGEST, _CARD, _CODE = "sumsift.digest", "README.md", "served.py"
 
@@ -80,8 +83,9 @@ def _digest(folder: Path) -> str:
 
 
 def _package(folder: Path, out: Path, model_id: str) -> None:
+    needed = [*REQUIREMENTS, *_OF_A_KIND.get(saved_model(folder).kind, ())]
     # A local version, such as torch's +cpu, is on no index either.
-    pins = [f"{name}=={version(name).partition('+')[0]}" for name in REQUIREMENTS]
+    pins = [f"{name}=={version(name).partition('+')[0]}" for name in needed]
     model = Model(model_id=model_id)
     mlflow.pyfunc.save_model(
         out,

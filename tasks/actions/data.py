@@ -38,6 +38,7 @@ class Ingest(Action):
     part: Part
     reading: ReadOptions
     group_by: str | None = Field(default=None, exclude=True)  # a column that it must have
+    needs_summaries: bool = Field(default=True, exclude=True)
 
     @property
     def placement(self) -> Placement:
@@ -67,10 +68,11 @@ class Ingest(Action):
             has_summaries = built["has_summaries"] or not built["rows"]
         else:
             has_summaries = "summary" in peek(self.part, self.reading)
-        if not has_summaries:
+        if self.needs_summaries and not has_summaries:
             raise InputError(
                 f"{self.part.location} has no summaries, and an experiment needs pairs. If they "
-                "are in a column of an unusual name, give {path: …, summary: COLUMN}."
+                "are in a column of an unusual name, give {path: …, summary: COLUMN}. Documents "
+                "without summaries go under data.unlabelled."
             )
         if self.group_by and not built:  # a file that is already read is not fetched for this
             names = {*SCHEMA.names, *column_names(self.part, self.reading)}

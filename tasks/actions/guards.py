@@ -43,10 +43,12 @@ class Leaks(Action):
 
 
 class CleanPool(Action):
-    """The whole pool without its leaks, for the systems that train on all of it."""
+    """The whole pool, or the unlabelled documents, without leaks."""
 
     def run(self, job: Job) -> Stats:
-        leaks = pl.read_parquet(job.folder("leaks") / LEAKS)
+        leaks = pl.DataFrame(schema={"shard": pl.Int64, "row": pl.Int64})
+        if job.inputs["leaks"]:  # the guard may be off
+            leaks = pl.read_parquet(job.folder("leaks") / LEAKS)
         for number, shard in enumerate(job.shards("pool")):
             out = job.out / f"part-{number:05}.parquet"
             if len(rows := leaks.filter(shard=number)["row"]):
@@ -54,7 +56,9 @@ class CleanPool(Action):
                 pl.read_parquet(shard, glob=False).filter(~is_leak).write_parquet(out)
             else:
                 shutil.copyfile(shard, out)
-        return {"rows": count_rows(job.out.iterdir())}
+        if not (kept := count_rows(job.out.iterdir())):
+            raise InputError("no row is left that is not a copy of a validation or test document.")
+        return {"rows": kept}
 
 
 class Overlap(Action):

@@ -1,5 +1,6 @@
 """The stages that put out a summary for each row of a split."""
 
+from collections import Counter
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -8,23 +9,24 @@ from pydantic import Field
 
 from sumsift import reranking
 from sumsift.corpus.discovery.parts import list_parts
+from sumsift.corpus.fields import has_text
 from sumsift.corpus.ingest import read_table
-from sumsift.corpus.shards import read_records
+from sumsift.corpus.shards import read_records, write_shards
 from sumsift.errors import InputError
 from sumsift.evaluation.style import style
 from sumsift.experiment.data import PredictionFile
 from sumsift.models.decoding import Decode
-from sumsift.models.saved import load_summariser
+from sumsift.passages import load_trained
 from sumsift.settings import added
 from sumsift.storage.manifest import Stats
 from sumsift.tasks.actions.choices import chosen_option
 from sumsift.tasks.actions.evaluation import PREDICTIONS
 from sumsift.tasks.stage import Action, Job, Placement
 
-_CANDIDATES = "candidates.parquet"
+_CANDIDATES, _PROBLEMS = "candidates.parquet", "problems.parquet"
 
 
-class _RunsModel(Action):
+class RunsModel(Action):
     """Writes with the model in the role `model`, for the documents in the role `rows`."""
 
     decode: Decode = Decode()
@@ -40,26 +42,37 @@ class _RunsModel(Action):
         return (self.decode, *self.other_decodings)[option]
 
 
-class Generate(_RunsModel):
+class Generate(RunsModel):
     version: ClassVar[int] = 2  # no least length by default
 
     def run(self, job: Job) -> Stats:
         rows = read_records(*job.shards("rows"))
-        summariser, documents = load_summariser(job.folder("model")), rows["document"].to_list()
-        summaries = summariser.summarise(documents, self._decode(job))
-        return _write(rows, pl.Series(summaries), job) | summariser.input_stats(documents)
+        summariser, documents = load_trained(job.folder("model")), rows["document"].to_list()
+        decode = self._decode(job)
+        summaries = pl.Series(summariser.summarise(documents, decode), dtype=pl.String)
+        stats = _write(rows, summaries, job) | summariser.input_stats(documents)
+        if any(problems := summariser.problems(documents, decode)):
+            pl.DataFrame({"problem": pl.Series(problems, dtype=pl.String)}).write_parquet(
+                job.out / _PROBLEMS
+            )
+            stats["problems"] = dict(Counter(filter(None, problems)))
+        if seconds := summariser.seconds(documents, decode):
+            stats["seconds"] = seconds
+        return stats
 
 
-class Candidates(_RunsModel):
+class Candidates(RunsModel):
     """More summaries for each document, to be reranked."""
 
     count: int
 
     def run(self, job: Job) -> Stats:
         documents = read_records(*job.shards("rows"))["document"].to_list()
-        summariser = load_summariser(job.folder("model"))
+        summariser = load_trained(job.folder("model"))
         written = summariser.candidates(documents, self._decode(job), self.count)
-        pl.DataFrame({"candidates": written}).write_parquet(job.out / _CANDIDATES)
+        pl.DataFrame({"candidates": written}, {"candidates": pl.List(pl.String)}).write_parquet(
+            job.out / _CANDIDATES
+        )
         return {"rows": len(documents)}
 
 
@@ -79,6 +92,23 @@ class Rerank(Action):
         candidates = [[first, *rest] for first, rest in zip(own, others, strict=True)]
         chosen = pl.Series(self.rerank.choose(rows["document"].to_list(), candidates))
         return _write(rows, chosen, job) | {"changed": int((chosen != own).sum())}
+
+
+class Label(Action):
+    """Unlabelled documents with a teacher's summaries, as pairs to train on."""
+
+    def run(self, job: Job) -> Stats:
+        summaries = pl.read_parquet(job.folder("predictions") / PREDICTIONS)["prediction"]
+        rows = read_records(*job.shards("rows")).with_columns(summary=summaries)
+        problem: pl.Expr = pl.when(~has_text(pl.col("summary"))).then(pl.lit("empty"))
+        if (file := job.folder("generated") / _PROBLEMS).exists():
+            problem = pl.coalesce(pl.lit(pl.read_parquet(file)["problem"]), problem)
+        problems = rows.select(problem=problem)["problem"]
+        dropped = {f"reply {why}": n for why, n in Counter(problems.drop_nulls()).items()}
+        if not (count := write_shards([rows.filter(problems.is_null()).rechunk()], job.out)):
+            reasons = ", ".join(f"{n:,} ({why})" for why, n in dropped.items())
+            raise InputError(f"the teacher wrote no usable summary: {reasons}. Check its settings.")
+        return {"rows": count, "dropped": dropped}
 
 
 class References(Action):

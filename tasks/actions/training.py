@@ -9,8 +9,9 @@ from pydantic import SerializeAsAny
 from sumsift.errors import DivergedError
 from sumsift.experiment import system
 from sumsift.models import lead
-from sumsift.models.base import Model
+from sumsift.models.base import Model, SourceLimit
 from sumsift.models.saved import device_for, save_kind, saved_model
+from sumsift.passages import Passages
 from sumsift.storage.manifest import Stats
 from sumsift.tasks.stage import PHASE, START, Action, Job, Placement, skip
 from sumsift.training.data import TrainingData, TrainingJob
@@ -60,7 +61,8 @@ class Scst(Action):
     def run(self, job: Job) -> Stats:
         model = saved_model(job.folder(START))
         device = device_for(model)
-        stats = model.train_scst(_training_job(job, self.seed, device), self.scst, self.scst.reward)
+        training = _reading(Passages.load(job.folder(START)), _training_job(job, self.seed, device))
+        stats = model.train_scst(training, self.scst, self.scst.reward)
         save_kind(job.out, model)
         return {**stats, "device": device}
 
@@ -93,9 +95,18 @@ class Lead(Action):
 
 
 def _train(model: Model, job: TrainingJob) -> Stats:
+    if isinstance(model, SourceLimit) and model.long_documents == "passages":
+        job = _reading(Passages.learn(model, job.data.target), job)
     stats = model.train(job)
     save_kind(job.out, model)
     return dict(stats or {})
+
+
+def _reading(passages: Passages | None, job: TrainingJob) -> TrainingJob:
+    """The job on the passages, which are saved with the model."""
+    if passages:
+        passages.save(job.out)
+    return passages.applied_to(job) if passages else job
 
 
 def _training_job(job: Job, seed: int = 0, device: str = "cpu") -> TrainingJob:

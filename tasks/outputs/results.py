@@ -13,12 +13,13 @@ from sumsift.experiment.options import differences
 from sumsift.report.choices import Choice
 from sumsift.report.results import Recommendation, Results
 from sumsift.report.selections import Selected
-from sumsift.report.wording import about_drops, about_languages, about_pool
+from sumsift.report.wording import about_drops, about_languages, about_pool, about_replies
 from sumsift.tasks.actions.evaluation import DIFFERENCES, DOCUMENTS, MEANS
 from sumsift.tasks.actions.guards import COPIES
 from sumsift.tasks.actions.selection import SELECTION, explanation_in
 from sumsift.tasks.build import Artifacts
 from sumsift.tasks.graph import Graph
+from sumsift.tasks.outputs.teachings import teachings
 from sumsift.tasks.outputs.training_checks import training_warnings
 
 
@@ -46,6 +47,7 @@ def gather(graph: Graph, artifacts: Artifacts) -> Results:
         overlaps=guards["overlap"].stats["overlaps"] if "overlap" in guards else [],
         recommendations=list(_recommendations(graph, artifacts)),
         choices=list(_choices(graph, artifacts)),
+        teachings=list(teachings(graph, artifacts, means)),
         selections=[
             Selected(it.selection, it.size, it.label, found.stats, explanation_in(found.folder))
             for it in graph.selections
@@ -110,14 +112,20 @@ def _notes(graph: Graph, artifacts: Artifacts, means: pl.DataFrame) -> Iterator[
         yield from about_drops(name, artifact.stats.get("dropped", {}))
     generated = (artifacts.get(runs[0].generated) for runs in graph.runs.values())
     cut = {
-        (stats["truncated_documents"], stats["rows"], stats.get("truncated_share", 0)): None
+        (
+            stats["truncated_documents"],
+            stats["rows"],
+            stats.get("truncated_share", 0),
+            "passages" in stats,
+        ): None
         for stats in (each.stats for each in generated if each)
         if stats.get("truncated_documents")
     }
-    for count, rows, share in cut:
+    for count, rows, share, passages in cut:
         yield (
             f"{count:,} of {rows:,} evaluated documents are longer than a model reads: "
             f"it never sees {share:.0%} of the evaluated text."
+            + (" It reads their best passages." if passages else "")
         )
     undefined = means.filter(pl.col("undefined") > 0)
     metrics_by_counts: dict[str, list[str]] = {}
@@ -140,6 +148,9 @@ def _warnings(graph: Graph, artifacts: Artifacts, means: pl.DataFrame) -> Iterat
     yield from training_warnings(graph, artifacts)
     yield from dict.fromkeys(text for it in artifacts.values() for text in about_pool(it.stats))
     yield from about_languages(each.stats for each in artifacts.values())
+    for name, runs in graph.runs.items():
+        if written := artifacts.get(runs[0].generated):
+            yield from about_replies(name, written.stats)
     of_system = {
         name: dict(rows["metric", "mean"].rows()) for (name,), rows in means.group_by("system")
     }

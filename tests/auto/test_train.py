@@ -10,11 +10,13 @@ from hypothesis import strategies as st
 from ruamel.yaml import YAML
 from small_experiment import command, started
 from tiny_bert import save_tiny_bert
+from tiny_causal import make_causal
 from tiny_seq2seq import make_pairs, make_tiny
 from transformers import BertModel
 
 import sumsift
 from sumsift.auto import design, recipe
+from sumsift.auto.teacher import Teacher
 from sumsift.auto.timing import Speed
 from sumsift.corpus.splits import assign_splits
 from sumsift.experiment.data import Data
@@ -93,6 +95,22 @@ def test_with_a_pool_it_trains_first_on_the_rows_like_the_target(folder, home, m
     assert 80 <= experiment.selections["similar"].n <= 250
 
 
+def test_a_causal_student_learns_from_a_teacher_that_is_asked_once(folder, home, endpoint):
+    make_causal("llama")
+    data = checked(Data, {"target": frame(60), "unlabelled": frame(90, seed=1).select("document")})
+    teacher = Teacher(endpoint.url, None, None)
+    found = design.design(data, "llama", 10, Store(home), time.monotonic(), teacher)
+    assert found.sections["models"]["teacher"]["model"] == "big"
+    assert found.sections["models"]["model"]["kind"] == "causal"
+    assert found.sections["labels"] == {"taught": {"by": "teacher", "limit": 90}}
+    assert found.sections["systems"]["student_reranked"]["from"] == "student"
+
+    experiment = {"name": "x", "data": dict(data) | {"split": found.split}, **found.sections}
+    reasons = dict(sumsift.plan(experiment)["stage", "reason"].rows())
+    assert len(endpoint.requests) == 4
+    assert "86 requests" in reasons["generate/teacher/labels/taught"]
+
+
 def test_the_users_own_test_split_is_never_trained_on(folder, home):
     def refits(target):
         return design.design(
@@ -131,6 +149,7 @@ def test_t5_gets_its_prefix(folder, home):
         (60, {"minutes": 0.1}, r"needs at least \d+ minutes"),
         (60, {"minutes": 0}, "Give a number above 0"),
         (60, {"pool": "bart", "output": "bart/model"}, "would be read as a part of bart"),
+        (60, {"unlabelled": ["a b"]}, "--unlabelled and --teacher go together"),
         (60, {"output": "bart"}, "bart already exists"),
     ],
 )

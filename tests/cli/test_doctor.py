@@ -5,6 +5,7 @@ from threading import Thread
 import pytest
 import torch
 from release.support import cli
+from tiny_causal import make_causal
 from tiny_seq2seq import make_tiny
 from typer.testing import CliRunner
 
@@ -15,13 +16,13 @@ from sumsift.models.pointer_generator.model import PointerGenerator
 @pytest.fixture
 def line(tmp_path):
     tiny = make_tiny(tmp_path / "t5", "t5", ["abcdefghijklmnopqrstuvwxyz"])
-    return f"doctor --steps 1 --pretrained {tiny}"
+    return f"doctor --steps 1 --pretrained {tiny} --causal {make_causal(tmp_path / 'lm', context=2048)}"
 
 
 def test_it_names_the_machine_and_times_each_kind(line):
     said = cli(line)
     assert re.search(r"Device: \w+.*Disk: [\d.]+ GiB free.*Prefect: no server", said, re.DOTALL)
-    for kind in ("pointer_generator", "seq2seq"):
+    for kind in ("pointer_generator", "seq2seq", "causal"):
         assert re.search(rf"{kind}: [\d.]+ s an update, [\d.]+ s a summary, a peak of", said)
 
 

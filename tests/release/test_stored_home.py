@@ -35,7 +35,7 @@ OUTDATED = {
 
 # The systems whose models, predictions or figures may differ: name → what was wrong.
 CORRECTED = {
-    **dict.fromkeys(["alone", "swept", "phased"], "a least length was forced on its summaries"),
+    "phased": "its random selection depended on file names",
     **dict.fromkeys(["tuned", "faithful"], "its tokeniser lost some of the target's characters"),
 }
 
@@ -48,8 +48,6 @@ TABLES = {
     "sizes": ["system", "n"],
 }
 IN_THE_REPORT = {"means": ["mean"], "differences": ["difference", "low", "high"]}
-if "alone" in CORRECTED:  # it is the baseline, so every difference moves with it
-    del TABLES["differences"], IN_THE_REPORT["differences"]
 
 
 @pytest.fixture(scope="module")
@@ -74,6 +72,11 @@ def after_a_run(upgraded, monkeypatch):
     if not Path("ran").exists():
         for table in Path("home/results/main").glob("*.csv"):
             table.unlink()
+        # The least length that the release forced by default, so that its figures can be compared.
+        text = Path("main.yaml").read_text(encoding="utf-8")
+        assert "0.5, decode: {" in text
+        with_least = text.replace("0.5, decode: {", "0.5, decode: {min_tokens: 5, ")
+        Path("main.yaml").write_text(with_least, encoding="utf-8")
         line = [sys.executable, "-m", "sumsift", "run", "main.yaml"]
         done = subprocess.run(line, capture_output=True, encoding="utf-8")
         assert done.returncode == 0, done.stderr
@@ -102,7 +105,7 @@ def summaries(model):
     return pl.read_ndjson("summaries.jsonl")
 
 
-def test_plan_has_nothing_to_build(untouched):
+def test_plan_builds_only_what_was_wrong(untouched):
     steps = [step for name in EXPERIMENTS for step in plan(f"{name}.yaml").values()]
     assert {"compare", "scst/faithful/seed-2", "rank/pair"} <= {step["stage"] for step in steps}
     due = {

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from sumsift.auto.recipe import ADAPTED, PLAIN, RERANKED
+from sumsift.auto.recipe import ADAPTED, PLAIN, RERANKED, STUDENT
 from sumsift.corpus.shards import read_records, shards_in
 from sumsift.errors import InputError
 from sumsift.evaluation.statistics import Scores, clear_winner, difference
@@ -36,7 +36,7 @@ def winner(results: Results, graph: Graph, artifacts: Artifacts) -> str:
     if not scores:
         raise InputError("no trained system has finished. Give one `train_on: [target]`.")
     is_unlike = any(each.stats.get("unlike_target") for each in results.selections)
-    usual = [PLAIN] if is_unlike else [ADAPTED, PLAIN]
+    usual = [STUDENT, PLAIN] if is_unlike else [STUDENT, ADAPTED, PLAIN]
     preferred = [it for name in usual for it in (RERANKED[name], name) if it in scores]
     return clear_winner({name: scores[name] for name in [*preferred, *scores]})
 
@@ -61,6 +61,7 @@ def conclusion(system: str, results: Results, graph: Graph, artifacts: Artifacts
     for rival, name in rivals.items():
         if rival != system and rival in results.ranked:
             paragraphs.append(_against(name, scores, _scores(results, rival)))
+    paragraphs += [teaching.in_words() for teaching in results.teachings]
     paragraphs += results.notes
     paragraphs += [f"Warning: {warning}" for warning in results.warnings]
     lines = [textwrap.fill(text, _WIDTH, subsequent_indent="  ") for text in paragraphs]
@@ -79,7 +80,8 @@ def _recipe(name: str, experiment: Experiment) -> str:
         )
     elif system.first:
         sources = " + ".join(system.first.train_on)
-        said = f"trained first on the pool ('{sources}'), then on your pairs"
+        data = "model-labelled pairs" if experiment.labels_behind(name) else "the pool"
+        said = f"trained first on {data} ('{sources}'), then on your pairs"
     else:
         said = "trained on your pairs" + " and the pool's" * bool(system.sources[1:])
     if system.rerank:

@@ -11,6 +11,7 @@ from typing import Any
 import polars as pl
 
 from sumsift.auto import recipe
+from sumsift.auto.teacher import TIMED_DOCUMENTS, Teacher, prompt_settings, seconds_per_document
 from sumsift.auto.timing import Speed, Stopwatch
 from sumsift.corpus.names import SPLITS
 from sumsift.corpus.shards import count_rows, read_column, read_records, shards_in
@@ -18,12 +19,16 @@ from sumsift.corpus.splits import Shares, assign_splits
 from sumsift.errors import InputError
 from sumsift.evaluation.language import is_other_language
 from sumsift.experiment.data import Data
+from sumsift.models.causal.chat import is_causal
+from sumsift.models.causal.model import Causal
 from sumsift.models.device import choose_device
 from sumsift.models.seq2seq.model import Seq2Seq
+from sumsift.pretrained import model_config
 from sumsift.selection.guards import Guards
 from sumsift.selection.take import Selection
 from sumsift.settings import checked
 from sumsift.storage.store import Store
+from sumsift.tasks.actions.data import Sample
 from sumsift.tasks.actions.selection import SELECTION
 from sumsift.tasks.build import build_only
 from sumsift.tasks.data_graph import DataGraph
@@ -57,23 +62,38 @@ class Design:
 
 
 def design(
-    data: Data, pretrained: str | None, minutes: float, store: Store, started: float
+    data: Data,
+    pretrained: str | None,
+    minutes: float,
+    store: Store,
+    started: float,
+    teacher: Teacher | None = None,
 ) -> Design:
     """It reads the corpora and ranks the pool through the store, so the run does neither again."""
 
     def seconds_left() -> float:
         return _MARGIN * 60 * minutes - (time.monotonic() - started)
 
+    endpoint = teacher.connected() if teacher else None
     shares, has_test_split = _shares(data, store)
     stages = Stages()
     graph = DataGraph(data.model_copy(update={"split": shares}), Guards(), stages)
     splits = build_only(stages, [graph.split(split) for split in SPLITS], store)
-    sizes = recipe.Data(*(each.stats["rows"] for each in splits), may_refit=not has_test_split)
+    train, validation, test = (each.stats["rows"] for each in splits)
+    sizes = recipe.Data(train, validation, test, may_refit=not has_test_split)
+
+    target = shards_in([splits[0].folder])
+    if endpoint:
+        check_stages([stages[name] for name in graph.unlabelled], store)
+        endpoint |= prompt_settings(_sample(target))
+        few = stages.add("timed", Sample(limit=TIMED_DOCUMENTS), rows=graph.documents_to_label())
+        every, timed = build_only(stages, [graph.documents_to_label(), few], store)
+        documents = read_records(*shards_in([timed.folder]))["document"].to_list()
+        wait = seconds_per_document(endpoint, target, documents)
+        sizes = replace(sizes, unlabelled=every.stats["rows"], teacher_seconds=wait)
 
     log.info("Timing a few steps on this machine.")
-    model, stopwatch, speed = _model(
-        shards_in([splits[0].folder]), sizes, pretrained, seconds_left()
-    )
+    model, stopwatch, speed = _model(target, sizes, pretrained, seconds_left())
     if (short := recipe.least(sizes).seconds(sizes, speed, 0) - seconds_left()) > 0:
         needed = math.ceil(minutes + short / 60 / _MARGIN)
         raise InputError(
@@ -89,7 +109,9 @@ def design(
         stage = graph.select("similar", checked(Selection, {"scorer": scorer, "n": n}), 1, n)
         [chosen] = build_only(stages, [stage], store)
         rows = pl.read_parquet(chosen.folder / SELECTION)["document", "summary"].rows()
-        pool_step = stopwatch.step(rows, model["source_tokens"], model["summary_tokens"])
+        pool_step = stopwatch.step(
+            rows, model["source_tokens"], model.get("summary_tokens") or speed.summary_tokens
+        )
         sizes = replace(sizes, pool=chosen.stats["ranked"] // 2)
 
     fitted = recipe.sized(sizes, speed, pool_step, seconds_left())
@@ -99,7 +121,7 @@ def design(
         shares.model_dump(exclude_defaults=True),
         fitted.seconds(sizes, speed, pool_step),
     )
-    return Design(split, fitted.sections(model, scorer), fitted.refit, seconds)
+    return Design(split, fitted.sections(model, scorer, endpoint), fitted.refit, seconds)
 
 
 def _shares(data: Data, store: Store) -> tuple[Shares, bool]:
@@ -152,15 +174,26 @@ def _timed(
     pretrained: str, target: Sequence[Path], sizes: recipe.Data, seconds: float
 ) -> tuple[dict[str, Any], Stopwatch, Speed]:
     """The model's settings, in which it reads as much of the documents as the time allows."""
-    stopwatch = Stopwatch(checked(Seq2Seq, {"pretrained": pretrained}), target)
+    causal: dict[str, Any] = {
+        "pretrained": pretrained,
+        "lora": {"rank": 16},
+        "decode": {"beams": 1},
+    }
+    is_decoder = is_causal(model_config(pretrained))
+    settings = (
+        checked(Causal, causal) if is_decoder else checked(Seq2Seq, {"pretrained": pretrained})
+    )
+    stopwatch = Stopwatch(settings, target)
     pairs = _sample(target)["document", "summary"].rows()
     documents, summaries = zip(*pairs, strict=True)
-    needed = stopwatch.tokens(documents, 0.95) + 16  # with the prefix and special tokens
+    needed = stopwatch.tokens(documents, 0.95) + len(stopwatch.frame) + 15  # with T5's prefix
     usual, longer, shorter = (min(n, needed, stopwatch.positions or n) for n in _SOURCE_TOKENS)
     limit, speed = usual, stopwatch.speed(pairs, usual)
     times = seconds / recipe.full(sizes).seconds(sizes, speed, 0)  # that the recipe fits
     if (other := longer if times > _ROOM_FOR_LONGER else shorter if times < 1 else usual) != usual:
         limit, speed = other, stopwatch.speed(pairs, other)
+    if is_decoder:
+        return {"kind": "causal", **causal, "source_tokens": limit}, stopwatch, speed
     model = {
         "kind": "seq2seq",
         "pretrained": pretrained,

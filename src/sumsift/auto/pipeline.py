@@ -9,6 +9,7 @@ import shutil
 import time
 import uuid
 from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,7 @@ from sumsift.api import (
     execute,
 )
 from sumsift.auto.conclusion import conclusion, winner
+from sumsift.auto.teacher import Teacher
 from sumsift.corpus.discovery.files import expand_user
 from sumsift.corpus.generated import PREFIX
 from sumsift.errors import InputError
@@ -55,7 +57,11 @@ def train(
     output: PathLike,
     *,
     pool: CorpusLike = None,
+    unlabelled: CorpusLike = None,
     model: PathLike | None = None,
+    teacher: str | None = None,
+    teacher_model: str | None = None,
+    teacher_key_variable: str | None = None,
     minutes: float = DEFAULT_MINUTES,
     refit: bool = True,
     explain: Explain | None = None,
@@ -63,17 +69,27 @@ def train(
     """Train a summariser in about so many minutes, into the folder `output`, which is returned.
 
     The folder also gets the experiment and its report. Called again, it goes on where it stopped.
+    `teacher` is the address of an OpenAI-compatible server, which summarises `unlabelled`.
     `refit` lets it train the winner again, on the pairs that it held out too.
     `explain`, such as `print`, is told what won, by how much, and three of its summaries.
     """
     started, out, store = time.monotonic(), Path(output).expanduser(), Store(home())
     if not (isinstance(minutes, int | float) and 0 < minutes <= MOST_MINUTES):
         raise InputError(f"minutes is {minutes}. Give a number above 0, up to {MOST_MINUTES:,}.")
-    data = checked(Data, {"target": target, "pool": [] if pool is None else pool})
+    data = checked(Data, {"target": target, "pool": pool, "unlabelled": unlabelled})
+    if bool(teacher) != bool(data.unlabelled) or (
+        not teacher and (teacher_model or teacher_key_variable)
+    ):
+        raise InputError(
+            "--unlabelled and --teacher go together: the teacher, at an address such as "
+            "http://127.0.0.1:8080/v1, summarises those documents. Give both."
+        )
+    endpoint = Teacher(teacher, teacher_model, teacher_key_variable) if teacher else None
     check_outside(out / "config.json", corpora_of(data))
     corpora = _corpora(data, out)
     pretrained = None if model is None else _pretrained(os.fspath(model))
-    request = {"data": corpora, "model": pretrained, "minutes": float(minutes)}
+    request: dict[str, Any] = {"data": corpora, "model": pretrained, "minutes": float(minutes)}
+    request["teacher"] = endpoint and asdict(endpoint)
     state = _state(out, request)
 
     with mark_alive(run_marker(store.home, str(uuid.uuid4()))):  # which holds off `gc`
@@ -82,7 +98,7 @@ def train(
         else:
             from sumsift.auto.design import design  # which imports torch
 
-            found = design(data, pretrained, minutes, store, started)
+            found = design(data, pretrained, minutes, store, started, endpoint)
             state["refit"] = found.refit
             write_atomically(out / _STATE, json.dumps(state, indent=2))
             sections = {"name": _name(out), "data": corpora | {"split": found.split}}
@@ -124,7 +140,7 @@ def _state(out: Path, request: dict[str, Any]) -> dict[str, Any]:
         return {"format_version": FORMAT_VERSION, "request": request, "files": []}
     if state["format_version"] > FORMAT_VERSION:
         raise InputError(f"{out} was written by a newer sumsift. Upgrade sumsift.")
-    changed = [key for key in request if request[key] != state["request"][key]]
+    changed = [key for key in request if request[key] != state["request"].get(key)]
     if changed and (out / EXPERIMENT).exists():
         raise InputError(
             f"{out} was trained with other settings ({', '.join(changed)}). Name another folder, "
@@ -146,7 +162,7 @@ def _replace_files(out: Path, state: dict[str, Any]) -> None:
 
 
 def _corpora(data: Data, out: Path) -> dict[str, Any]:
-    """The target and the pool as an experiment file in `out` names them."""
+    """The corpora as an experiment file in `out` names them."""
 
     def written(corpora: Sequence[Corpus]) -> Any:
         entries = []
@@ -160,9 +176,10 @@ def _corpora(data: Data, out: Path) -> dict[str, Any]:
         return entries[0] if len(entries) == 1 else entries
 
     by_split = {split: written(own) for split, own in data.target if own}
-    return {"target": by_split.get("whole", by_split)} | (
-        {"pool": written(data.pool)} if data.pool else {}
-    )
+    others = {"pool": data.pool, "unlabelled": data.unlabelled}
+    return {"target": by_split.get("whole", by_split)} | {
+        role: written(corpora) for role, corpora in others.items() if corpora
+    }
 
 
 def _pretrained(name: str) -> str:

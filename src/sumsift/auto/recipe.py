@@ -14,7 +14,8 @@ BATCH_SIZE, LEARNING_RATE = 8, 4e-4
 OTHER_LEARNING_RATES = (2e-4, 8e-4)
 CANDIDATES = 24
 PLAIN, ADAPTED, CONTROL = "plain", "adapted", "random_first"
-RERANKED = {PLAIN: "plain_reranked", ADAPTED: "adapted_reranked"}
+TEACHER, STUDENT = "teacher", "student"
+RERANKED = {PLAIN: "plain_reranked", ADAPTED: "adapted_reranked", STUDENT: "student_reranked"}
 
 _FEWEST_STEPS, _FEWEST_DOCUMENTS, _MOST_DOCUMENTS = 20, 15, 300
 _ENOUGH_STEPS = 50  # before reranking gains more than further updates
@@ -35,6 +36,8 @@ class Data:
     test: int
     pool: int = 0
     may_refit: bool = True  # not on a test split that the user has set apart
+    unlabelled: int = 0
+    teacher_seconds: float = 0  # for one document
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,7 @@ class Recipe:
     epochs: float
     documents: int  # evaluated, of each held-out split
     first: int = 0  # rows of the pool
+    taught: int = 0  # unlabelled documents
     candidates: int = 0
     refit: bool = False
     control: bool = False  # a random selection of the same size
@@ -67,11 +71,16 @@ class Recipe:
         reranking = (validation + test) * (speed.document(self.candidates) - speed.document())
         each_seed = (1 + selections) * system + selections * rates * first
         each_seed += (1 + bool(self.first)) * reranking
+        teaching = bool(self.taught) * (self.taught + test) * data.teacher_seconds
+        learning = rates * (_MODEL_SECONDS + speed.step * self.taught / BATCH_SIZE)
+        each_seed += bool(self.taught) * (learning + system + reranking)
         everything = 1 + (data.validation + data.test) / data.train
         refit = self.refit * (_MODEL_SECONDS + self.epochs * epoch * everything)
-        return _RUN_SECONDS + trials + self.seeds * each_seed + refit
+        return _RUN_SECONDS + trials + teaching + self.seeds * each_seed + refit
 
-    def sections(self, model: dict[str, Any], scorer: dict[str, Any]) -> dict[str, Any]:
+    def sections(
+        self, model: dict[str, Any], scorer: dict[str, Any], teacher: dict[str, Any] | None = None
+    ) -> dict[str, Any]:
         """Its part of an experiment file."""
         rates = list(self.learning_rates) if self.learning_rates[1:] else self.learning_rates[0]
         settings: dict[str, Any] = {
@@ -87,12 +96,18 @@ class Recipe:
         for system, selection, ranking in arms[: bool(self.first) + self.control]:
             selections[selection] = {"scorer": ranking, "n": self.first}
             systems[system] = {"model": "model", "first": [selection], "train_on": ["target"]}
+        models, labels = {"model": model | settings}, {}
+        if teacher and self.taught:
+            models[TEACHER], labels["taught"] = teacher, {"by": TEACHER, "limit": self.taught}
+            systems[TEACHER] = {"model": TEACHER, "train_on": []}
+            systems[STUDENT] = {"model": "model", "first": ["taught"], "train_on": ["target"]}
         for origin in [name for name in RERANKED if self.candidates and name in systems]:
             systems[RERANKED[origin]] = {"from": origin, "rerank": {"candidates": self.candidates}}
         return {
             "seeds": list(range(1, self.seeds + 1)),
             "selections": selections,
-            "models": {"model": model | settings},
+            "labels": labels,
+            "models": models,
             "systems": systems,
             "evaluation": {"baseline": PLAIN, "limit": self.documents},
         }
@@ -101,12 +116,13 @@ class Recipe:
 def least(data: Data) -> Recipe:
     """The smallest recipe that is worth running."""
     epochs = min(_epochs(data), _rounded(_FEWEST_STEPS * BATCH_SIZE / data.train))
-    return Recipe(epochs, _FEWEST_DOCUMENTS)
+    return Recipe(epochs, _FEWEST_DOCUMENTS, taught=min(data.unlabelled, _FEWEST_FIRST))
 
 
 def full(data: Data) -> Recipe:
     """The recipe that a model must fit in to be chosen over a smaller one."""
-    return Recipe(_epochs(data), 2 * _FEWEST_DOCUMENTS, min(data.pool, 640), CANDIDATES, refit=True)
+    first, taught = min(data.pool, 640), min(data.unlabelled, 640)
+    return Recipe(_epochs(data), 2 * _FEWEST_DOCUMENTS, first, taught, CANDIDATES, refit=True)
 
 
 def sized(data: Data, speed: Speed, pool_step: float, seconds: float) -> Recipe:
@@ -122,6 +138,9 @@ def sized(data: Data, speed: Speed, pool_step: float, seconds: float) -> Recipe:
     def first_up_to(rows: int) -> range:
         return range(min(rows, data.pool), max(_FEWEST_FIRST - 1, recipe.first), -BATCH_SIZE)
 
+    def taught_up_to(rows: int) -> range:
+        return range(min(rows, data.unlabelled), recipe.taught, -BATCH_SIZE)
+
     def epochs_up_to(most: float) -> list[float]:
         shorter = (_rounded(most * 0.95**number) for number in range(300))
         return [epochs for epochs in shorter if epochs > recipe.epochs]
@@ -132,14 +151,17 @@ def sized(data: Data, speed: Speed, pool_step: float, seconds: float) -> Recipe:
     if recipe.epochs < _epochs(data):  # the target's own pairs are worth more than the rest
         return recipe
     grow("refit", [data.may_refit and data.validation + data.test > _WORTH_REFITTING * data.train])
+    grow("taught", taught_up_to(_ENOUGH_FIRST))  # closer to the target than any pool
     grow("first", first_up_to(640))
     affordable = int(_EVALUATION_SHARE * seconds / (4 * speed.document(recipe.candidates)))
     grow("documents", range(min(affordable, _MOST_DOCUMENTS), recipe.documents, -1))
     grow("control", [bool(recipe.first)])
     grow("first", first_up_to(_ENOUGH_FIRST))
-    grow("decodings", [({"length_penalty": 2.0}, {"no_repeat_ngram": 3}, {"beams": 1})])
+    if speed.beams > 1:
+        grow("decodings", [({"length_penalty": 2.0}, {"no_repeat_ngram": 3}, {"beams": 1})])
     grow("learning_rates", [(LEARNING_RATE, *OTHER_LEARNING_RATES[:n]) for n in (2, 1)])
     grow("seeds", (5, 4, 3, 2))
+    grow("taught", taught_up_to(10 * _ENOUGH_FIRST))
     grow("first", first_up_to(10 * _ENOUGH_FIRST))
     return recipe
 

@@ -2,23 +2,23 @@
 
 import time
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import torch
 
+from sumsift.models.causal.model import Causal
 from sumsift.models.decoding import Decode
 from sumsift.models.device import choose_device
-from sumsift.models.seq2seq import folder
-from sumsift.models.seq2seq.attention import DocumentIndex
-from sumsift.models.seq2seq.embeddings import add_lost_characters
-from sumsift.models.seq2seq.generation import neutral_config
+from sumsift.models.network import DocumentIndex
+from sumsift.models.sampling import sample_summaries
 from sumsift.models.seq2seq.model import Seq2Seq
-from sumsift.models.seq2seq.network import fastest_network
-from sumsift.models.seq2seq.sampling import sample_summaries
-from sumsift.models.seq2seq.training import log_probabilities, make_optimiser
+from sumsift.pretrained import model_config
+from sumsift.training.data import TrainingData, TrainingJob
 from sumsift.training.distributed import distributed_context
+from sumsift.training.fine_tuning import Trainable, log_probabilities, make_optimiser
 
 Pairs = Sequence[tuple[str, str]]
 
@@ -36,11 +36,12 @@ class Speed:
     token: float  # writing one token of one candidate
     summary_tokens: int  # that nearly all the target's summaries fit in
     mean_summary_tokens: float
+    beams: int = Decode().beams
 
     def document(self, candidates: int = 0) -> float:
         """Summarising one document with beam search, and with so many samples beside it."""
         # Beam search goes on until the longest summary of a batch has ended. Samples stop early.
-        beams = Decode().beams * (self.summary_tokens + self.mean_summary_tokens) / 2
+        beams = self.beams * (self.summary_tokens + self.mean_summary_tokens) / 2
         samples = candidates * self.mean_summary_tokens
         return self.reading * (1 + bool(candidates)) + self.token * (2 * beams + samples / 2)
 
@@ -48,15 +49,15 @@ class Speed:
 class Stopwatch:
     """A loaded model that times its own steps. They spoil its weights for any other use."""
 
-    def __init__(self, settings: Seq2Seq, target: Sequence[Path]) -> None:
+    def __init__(self, settings: Seq2Seq | Causal, target: Sequence[Path]) -> None:
         settings.check()
-        self._settings = settings
-        self._model, subwords = folder.load(settings.pretrained)
-        self._subwords = add_lost_characters(self._model, subwords, target)
-        self._model.generation_config = neutral_config(self._model, self._subwords)
-        self._optimiser = make_optimiser(self._model, settings)
-        self.positions = folder.positions(self._model, "encoder")
-        self.is_t5 = self._model.config.model_type == "t5"
+        self._settings, config = settings, model_config(settings.pretrained)
+        job = TrainingJob(TrainingData([target], target, []), 0, Path(), Path(), "cpu")
+        self._start: Trainable = settings.trainable(job)
+        self._subwords = self._start.subwords
+        [self.frame], _, _ = self._start.tokenise([""], ["a"])  # what stands around a document
+        self.positions = self._start.source_room
+        self.is_t5 = config.get("model_type") == "t5"
 
     def tokens(self, texts: Sequence[str], quantile: float) -> int:
         return int(np.quantile([len(ids) for ids in self._subwords.split(texts)], quantile))
@@ -65,34 +66,44 @@ class Stopwatch:
         summaries = [summary for _, summary in pairs]
         longest = self.tokens(summaries, 0.95)
         step = self.step(pairs, source_tokens, longest)
-        network = fastest_network(self._model.eval())
-        sources = [self._typical([d for d, _ in pairs], source_tokens)] * _DOCUMENTS
+        network = self._network
+        network.autocast, network.end = nullcontext, -1  # so that every sample has all its tokens
+        sources = [self._source(pairs, source_tokens)] * _DOCUMENTS
+        uniforms = torch.zeros(_DOCUMENTS, _SAMPLES, 1 + _TOKENS)
         with torch.no_grad():
             reading = _seconds(lambda: network.encode(sources).states.sum().item(), 1)
-            encoded, uniforms = network.encode(sources), torch.zeros(_DOCUMENTS, _SAMPLES, _TOKENS)
-            network.end = -1  # so that every sample has all its tokens
-            writing = _seconds(lambda: sample_summaries(network, encoded, uniforms, 1, 1), 2)
+            encoded = network.encode(sources)
+            # The first token takes longer: a causal model reads its prompt then.
+            first = _seconds(lambda: sample_summaries(network, encoded, uniforms[..., :1], 1, 1), 1)
+            every = _seconds(lambda: sample_summaries(network, encoded, uniforms, 1, 1), 2)
+        token = max(every - first, every / 10) / (_DOCUMENTS * _SAMPLES * _TOKENS)
         mean = len(self._typical(summaries, longest)) / _PADDING
-        return Speed(step, reading / _DOCUMENTS, writing / uniforms.numel(), longest, mean)
+        return Speed(
+            step, (reading + first) / _DOCUMENTS, token, longest, mean, self._settings.decode.beams
+        )
 
     def step(self, pairs: Pairs, source_tokens: int, summary_tokens: int) -> float:
         """The seconds of one update on a typical batch of these pairs."""
         rows = self._settings.batch_size
-        sources = [self._typical([document for document, _ in pairs], source_tokens)] * rows
+        sources = [self._source(pairs, source_tokens)] * rows
         labels = [self._typical([summary for _, summary in pairs], summary_tokens)] * rows
         with distributed_context(choose_device(), self._settings.precision) as context:
-            model: torch.nn.Module = self._model
-            network = fastest_network(model.to(context.device).eval(), context.autocast)
+            network = self._network = self._start.network(context)
+            model = network.model.eval()
+            optimiser = make_optimiser(model, self._settings)
             index = DocumentIndex(torch.arange(rows, device=context.device), 1)
 
             def update() -> None:
-                self._optimiser.zero_grad()
+                optimiser.zero_grad()
                 states = network.forced_states(network.encode(sources), labels, index)
                 (-log_probabilities(network, states, labels).mean()).backward()
                 torch.nn.utils.clip_grad_norm_(model.parameters(), 1).item()
-                self._optimiser.step()
+                optimiser.step()
 
             return _seconds(update, 3)
+
+    def _source(self, pairs: Pairs, limit: int) -> list[int]:
+        return [*self.frame, *self._typical([document for document, _ in pairs], limit)][:limit]
 
     def _typical(self, texts: Sequence[str], limit: int) -> list[int]:
         """Token ids, as many as a row of a typical batch has."""

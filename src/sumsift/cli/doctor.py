@@ -17,11 +17,15 @@ def doctor(
     pretrained: Annotated[
         str, typer.Option(help="The seq2seq model to try: a hub name or a folder.")
     ] = "google-t5/t5-small",
+    causal: Annotated[
+        str, typer.Option(help="The causal model to try, with LoRA.")
+    ] = "HuggingFaceTB/SmolLM2-135M-Instruct",
     steps: Annotated[int, typer.Option(min=1, help="Updates of each model.")] = 20,
 ) -> None:
     """Check the device, disk and servers, and time a short run of each kind of model."""
     from sumsift.doctor import machine, server_problem, try_model
     from sumsift.flows.services import daemon, servers
+    from sumsift.models.causal.model import Causal
     from sumsift.models.device import choose_device
     from sumsift.models.pointer_generator.model import PointerGenerator
     from sumsift.models.seq2seq.model import Seq2Seq
@@ -46,7 +50,8 @@ def doctor(
         failed |= bool(problem)
 
     seq2seq = checked(Seq2Seq, {"steps": steps, "pretrained": pretrained})
-    for model in (PointerGenerator(steps=steps), seq2seq):
+    decoder = checked(Causal, {"steps": steps, "pretrained": causal, "lora": True})
+    for model in (PointerGenerator(steps=steps), seq2seq, decoder):
         try:
             model.check()
             trial = try_model(model, device)

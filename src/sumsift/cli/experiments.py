@@ -44,7 +44,8 @@ def plan(
     as_json: Annotated[bool, typer.Option("--json", help="Print a JSON list.")] = False,
 ) -> None:
     """List each stage, whether it would run, and why."""
-    steps = sumsift.plan(experiment)
+    traffic: list[str] = []
+    steps = sumsift.plan(experiment, explain=traffic.append)
     if as_json:
         print(json.dumps(steps.to_dicts(), indent=2))
         return
@@ -52,6 +53,8 @@ def plan(
     for stage, reason in steps["stage", "reason"].rows():
         say(f"{stage:{width}}  {reason}")
     say(f"\n{(~steps['cached']).sum()} of {steps.height} stages may run.")
+    for line in traffic:
+        say(line)
 
 
 @app.command()

@@ -21,10 +21,23 @@ def train(
     pool: Annotated[
         list[str] | None, typer.Option(help="Other pairs to learn from first. May be repeated.")
     ] = None,
+    unlabelled: Annotated[
+        list[str] | None,
+        typer.Option(help="Documents without summaries, for the teacher. May be repeated."),
+    ] = None,
+    teacher: Annotated[
+        str | None, typer.Option(metavar="URL", help="An OpenAI-compatible server.")
+    ] = None,
+    teacher_model: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Its model, if it has several.")
+    ] = None,
+    teacher_key_variable: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The variable that holds its key.")
+    ] = None,
     model: Annotated[
         str | None,
         typer.Option(
-            metavar="NAME", help="A Hugging Face encoder-decoder. Default: one that suits."
+            metavar="NAME", help="A Hugging Face model or a folder. Default: one that suits."
         ),
     ] = None,
     minutes: Annotated[float, typer.Option(help="About how long to take.")] = 15,
@@ -44,10 +57,21 @@ def train(
     from sumsift.corpus.flags import flags_that_apply
 
     columns = {"document": document, "summary": summary, "id": id, "split": split}
-    own, *others = flags_that_apply([target, *(pool or [])], columns, encoding)
+    pool = pool or []
+    own, *others = flags_that_apply([target, *pool, *(unlabelled or [])], columns, encoding)
     try:
         sumsift.train(
-            own, output, pool=others, model=model, minutes=minutes, refit=refit, explain=say
+            own,
+            output,
+            pool=others[: len(pool)],
+            unlabelled=others[len(pool) :],
+            model=model,
+            teacher=teacher,
+            teacher_model=teacher_model,
+            teacher_key_variable=teacher_key_variable,
+            minutes=minutes,
+            refit=refit,
+            explain=say,
         )
     except sumsift.RunFailedError as error:
         raise typer.Exit(print_failures(error.failures, output / "failures.log")) from None

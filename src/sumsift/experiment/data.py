@@ -110,6 +110,7 @@ class Target(Settings):
 class Data(Settings):
     target: Target
     pool: Corpora = ()
+    unlabelled: Corpora = ()  # documents of the target's kind, for a teacher to summarise
     split: Shares = Shares()
 
     @field_validator("target", mode="before")

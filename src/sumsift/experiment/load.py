@@ -21,8 +21,10 @@ _MAX_DEPTH = 30
 _MAX_MESSAGE = 2000  # characters
 
 # The places of names, which are text even where YAML sees a number, as in 1.10 or 007.
-_NAME_KEYS = re.compile(r"/(selections|models|systems|published/systems)")
-_NAME_VALUES = re.compile(r"/(name|evaluation/baseline|systems/[^/]*/(model|from|first|train_on))")
+_NAME_KEYS = re.compile(r"/(selections|labels|models|systems|published/systems)")
+_NAME_VALUES = re.compile(
+    r"/(name|evaluation/baseline|labels/[^/]*/by|systems/[^/]*/(model|from|first|train_on))"
+)
 _TEXT, _NULL, _MERGE = (f"tag:yaml.org,2002:{name}" for name in ("str", "null", "merge"))
 
 _SPECIAL_SPACE = re.compile("^ *[\t\xa0\u3000]|:[\xa0\u3000]")

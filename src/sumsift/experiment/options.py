@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Mapping, Sequence
 from itertools import product
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from pydantic import (
     BaseModel,
@@ -18,7 +18,16 @@ from sumsift.models.decoding import Decode
 from sumsift.settings import SettingError, Settings
 
 MOST_OPTIONS = 32
-_MAY_BE_LISTS = ("pretrained", "learning_rate", "epochs", "steps", "source_tokens")
+_MAY_BE_LISTS = (
+    "pretrained",
+    "learning_rate",
+    "epochs",
+    "steps",
+    "source_tokens",
+    "long_documents",
+    "prompt",
+    "examples",
+)
 
 
 class ModelOptions(Settings):
@@ -31,7 +40,7 @@ class ModelOptions(Settings):
     @classmethod
     def _expand(
         cls, given: Any, build: ModelWrapValidatorHandler[Self], info: ValidationInfo
-    ) -> "ModelOptions":
+    ) -> Self:
         if isinstance(given, cls):
             return given
         models, decodings = [], []
@@ -43,7 +52,8 @@ class ModelOptions(Settings):
                 decodings.append(model.decode)
                 # Training never sees `decode`, so changing that retrains nothing.
                 models.append(model.model_copy(update={"decode": Decode()}))
-        return cls.model_construct(settings=_distinct(models), decodings=_distinct(decodings))
+        made = cls.model_construct(settings=_distinct(models), decodings=_distinct(decodings))
+        return cast(Self, made)
 
 
 def differences(options: Sequence[BaseModel]) -> list[str]:

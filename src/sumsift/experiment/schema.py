@@ -10,7 +10,7 @@ from sumsift.errors import suggest
 from sumsift.experiment.data import Data
 from sumsift.experiment.evaluation import Evaluation, Published
 from sumsift.experiment.options import ModelOptions
-from sumsift.experiment.system import POOL, TARGET, System
+from sumsift.experiment.system import POOL, TARGET, Labels, System
 from sumsift.selection.guards import Guards
 from sumsift.selection.take import Selection
 from sumsift.settings import OneOrMore, SettingError, Settings
@@ -34,18 +34,21 @@ class Experiment(Settings):
     data: Data
     guards: Guards = Guards()
     selections: dict[Name, Selection] = Field(default_factory=dict)
+    labels: dict[Name, Labels] = Field(default_factory=dict)
     models: dict[Name, ModelOptions] = Field(default_factory=dict)
     systems: dict[Name, System] = Field(default_factory=dict)
     evaluation: Evaluation = Evaluation()
     published: Published | None = None
     log_text: bool = True  # false keeps the corpora's words out of MLflow and the report
 
-    @field_validator("guards", "selections", "models", "systems", "evaluation", mode="before")
+    @field_validator(
+        "guards", "selections", "labels", "models", "systems", "evaluation", mode="before"
+    )
     @classmethod
     def _may_be_empty(cls, given: Any) -> Any:
         return {} if given is None else given
 
-    @field_validator("selections", "models", "systems", mode="before")
+    @field_validator("selections", "labels", "models", "systems", mode="before")
     @classmethod
     def _names_differ(cls, given: Any) -> Any:
         if isinstance(given, dict) and len(set(map(str, given))) < len(given):
@@ -61,13 +64,20 @@ class Experiment(Settings):
 
     @model_validator(mode="after")
     def _sections_agree(self) -> Self:
-        for section, reserved in [("selections", (TARGET, POOL)), ("systems", (LEAD, REFERENCES))]:
+        data = TARGET, POOL
+        for section, reserved in {
+            "selections": data,
+            "labels": data,
+            "systems": (LEAD, REFERENCES),
+        }.items():
             for name in set(getattr(self, section)) & set(reserved):
                 raise SettingError((section, name), f"the name '{name}' is built in. Use another.")
         if self.selections and not self.data.pool:
             raise SettingError(("selections",), "there is no pool to select from. Add data.pool.")
         for name, system in self.systems.items():
             self._check(name, system)
+        for name in self.labels:
+            self._check_labels(name)
         sizes = [self.selections[n].sizes if (n := self.swept(s)) else [0] for s in self.systems]
         if (runs := len(self.seeds) * sum(map(len, sizes))) > 5000:
             problem = f"the limit of systems × seeds × sizes is 5,000, not {runs:,}"
@@ -79,7 +89,7 @@ class Experiment(Settings):
 
     def _check(self, name: str, system: System) -> None:
         place = ("systems", name)
-        sources = [TARGET, *self.selections, *([POOL] if self.data.pool else [])]
+        sources = [TARGET, *self.selections, *self.labels, *([POOL] if self.data.pool else [])]
         for source in system.sources:
             key = "first" if system.first and source in system.first.train_on else "train_on"
             _require(source, sources, *place, key)
@@ -102,7 +112,11 @@ class Experiment(Settings):
         for option in self.models[model].settings:
             kind = f"'{model}' is of kind {option.kind}"
             if system.scst and not option.supports_scst:
-                raise SettingError(place, f"SCST needs a model of kind seq2seq. '{model}' is not.")
+                raise SettingError(
+                    place, f"SCST needs a model of kind seq2seq or causal. '{model}' is not."
+                )
+            if system.train_on and not option.supports_training:
+                raise SettingError(place, f"{kind}, which cannot be trained. Write train_on: [].")
             if system.first and not option.supports_start:
                 problem = f"{kind}, which cannot go on from a trained model"
                 raise SettingError((*place, "first"), f"{problem}. Put all its data in train_on.")
@@ -113,6 +127,27 @@ class Experiment(Settings):
                 )
         if system.from_seed not in (None, *self.seeds):
             raise SettingError((*place, "from_seed"), f"name one of the seeds {list(self.seeds)}.")
+
+    def _check_labels(self, name: str) -> None:
+        place, teacher = ("labels", name), self.labels[name].by
+        if name in self.selections:
+            raise SettingError(place, f"'{name}' also names a selection. Rename one.")
+        if not self.data.unlabelled:
+            raise SettingError(place, "there are no documents to summarise. Add data.unlabelled.")
+        writers = [each for each, system in self.systems.items() if not system.predictions]
+        _require(teacher, [LEAD, *writers], *place, "by")
+        if name in self.labels_behind(teacher):
+            problem = f"'{teacher}' learns from '{name}', so it cannot write them"
+            raise SettingError((*place, "by"), f"{problem}. Name another system.")
+
+    def labels_behind(self, system: str) -> list[str]:
+        """The labels that it learns from: itself, through `from`, or through its teachers."""
+        systems, found = [system], []
+        for own in filter(None, map(self.systems.get, systems)):  # the list grows meanwhile
+            found += [name for name in own.sources if name in self.labels and name not in found]
+            behind = [own.origin, *(self.labels[name].by for name in found)]
+            systems += [name for name in behind if name and name not in systems]
+        return found
 
     def swept(self, system: str) -> str | None:
         """The selection whose size this system chooses."""

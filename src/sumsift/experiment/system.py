@@ -17,7 +17,7 @@ from sumsift.experiment.data import PredictionFile
 from sumsift.models.base import Model
 from sumsift.reranking import Rerank
 from sumsift.rewards.reward import Reward
-from sumsift.settings import OneOrMore, Settings
+from sumsift.settings import Count, OneOrMore, Settings
 from sumsift.training.settings import ScstSettings
 
 TARGET, POOL = "target", "pool"
@@ -50,6 +50,14 @@ class Keep(Settings):
             hint = suggest(str(self.column), self.metric.columns())
             raise ValueError(f"'{self.metric.kind}' has no column '{self.column}'. {hint}")
         return self
+
+
+class Labels(Settings):
+    """An entry of the `labels` section: the unlabelled documents, as a system summarises them."""
+
+    by: str
+    keep: Keep | None = None
+    limit: Count | None = None  # of the documents
 
 
 class First(Settings):

@@ -8,6 +8,8 @@ from typing import Any
 
 from sumsift.experiment.schema import Experiment
 from sumsift.models.base import Model
+from sumsift.models.endpoint.model import Endpoint
+from sumsift.models.prompts import EXAMPLES, PromptSettings
 from sumsift.text.escapes import printable
 
 
@@ -33,6 +35,15 @@ def model_card(
         lines.append(
             f"It learnt from {size:,} pairs of `{experiment.swept(system)}`, by validation."
         )
+    for name in experiment.labels_behind(system):
+        lines.append(
+            f"The pairs of `{name}` are model-labelled: the system `{experiment.labels[name].by}` "
+            "wrote their summaries, and this model may repeat its mistakes."
+        )
+    if isinstance(model, PromptSettings) and model.examples:
+        lines.append(f"`{EXAMPLES}` holds training pairs word for word, for its prompts.")
+    if isinstance(model, Endpoint):
+        lines.append(f"It holds no weights: it sends each document to `{model.host}`.")
     if refitted:
         lines.append(
             "It was then trained again on all the target's pairs, the held-out ones too. "

@@ -56,6 +56,7 @@ def render(
         {name: getattr(results, name) for name in _AS_THEY_ARE},
         warnings=[*results.warnings, *_overlaps(results)],
         choices=results.choices,
+        teachings=results.teachings,
         selections=selections,
         curves=curves,
         trained_runs=trained_runs,

@@ -12,14 +12,17 @@ from sumsift.corpus.shards import beside, with_all_columns
 from sumsift.experiment.schema import REFERENCES, Experiment
 from sumsift.report.choices import Choice
 from sumsift.report.selections import Selected, as_text
+from sumsift.report.teaching import Teaching
 
 _OPTIONAL_FILES = (
     "leaks.csv",
+    "unlabelled-leaks.csv",
     "overlap.csv",
     "sizes.csv",
     "choices.csv",
     "why/**/*.txt",
     "training-sets/*.parquet",
+    "model-labelled/*.parquet",
 )
 
 
@@ -86,6 +89,7 @@ class Results:
     overlaps: Sequence[Mapping[str, Any]] = ()  # copies between the target's splits
     recommendations: Sequence[Recommendation] = ()
     choices: Sequence[Choice] = ()
+    teachings: Sequence[Teaching] = ()
     selections: Sequence[Selected] = ()
     copies: Mapping[str, pl.DataFrame] = field(default_factory=dict)  # by the guard that found them
 
@@ -111,6 +115,13 @@ class Results:
             path.write_text(as_text(each.explanation) + "\n", encoding="utf-8")
         for sweep in self.recommendations:
             write_rows(sweep.training_set(), folder / sweep.file)
+        for teaching in self.teachings:
+            labelled_by = pl.lit(f"model: {teaching.teacher}")
+            parts = with_all_columns(teaching.shards)
+            write_rows(
+                (rows.with_columns(labelled_by=labelled_by) for rows in parts),
+                folder / teaching.file,
+            )
         points = [
             {"system": each.system, "metric": each.by, "chosen": point["n"] == each.n, **point}
             for each in self.recommendations

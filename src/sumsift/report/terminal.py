@@ -47,6 +47,8 @@ def render(results: Results) -> Iterator[RenderableType]:
     for choice in results.choices:
         yield _options(choice)
         yield Text(choice.in_words(), "bold")
+    for teaching in results.teachings:
+        yield Text(teaching.in_words())
     if experiment.published:
         yield from _beside_published(experiment.published, results, means)
     reaches = [n for it in results.selections for n in about_selection(f"'{it.label}'", it.stats)]

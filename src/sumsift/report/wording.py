@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from sumsift.experiment.schema import LEAD, REFERENCES, Experiment
+from sumsift.models.prompts import PromptSettings
 from sumsift.selection.take import Selection
 
 _ROUGE_PARTS = {"f": "F", "p": "precision", "r": "recall"}
@@ -51,12 +52,15 @@ def about_system(name: str, experiment: Experiment) -> str:
     if system.origin:
         said = system.origin + ", then self-critical training" * bool(system.scst)
     elif not system.train_on:
-        said = f"model {system.model}, not trained further"
+        is_prompted = isinstance(experiment.options_of(name).settings[0], PromptSettings)
+        said = f"model {system.model}, {'prompted' if is_prompted else 'not trained further'}"
     else:
         sources = ", then ".join(" + ".join(phase) for phase in system.train_on)
         first = f"first on {' + '.join(system.first.train_on)}, then " if system.first else ""
         said = f"model {system.model}, {first}on {sources}"
         said += ", supported pairs only" * bool(system.keep)
+    if labels := [source for source in system.sources if source in experiment.labels]:
+        said += f" ({' and '.join(labels)}: model-labelled)"
     return f"{said}, best of {system.rerank.candidates} candidates" if system.rerank else said
 
 
@@ -111,6 +115,18 @@ def about_pool(stats: Mapping[str, Any]) -> Iterator[str]:
         yield (
             "Many rows were skipped as copies of rows already selected. If they only share a "
             "template, keep them (--keep-duplicates, or guards: {duplicates: false})."
+        )
+
+
+def about_replies(system: str, stats: Mapping[str, Any]) -> Iterator[str]:
+    if problems := stats.get("problems"):
+        counts = ", ".join(f"{count:,} {problem}" for problem, count in problems.items())
+        fix = " Raise decode.max_tokens." * ("cut off" in problems)
+        yield f"Of the {stats['rows']:,} replies to '{system}', some were not whole: {counts}.{fix}"
+    if count := stats.get("fewer_examples"):
+        yield (
+            f"{count:,} of the {stats['rows']:,} prompts of '{system}' had no room for all their "
+            "examples. Raise source_tokens, or lower `examples`."
         )
 
 

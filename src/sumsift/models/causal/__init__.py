@@ -1,0 +1,1 @@
+"""Decoder-only language models: prompted, or tuned with LoRA or in full."""
