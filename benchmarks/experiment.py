@@ -1,6 +1,7 @@
 """Runs one of benchmarks/experiments on the corpora in DATA_FOLDER, which the files call `data`."""
 
 import argparse
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -12,6 +13,7 @@ EXPERIMENTS = Path(__file__).parent / "experiments"
 TRAINING_PAIRS = 500
 NOT_ENGLISH = "wikinews_ja"
 JAPANESE_TARGET_PAIRS = 500
+FEW_PAIRS = {"train": 100, "validation": 24, "test": 200, "unlabelled": 600}
 
 
 def lay_out(target: str, data: Path, folder: Path) -> None:
@@ -35,6 +37,18 @@ def divide_japanese(data: Path, folder: Path) -> None:
     rows[JAPANESE_TARGET_PAIRS:].write_parquet(folder / "pool.parquet")
 
 
+def divide_few(data: Path, corpus: str, folder: Path) -> None:
+    """A file for each of FEW_PAIRS, drawn at random. The unlabelled one has no summaries."""
+    file = next(data.parent.glob(f"*corpora/{corpus}.parquet"))
+    rows = pl.read_parquet(file).select("id", "document", "summary")
+    rows = rows.unique("document", keep="first", maintain_order=True)
+    rows = rows.sample(fraction=1, shuffle=True, seed=0)
+    folder.mkdir(parents=True)
+    for name, count in FEW_PAIRS.items():
+        part, rows = rows[:count], rows[count:]
+        part.drop(["summary"] * (name == "unlabelled")).write_parquet(folder / f"{name}.parquet")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("name", choices=sorted(file.stem for file in EXPERIMENTS.glob("*.yaml")))
@@ -50,6 +64,8 @@ def main() -> None:
             lay_out(options.target, data, Path(folder))
         if options.name == NOT_ENGLISH:
             divide_japanese(data, Path(folder, "japanese"))
+        for corpus in set(re.findall(r"few/(\w+)/", text)):
+            divide_few(data, corpus, Path(folder, "few", corpus))
         sys.exit(subprocess.run([sys.executable, "-m", "sumsift", "run", experiment]).returncode)
 
 

@@ -36,3 +36,9 @@ def test_a_metric_decides_among_the_shortlist():
 
     assert choose(shortlist=5) == ["a dog ran off"]
     assert choose(shortlist=2) == choose(shortlist=5, weight=0.01) == ["The cat sat down."]
+
+
+def test_a_higher_weight_on_recall_takes_a_fuller_summary():
+    candidates = ["rain today", "rain today", "rain today in Oslo and then snow", "snow in Oslo"]
+    assert Rerank().choose([""], [candidates]) == [candidates[0]]
+    assert Rerank(recall_weight=2).choose([""], [candidates]) == [candidates[2]]

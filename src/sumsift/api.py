@@ -238,7 +238,9 @@ def score(
 ) -> pl.DataFrame:
     """Every row of the file, with each metric's columns. An undefined score is null."""
     source = checked(PredictionFile, predictions)
-    _check(output, [source])
+    if out := _check(output, [source]):
+        others = filter(None, [*source.references_file, source.documents_file])
+        check_apart(out, map(expand_user, others))
     given = metrics if isinstance(metrics, list | tuple) else [metrics]
     chosen = [metric_of(metric) for metric in given]
     required = ["prediction"]

@@ -12,14 +12,14 @@ from typing import Any, Self
 
 import numpy as np
 import polars as pl
-from pydantic import Field, NonNegativeFloat, SerializeAsAny, model_validator
+from pydantic import Field, NonNegativeFloat, PositiveFloat, SerializeAsAny, model_validator
 
 from sumsift.evaluation.metric import Metric
 from sumsift.models.base import Summariser
 from sumsift.models.decoding import Decode
 from sumsift.models.saved import reading, write_fields
 from sumsift.passages import load_trained
-from sumsift.settings import Settings
+from sumsift.settings import Settings, added
 from sumsift.text.ngrams import ngrams
 from sumsift.text.words import WordTokeniser
 
@@ -32,6 +32,7 @@ class Rerank(Settings):
     """The first candidate is the summary that the model would write anyway."""
 
     candidates: int = Field(default=16, ge=2, le=128)
+    recall_weight: PositiveFloat = added(1.0)  # the F-score's beta: a higher one favours length
     metric: SerializeAsAny[Metric] | None = None
     weight: NonNegativeFloat = 1.0  # of the metric, beside an agreement from 0 to 1
     shortlist: int = Field(default=4, ge=1)  # candidates that the metric scores
@@ -44,7 +45,7 @@ class Rerank(Settings):
 
     def choose(self, documents: Sequence[str], candidates: Sequence[Sequence[str]]) -> list[str]:
         """The best candidate for each document. Of equals it takes the earliest."""
-        ranked = [agreement(own)[: self.shortlist] for own in candidates]
+        ranked = [agreement(own, self.recall_weight)[: self.shortlist] for own in candidates]
         if not (self.metric and ranked):
             return [own[0][0] for own in ranked]
         rows = pl.DataFrame(
@@ -58,20 +59,21 @@ class Rerank(Settings):
         return best_first.unique("row", keep="first", maintain_order=True)["prediction"].to_list()
 
 
-def agreement(candidates: Sequence[str]) -> list[tuple[str, float]]:
+def agreement(candidates: Sequence[str], beta: float = 1) -> list[tuple[str, float]]:
     """Each distinct candidate with its mean overlap with all of them, best first."""
     times = Counter(candidates)
     words = [[w for w in own if w[0].isalnum()] for own in WordTokeniser().split(list(times))]
     overlaps = []
     for n in (1, 2):
         grams = [Counter(ngrams(own, n)) for own in words]
-        overlaps.append([[_f_score(a, b) for b in grams] for a in grams])
+        overlaps.append([[_f_score(a, b, beta) for b in grams] for a in grams])
     means = np.mean(overlaps, axis=0) @ np.array(list(times.values())) / len(candidates)
     return sorted(zip(times, means.tolist(), strict=True), key=lambda scored: -scored[1])
 
 
-def _f_score(one: _Grams, other: _Grams) -> float:
-    return 2 * (one & other).total() / max(1, one.total() + other.total())
+def _f_score(own: _Grams, reference: _Grams, beta: float) -> float:
+    shared = (own & reference).total()
+    return shared and (1 + beta**2) * shared / (own.total() + beta**2 * reference.total())
 
 
 @dataclass(frozen=True)

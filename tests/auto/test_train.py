@@ -24,7 +24,9 @@ from sumsift.experiment.schema import Experiment
 from sumsift.settings import checked
 from sumsift.storage.store import Store
 
-SPEED = Speed(step=1.0, reading=0.05, token=0.001, summary_tokens=50, mean_summary_tokens=25)
+SPEED = Speed(
+    1.0, reading=0.05, token=0.001, sampled_token=0.0003, summary_tokens=50, mean_summary_tokens=25
+)
 
 
 @pytest.fixture

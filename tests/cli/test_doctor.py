@@ -16,7 +16,8 @@ from sumsift.models.pointer_generator.model import PointerGenerator
 @pytest.fixture
 def line(tmp_path):
     tiny = make_tiny(tmp_path / "t5", "t5", ["abcdefghijklmnopqrstuvwxyz"])
-    return f"doctor --steps 1 --pretrained {tiny} --causal {make_causal(tmp_path / 'lm', context=2048)}"
+    causal = make_causal(tmp_path / "lm", context=2048)
+    return f"doctor --steps 1 --pretrained {tiny} --causal {causal}"
 
 
 def test_it_names_the_machine_and_times_each_kind(line):

@@ -200,7 +200,7 @@ def _timed(
         **({"prefix": "summarize: "} if stopwatch.is_t5 else {}),
         "source_tokens": limit,
         "summary_tokens": stopwatch.tokens(summaries, 0.99) + 1,
-        "dropout": False,  # with it, an update takes nearly twice as long on a CPU
+        "dropout": "fast",
     }
     return model, stopwatch, speed
 

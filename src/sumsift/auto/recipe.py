@@ -10,9 +10,9 @@ from typing import Any
 from sumsift.auto.timing import Speed
 from sumsift.models.decoding import Decode
 
-BATCH_SIZE, LEARNING_RATE = 8, 4e-4
-OTHER_LEARNING_RATES = (2e-4, 8e-4)
-CANDIDATES = 24
+BATCH_SIZE, LEARNING_RATE = 8, 5e-4
+OTHER_LEARNING_RATES = (2e-4, 1e-3)
+CANDIDATES, RECALL_WEIGHT = 48, 1.75
 PLAIN, ADAPTED, CONTROL = "plain", "adapted", "random_first"
 TEACHER, STUDENT = "teacher", "student"
 RERANKED = {PLAIN: "plain_reranked", ADAPTED: "adapted_reranked", STUDENT: "student_reranked"}
@@ -24,7 +24,7 @@ _FEWEST_FIRST, _ENOUGH_FIRST = 80, 2000  # pool rows
 _EVALUATION_SHARE = 0.3  # of the time
 _RUN_SECONDS = 40  # servers, the report and MLflow
 _MODEL_SECONDS = 8  # loading, saving and scoring one model
-_VALIDATIONS = 10 / 3  # a training has ten, and a batch of them takes a third of an update
+_VALIDATION = 1 / 3  # a batch of it, in updates
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class Recipe:
         """About how long it takes."""
         validation, test = min(data.validation, self.documents), min(data.test, self.documents)
         epoch = speed.step * data.train / BATCH_SIZE
-        checks = _VALIDATIONS * speed.step * validation / BATCH_SIZE
+        checks = _VALIDATION * speed.step * validation / BATCH_SIZE
         training = _MODEL_SECONDS + self.epochs * epoch + checks
         first = _MODEL_SECONDS + pool_step * self.first / BATCH_SIZE
         selections, rates = bool(self.first) + self.control, len(self.learning_rates)
@@ -86,6 +86,7 @@ class Recipe:
         settings: dict[str, Any] = {
             "epochs": self.epochs,
             "learning_rate": rates,
+            "keep_weights": "last",  # a few validation pairs choose a step badly
             "validation_pairs": self.documents,
         }
         if self.decodings:
@@ -101,8 +102,9 @@ class Recipe:
             models[TEACHER], labels["taught"] = teacher, {"by": TEACHER, "limit": self.taught}
             systems[TEACHER] = {"model": TEACHER, "train_on": []}
             systems[STUDENT] = {"model": "model", "first": ["taught"], "train_on": ["target"]}
+        rerank = {"candidates": self.candidates, "recall_weight": RECALL_WEIGHT}
         for origin in [name for name in RERANKED if self.candidates and name in systems]:
-            systems[RERANKED[origin]] = {"from": origin, "rerank": {"candidates": self.candidates}}
+            systems[RERANKED[origin]] = {"from": origin, "rerank": dict(rerank)}
         return {
             "seeds": list(range(1, self.seeds + 1)),
             "selections": selections,
@@ -122,7 +124,7 @@ def least(data: Data) -> Recipe:
 def full(data: Data) -> Recipe:
     """The recipe that a model must fit in to be chosen over a smaller one."""
     first, taught = min(data.pool, 640), min(data.unlabelled, 640)
-    return Recipe(_epochs(data), 2 * _FEWEST_DOCUMENTS, first, taught, CANDIDATES, refit=True)
+    return Recipe(_epochs(data), 2 * _FEWEST_DOCUMENTS, first, taught, CANDIDATES // 2, refit=True)
 
 
 def sized(data: Data, speed: Speed, pool_step: float, seconds: float) -> Recipe:
@@ -146,11 +148,12 @@ def sized(data: Data, speed: Speed, pool_step: float, seconds: float) -> Recipe:
         return [epochs for epochs in shorter if epochs > recipe.epochs]
 
     grow("epochs", epochs_up_to(min(_epochs(data) / 2, _ENOUGH_STEPS * BATCH_SIZE / data.train)))
-    grow("candidates", (CANDIDATES, 16, 8))
+    grow("candidates", (CANDIDATES // 2, 16, 8))
     grow("epochs", epochs_up_to(_epochs(data)))
     if recipe.epochs < _epochs(data):  # the target's own pairs are worth more than the rest
         return recipe
     grow("refit", [data.may_refit and data.validation + data.test > _WORTH_REFITTING * data.train])
+    grow("candidates", [CANDIDATES])
     grow("taught", taught_up_to(_ENOUGH_FIRST))  # closer to the target than any pool
     grow("first", first_up_to(640))
     affordable = int(_EVALUATION_SHARE * seconds / (4 * speed.document(recipe.candidates)))
@@ -167,8 +170,8 @@ def sized(data: Data, speed: Speed, pool_step: float, seconds: float) -> Recipe:
 
 
 def _epochs(data: Data) -> float:
-    """Fewer passes over more pairs. Without dropout, more than about three make the model worse."""
-    return min(5.0, max(2.0, round(33 / math.sqrt(data.train), 1)))
+    """Five passes over up to 200 pairs, and fewer over more."""
+    return min(5.0, max(2.0, round(71 / math.sqrt(data.train), 1)))
 
 
 def _rounded(epochs: float) -> float:

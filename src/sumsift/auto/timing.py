@@ -11,19 +11,20 @@ import torch
 
 from sumsift.models.causal.model import Causal
 from sumsift.models.decoding import Decode
-from sumsift.models.device import choose_device
+from sumsift.models.device import autocast, choose_device
 from sumsift.models.network import DocumentIndex
 from sumsift.models.sampling import sample_summaries
 from sumsift.models.seq2seq.model import Seq2Seq
 from sumsift.pretrained import model_config
 from sumsift.training.data import TrainingData, TrainingJob
 from sumsift.training.distributed import distributed_context
+from sumsift.training.dropout import FastDropout
 from sumsift.training.fine_tuning import Trainable, log_probabilities, make_optimiser
 
 Pairs = Sequence[tuple[str, str]]
 
 _TOKENS = 8  # written for each document while timing
-_DOCUMENTS, _SAMPLES = 8, 4
+_DOCUMENTS, _BEAMS, _SAMPLES = 8, 4, 16
 _PADDING = 1.15  # a batch of similar lengths, over their mean
 
 
@@ -33,7 +34,8 @@ class Speed:
 
     step: float  # one update on the target's pairs
     reading: float  # encoding one document
-    token: float  # writing one token of one candidate
+    token: float  # writing one token of one beam
+    sampled_token: float  # and of one candidate for reranking
     summary_tokens: int  # that nearly all the target's summaries fit in
     mean_summary_tokens: float
     beams: int = Decode().beams
@@ -42,8 +44,8 @@ class Speed:
         """Summarising one document with beam search, and with so many samples beside it."""
         # Beam search goes on until the longest summary of a batch has ended. Samples stop early.
         beams = self.beams * (self.summary_tokens + self.mean_summary_tokens) / 2
-        samples = candidates * self.mean_summary_tokens
-        return self.reading * (1 + bool(candidates)) + self.token * (2 * beams + samples / 2)
+        samples = candidates * self.mean_summary_tokens * self.sampled_token
+        return self.reading * (1 + bool(candidates)) + 2 * beams * self.token + samples
 
 
 class Stopwatch:
@@ -67,20 +69,29 @@ class Stopwatch:
         longest = self.tokens(summaries, 0.95)
         step = self.step(pairs, source_tokens, longest)
         network = self._network
-        network.autocast, network.end = nullcontext, -1  # so that every sample has all its tokens
+        network.model.eval()
+        network.end = -1  # so that every sample has all its tokens
         sources = [self._source(pairs, source_tokens)] * _DOCUMENTS
-        uniforms = torch.zeros(_DOCUMENTS, _SAMPLES, 1 + _TOKENS)
-        with torch.no_grad():
-            reading = _seconds(lambda: network.encode(sources).states.sum().item(), 1)
-            encoded = network.encode(sources)
-            # The first token takes longer: a causal model reads its prompt then.
-            first = _seconds(lambda: sample_summaries(network, encoded, uniforms[..., :1], 1, 1), 1)
-            every = _seconds(lambda: sample_summaries(network, encoded, uniforms, 1, 1), 2)
-        token = max(every - first, every / 10) / (_DOCUMENTS * _SAMPLES * _TOKENS)
+        is_seq2seq = isinstance(self._settings, Seq2Seq)
+        network.autocast = autocast(network.model.device, "auto" if is_seq2seq else "fp32")
+        _, sampled_token = self._writing(sources, _SAMPLES if is_seq2seq else _BEAMS)
+        network.autocast = nullcontext
+        reading, token = self._writing(sources, _BEAMS)
         mean = len(self._typical(summaries, longest)) / _PADDING
-        return Speed(
-            step, (reading + first) / _DOCUMENTS, token, longest, mean, self._settings.decode.beams
-        )
+        beams = self._settings.decode.beams
+        return Speed(step, reading, token, sampled_token, longest, mean, beams)
+
+    @torch.no_grad()
+    def _writing(self, sources: list[list[int]], rows: int) -> tuple[float, float]:
+        """The seconds to read a document, and to write a token in one of its rows."""
+        network, uniforms = self._network, torch.zeros(len(sources), rows, 1 + _TOKENS)
+        reading = _seconds(lambda: network.encode(sources).states.sum().item(), 1)
+        encoded = network.encode(sources)
+        # The first token takes longer: a causal model reads its prompt then.
+        first = _seconds(lambda: sample_summaries(network, encoded, uniforms[..., :1], 1, 1), 2)
+        every = _seconds(lambda: sample_summaries(network, encoded, uniforms, 1, 1), 2)
+        token = max(every - first, every / 10) / (len(sources) * rows * _TOKENS)
+        return (reading + first) / len(sources), token
 
     def step(self, pairs: Pairs, source_tokens: int, summary_tokens: int) -> float:
         """The seconds of one update on a typical batch of these pairs."""
@@ -89,13 +100,14 @@ class Stopwatch:
         labels = [self._typical([summary for _, summary in pairs], summary_tokens)] * rows
         with distributed_context(choose_device(), self._settings.precision) as context:
             network = self._network = self._start.network(context)
-            model = network.model.eval()
+            model = network.model.train(isinstance(self._settings, Seq2Seq))
             optimiser = make_optimiser(model, self._settings)
             index = DocumentIndex(torch.arange(rows, device=context.device), 1)
 
             def update() -> None:
                 optimiser.zero_grad()
-                states = network.forced_states(network.encode(sources), labels, index)
+                with FastDropout([0]):
+                    states = network.forced_states(network.encode(sources), labels, index)
                 (-log_probabilities(network, states, labels).mean()).backward()
                 torch.nn.utils.clip_grad_norm_(model.parameters(), 1).item()
                 optimiser.step()

@@ -4,8 +4,9 @@ import logging
 import os
 import shutil
 import warnings
-from contextlib import AbstractContextManager
-from functools import cache
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from functools import cache, partial
 
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
@@ -68,3 +69,17 @@ def log_once(level: int, message: str) -> None:
 def _has_cuda() -> bool:
     with warnings.catch_warnings(action="ignore"):  # `gpu_problem` says it with the fix
         return torch.cuda.is_available()
+
+
+def computes_in_bf16(device: torch.device) -> bool:
+    """Where bf16 is only emulated, it is slower than float32."""
+    if device.type == "cuda":
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
+def autocast(device: torch.device, precision: str) -> Callable[[], AbstractContextManager[object]]:
+    """What computes in bf16 if the device is faster in it, unless `precision` is fp32."""
+    if precision == "fp32" or not computes_in_bf16(device):
+        return nullcontext
+    return partial(torch.autocast, device.type, torch.bfloat16)

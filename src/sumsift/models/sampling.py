@@ -66,10 +66,14 @@ def sample_summaries(
 def sample_candidates(
     network: Network, sources: Sequence[list[int]], count: int, most: int
 ) -> list[list[SampledSummary]]:
-    """Each source seeds its own samples, so they do not depend on the other sources."""
+    """Of `count` samples for each source, those that end within `most` tokens.
+
+    Each source seeds its own samples, so they do not depend on the other sources.
+    """
     drawn = [np.random.default_rng(ids).random((count, most), np.float32) for ids in sources]
     uniforms = torch.from_numpy(np.stack(drawn))
-    return sample_summaries(network, network.encode(sources), uniforms, TOP_K, 1, TEMPERATURE)
+    samples = sample_summaries(network, network.encode(sources), uniforms, TOP_K, 1, TEMPERATURE)
+    return [[each for each in own if each.tokens[-1] == network.end] for own in samples]
 
 
 def _choose(logits: Tensor, uniforms: Tensor, top_k: int, top_p: float) -> tuple[Tensor, Tensor]:

@@ -11,7 +11,7 @@ from accelerate.utils import gather_object
 from torch import nn
 
 from sumsift.errors import InputError
-from sumsift.models.device import attention_kernels
+from sumsift.models.device import attention_kernels, computes_in_bf16
 from sumsift.training.data import Indices
 from sumsift.training.loop import Metrics
 from sumsift.training.settings import Precision
@@ -66,10 +66,3 @@ def distributed_context(device_name: str, precision: Precision) -> Iterator[Dist
     finally:
         # The state is global, and would hold the next run to this one's device and precision.
         AcceleratorState._reset_state(reset_partial_state=True)
-
-
-def computes_in_bf16(device: torch.device) -> bool:
-    """Where bf16 is only emulated, it is slower than float32."""
-    if device.type == "cuda":
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,9 +17,10 @@ from sumsift.training.batches import BatchSampler
 from sumsift.training.checkpoint import discard_unless
 from sumsift.training.data import Indices, TrainingJob, count_rows, sample_rows
 from sumsift.training.distributed import DistributedContext, distributed_context
+from sumsift.training.dropout import FastDropout
 from sumsift.training.loop import Metrics, TrainingStats, fit
 from sumsift.training.pairs import Batch, Tokenised, TokenisedPairs
-from sumsift.training.settings import UpdateSettings
+from sumsift.training.settings import Dropout, UpdateSettings
 
 Loss = Callable[[Network, Batch], tuple[Tensor, Metrics]]
 
@@ -64,7 +66,7 @@ def train(
     settings: UpdateSettings,
     job: TrainingJob,
     *,
-    dropout: bool,
+    dropout: Dropout,
     keep_last: bool,
 ) -> TrainingStats:
     """One process's part of the run. The first writes the checkpoints and `out`."""
@@ -91,12 +93,16 @@ def train(
         validation = tokenised("validation", data.validation, held_out)
 
         def gradients(step: int) -> Metrics:
-            model.train(dropout)
-            torch.manual_seed(np.random.default_rng([seed, step, context.rank]).integers(2**62))
+            model.train(bool(dropout))
+            own_seed = [seed, step, context.rank]
+            torch.manual_seed(np.random.default_rng(own_seed).integers(2**62))
+            masks = FastDropout(own_seed) if dropout == "fast" else nullcontext()
             optimiser.param_groups[0]["lr"] = settings.rate_at(step, steps)
             parts = []
             for places in context.shares(np.arange(settings.update_pairs), settings.batch_size):
-                value, metrics = loss(network, pairs.batch(updates[step - 1], places, (seed, step)))
+                batch = pairs.batch(updates[step - 1], places, (seed, step))
+                with masks:
+                    value, metrics = loss(network, batch)
                 context.backward(value)
                 parts.append({"train_loss": value.item(), **metrics})
             context.sum_gradients(model)

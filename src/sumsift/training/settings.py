@@ -5,9 +5,10 @@ from typing import ClassVar, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
-from sumsift.settings import Count, Settings, Size, SmallCount
+from sumsift.settings import Count, Settings, Size, SmallCount, added
 
 Precision = Literal["auto", "bf16", "fp32"]  # auto is bf16 where the hardware computes in it
+Dropout = bool | Literal["fast"]
 
 LEAVE_ONE_OUT_SAMPLES = 4
 
@@ -56,6 +57,10 @@ class UpdateSettings(RunLength):
         if self.schedule == "constant":
             return self.learning_rate
         return self.learning_rate * (steps - step + 1) / (steps - warmup)
+
+
+class FineTuningSettings(UpdateSettings):
+    keep_weights: Literal["best", "last"] = added("best")  # best by the validation loss
 
 
 class ScstSettings(UpdateSettings):

@@ -16,7 +16,7 @@ from sumsift.pretrained import ModelName, model_config
 from sumsift.rewards.reward import Reward
 from sumsift.settings import OneOrMore, Settings, Size
 from sumsift.training.data import TrainingJob
-from sumsift.training.settings import ScstSettings, UpdateSettings
+from sumsift.training.settings import FineTuningSettings, ScstSettings
 
 if TYPE_CHECKING:
     from sumsift.training.fine_tuning import Trainable
@@ -30,7 +30,7 @@ class Lora(Settings):
     modules: Annotated[tuple[str, ...], OneOrMore] = ()  # none is every linear layer but the last
 
 
-class Causal(UpdateSettings, PromptSettings, Model):
+class Causal(FineTuningSettings, PromptSettings, Model):
     supports_untrained: ClassVar[bool] = True
     supports_start: ClassVar[bool] = True
     supports_scst: ClassVar[bool] = True

@@ -14,11 +14,11 @@ from sumsift.models.causal.model import Causal
 from sumsift.models.causal.network import CausalNetwork
 from sumsift.models.causal.training import LENGTHS
 from sumsift.models.decoding import LEAST_TOKENS, Decode, in_batches
+from sumsift.models.device import computes_in_bf16
 from sumsift.models.generation import decoding_config
 from sumsift.models.prompts import Prompt, prompt_stats
 from sumsift.models.sampling import sample_candidates
 from sumsift.models.saved import reading, save_kind
-from sumsift.training.distributed import computes_in_bf16
 
 
 class CausalSummariser(Summariser):

@@ -66,7 +66,8 @@ class TrainableCausal(Trainable):
 
 def fine_tune(settings: Causal, job: TrainingJob) -> TrainingStats:
     start = TrainableCausal(settings, job)
-    return train(start, likelihood_loss, settings, job, dropout=False, keep_last=False)
+    last = settings.keep_weights == "last"
+    return train(start, likelihood_loss, settings, job, dropout=False, keep_last=last)
 
 
 def save_untrained(settings: Causal, job: TrainingJob) -> None:

@@ -16,13 +16,13 @@ from sumsift.pretrained import ModelName, load_tokeniser, model_config, model_fi
 from sumsift.rewards.reward import Reward
 from sumsift.settings import Size, added
 from sumsift.training.data import TrainingJob
-from sumsift.training.settings import ScstSettings, UpdateSettings
+from sumsift.training.settings import Dropout, FineTuningSettings, ScstSettings
 
 if TYPE_CHECKING:
     from sumsift.training.fine_tuning import Trainable
 
 
-class Seq2Seq(UpdateSettings, SourceLimit, Model):
+class Seq2Seq(FineTuningSettings, SourceLimit, Model):
     supports_untrained: ClassVar[bool] = True
     supports_start: ClassVar[bool] = True
     supports_scst: ClassVar[bool] = True
@@ -31,7 +31,7 @@ class Seq2Seq(UpdateSettings, SourceLimit, Model):
 
     summary_tokens: Size | None = None  # None follows the target's summaries
     prefix: str = ""
-    dropout: bool = True  # at the pretrained model's own rates
+    dropout: Dropout = True  # at the pretrained model's own rates
     language: str | None = added(None)  # for a model that labels texts, as mBART does: de_DE
 
     def check(self) -> None:
@@ -93,7 +93,7 @@ class Seq2Seq(UpdateSettings, SourceLimit, Model):
     def load(self, folder: Path, device: str) -> Summariser:
         from sumsift.models.seq2seq.summariser import Seq2SeqSummariser
 
-        return Seq2SeqSummariser.load(folder, device)
+        return Seq2SeqSummariser.load(folder, device, self.precision)
 
     def export(self, folder: Path, decode: Decode) -> None:
         from sumsift.models.seq2seq.summariser import Seq2SeqSummariser

@@ -12,7 +12,7 @@ from transformers import GenerationConfig
 from sumsift.errors import InputError
 from sumsift.models.base import Summariser
 from sumsift.models.decoding import LEAST_TOKENS, Decode, in_batches, truncation_stats, windows
-from sumsift.models.device import log_once
+from sumsift.models.device import autocast, log_once
 from sumsift.models.generation import decoding_config
 from sumsift.models.network import cache_argument
 from sumsift.models.sampling import sample_candidates
@@ -27,6 +27,7 @@ from sumsift.models.seq2seq.folder import (
 )
 from sumsift.models.seq2seq.network import DecoderCache, fastest_network
 from sumsift.models.subwords import Subwords, padded
+from sumsift.training.settings import Precision
 
 
 @dataclass(frozen=True)
@@ -35,16 +36,17 @@ class Seq2SeqSummariser(Summariser):
     subwords: Subwords
     text_config: TextConfig
     least_tokens: int = LEAST_TOKENS
+    precision: Precision = "fp32"  # of the candidates for reranking
 
     @classmethod
-    def load(cls, folder: Path, device: str) -> Self:
+    def load(cls, folder: Path, device: str, precision: Precision = "fp32") -> Self:
         text_config = read_text_config(folder)
         model, subwords = load(str(folder))
         if text_config.global_attention:
             attend_globally(model)
         # A model that was not trained has not learnt how long the target's summaries are.
         least = text_config.min_tokens if is_untrained(folder) else LEAST_TOKENS
-        return cls(model.to(device), subwords, text_config, least)
+        return cls(model.to(device), subwords, text_config, least, precision)
 
     def summarise(self, documents: Sequence[str], decode: Decode) -> list[str]:
         config = self._generation_config(decode)
@@ -53,7 +55,7 @@ class Seq2SeqSummariser(Summariser):
         return in_batches(documents, lambda texts: self._sources(texts)[0], write, decode.beams)
 
     def candidates(self, documents: Sequence[str], decode: Decode, count: int) -> list[list[str]]:
-        network = fastest_network(self.model)
+        network = fastest_network(self.model, autocast(self.model.device, self.precision))
         most = self._generation_config(decode).max_new_tokens
 
         def sample(sources: list[list[int]]) -> list[list[str]]:

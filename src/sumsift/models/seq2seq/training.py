@@ -56,7 +56,8 @@ class TrainableSeq2Seq(Trainable):
 def fine_tune(settings: Seq2Seq, job: TrainingJob) -> TrainingStats:
     """Write the kept model and `curve.json`, going on from the job's checkpoints if it can."""
     start = load_trainable(settings, job)
-    return train(start, likelihood_loss, settings, job, dropout=settings.dropout, keep_last=False)
+    last = settings.keep_weights == "last"
+    return train(start, likelihood_loss, settings, job, dropout=settings.dropout, keep_last=last)
 
 
 def save_untrained(settings: Seq2Seq, job: TrainingJob) -> None:
