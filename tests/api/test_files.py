@@ -200,3 +200,12 @@ def test_the_metric_in_the_docs(tmp_path):
     (tmp_path / "p.csv").write_text("document,prediction\nx,a b c\nx,a\n")
     scored = sumsift.score("p.csv", {"kind": "my_metrics:Fits", "characters": 3})
     assert scored["fits"].to_list() == [0, 1]
+
+
+@pytest.mark.parametrize("role", ["references_file", "documents_file"])
+def test_scores_are_not_written_over_a_file_of_references_or_documents(tmp_path, role):
+    for name in ("predictions.txt", "other.csv"):
+        (tmp_path / name).write_text("Rain\n")
+    with pytest.raises(sumsift.InputError, match="one of the files that are read"):
+        sumsift.score({"path": "predictions.txt", role: "other.csv"}, output="other.csv")
+    assert (tmp_path / "other.csv").read_text() == "Rain\n"

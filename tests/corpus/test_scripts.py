@@ -55,9 +55,9 @@ def test_rouge_counts_shared_words(texts):
 def test_selection_finds_the_same_subject(save, texts, scorer):
     first, alike, other, _ = texts
 
-    def corpus(name, *documents):
+    def corpus(name, *documents):  # with fewer rows, the halves of `pair`'s cross-fitting differ
         rows = [
-            {"document": f"{text} {n}", "summary": text} for text in documents for n in range(9)
+            {"document": f"{text} {n}", "summary": text} for text in documents for n in range(60)
         ]
         return save(f"{name}.jsonl", rows)
 

@@ -98,6 +98,10 @@ def test_only_a_clear_lead_displaces_the_first_option():
 
 
 def test_options_are_screened_chosen_reported_and_exported(tmp_path, words):
+    # An opening that is always learnt, so that two tokens are clearly too few.
+    pairs = pl.read_csv(tmp_path / "target.csv")
+    opening = pl.format("ant bee cat dog {}", "summary")
+    pairs.with_columns(summary=opening).write_csv(tmp_path / "target.csv")
     words["models.tiny"] |= {
         "learning_rate": [1e-6, 0.005, 1e-7, 1e30],
         "decode": {"beams": 1, "max_tokens": [2, 6]},
