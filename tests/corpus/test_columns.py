@@ -63,6 +63,16 @@ ALPACA = {"input": LONG, "output": ANSWER, "text": f"### Text\n{LONG}\n### Answe
     ("row", "right", "message"),
     [
         (ALPACA, "input", "'text' ends with its own summary, and holds 'input'"),
+        (
+            {"input": LONG, "output": "雨が降る", "text": f"{LONG}雨が降る"},
+            "input",
+            "ends with its own",
+        ),
+        (
+            {"doc": "A longer title", "full": LONG * 9, "summary": "Gist"},
+            "full",
+            "'full' holds far",
+        ),
         ({"doc": "News", "original": LONG, "summary": ANSWER}, "original", "'original' holds far"),
     ],
 )
@@ -76,6 +86,7 @@ def test_a_usual_name_with_the_wrong_text_is_refused(columns_of, row, right, mes
     ("row", "warning"),
     [
         ({"text": f"{LONG} {ANSWER}", "summary": ANSWER}, "ends with its own summary"),
+        ({"text": f"{LONG} {ANSWER}", "reply": ANSWER}, "ends with the answer in 'reply'"),
         ({"doc": "News", "original": LONG}, "'original' holds far more text"),
         ({"text": f"{ANSWER} {LONG}", "lead": LONG, "summary": ANSWER}, ""),
         ({"text": "A tweet", "url": "https://example.org/" + "a" * 99, "summary": ANSWER}, ""),

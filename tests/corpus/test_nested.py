@@ -157,3 +157,26 @@ def test_ingest_and_select_write_chat_data(save, tmp_path):
     assert json.loads(out.read_text()) == expected | {"messages": ASKED[1:]}
     with pytest.raises(InputError, match="Give --chat"):
         sumsift.ingest(pool, out, prompt="Summarise.")
+
+
+def test_documents_in_the_system_message_are_not_dropped(save, pairs_in):
+    chats = [
+        chat(("system", t), ("user", "Summarise."), ("assistant", GIST)) for t in (TEXT, "Hail")
+    ]
+    path = save("a.jsonl", [{"messages": turns} for turns in chats])
+    with pytest.raises(InputError, match=r"--document-column messages\.0\.content"):
+        pairs_in(path)
+    named = {"document": "messages.0.content", "summary": "messages.-1.content"}
+    assert pairs_in(path, **named) == [(TEXT, GIST), ("Hail", GIST)]
+
+
+def test_a_column_that_displaces_the_answer_is_named(save, pairs_in, caplog):
+    path = save("a.jsonl", [{"messages": ASKED, "target": "news"}])
+    pairs_in(path)
+    assert "the summary is read from 'target'" in caplog.text
+    assert pairs_in(path, document="messages", summary="messages") == [(TEXT, GIST)]
+
+
+def test_a_missing_item_of_a_list_is_left_out(save, pairs_in):
+    path = save("a.csv", table([{"text": TEXT, "references": [None, GIST]}]))
+    assert pairs_in(path) == [(TEXT, GIST)]

@@ -151,6 +151,23 @@ def test_chat_data_that_is_written_reads_back(save, tmp_path, pairs_in, pairs, p
 
 
 @quick
+@given(corpora, st.sampled_from(["sharegpt", "parts", "completion"]))
+def test_other_forms_of_chat(save, pairs_in, pairs, form):
+    def row(document, summary):
+        turns = {"user": document, "assistant": summary}
+        if form == "sharegpt":
+            speakers = {"human": document, "gpt": summary}
+            return {"conversations": [{"from": k, "value": v} for k, v in speakers.items()]}
+        if form == "parts":
+            turns = {role: [{"type": "text", "text": text}] for role, text in turns.items()}
+        messages = [{"role": role, "content": text} for role, text in turns.items()]
+        halves = {"prompt": messages[:1], "completion": messages[1:]}
+        return {"messages": messages} if form == "parts" else halves
+
+    assert pairs_in(save("a.jsonl", [row(*pair) for pair in pairs])) == pairs
+
+
+@quick
 @given(corpora, st.booleans())
 def test_turns_at_a_dotted_path(save, pairs_in, turns, as_parquet):
     said = [{"speaker": f"No {speaker}", "text": text} for speaker, text in turns]

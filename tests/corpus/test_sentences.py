@@ -20,6 +20,19 @@ def test_wrapping_changes_no_sentence(width, indent):
     assert prose_sentences(f"Notice\n{wrapped}\n\nThe end") == ["Notice", *SENTENCES, "The end"]
 
 
+@pytest.mark.parametrize(
+    ("sentence", "width"),
+    [
+        ("The inquiry into the harbour was a very long affair: he spoke for two days.", 40),
+        (f"The forms that every household needs are at /{'x' * 170} and in the hall.", 40),
+        ("It rained on " + "the hills and the fields and " * 7 + "the town.", 140),
+    ],
+)
+def test_a_colon_a_long_address_or_a_wide_page_cuts_no_sentence(sentence, width):
+    wrapped = textwrap.fill(sentence, width, break_long_words=False)
+    assert prose_sentences(wrapped) == [sentence]
+
+
 def test_wrapped_japanese():
     first, second = (
         "明日は東京で朝から夕方まで強い雨が降り続くと気象庁が発表しました。",

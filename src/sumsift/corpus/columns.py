@@ -40,7 +40,7 @@ def choose_columns(
     for role in roles:
         if role not in given and (column := _recognised(start, role, chosen, place)):
             chosen[role] = column
-    if "document" in chosen and "summary" not in chosen | given:
+    if "document" in chosen and "summary" not in given:
         _take_answers(start, chosen, place)
     for role in required:
         if role not in chosen:
@@ -81,14 +81,29 @@ def _take_answers(start: pl.DataFrame, chosen: dict[str, str], place: str) -> No
         return
     chats = list(filter(None, map(nested.turns_of, nested.values_of(column))))
     prompts = [prompt for prompt, answer in map(nested.split_chat, chats) if answer]
-    if any(map(nested.is_chat, prompts)):
-        chosen["summary"] = chosen["document"]
-        if any(nested.split_chat(p[:end])[1] for p in prompts for end in range(len(p))):
+    if not any(map(nested.is_chat, prompts)):
+        return
+    if (other := chosen.setdefault("summary", column.name)) != column.name:
+        if "summary" not in plain(other):
             warn_once(
-                f"{place}: the assistant's last turn in '{column.name}' is taken for the summary "
-                "of all the turns before it. To read the whole chat as the document, give "
-                "--summary-column '' or name the summary's column."
+                f"{place}: the summary is read from '{other}', and the assistant's answers are a "
+                f"part of the document. If they are the summaries, name '{column.name}' "
+                "in both --document-column and --summary-column."
             )
+        return
+    if any(nested.split_chat(p[:end])[1] for p in prompts for end in range(len(p))):
+        warn_once(
+            f"{place}: the assistant's last turn in '{column.name}' is taken for the summary "
+            "of all the turns before it. To read the whole chat as the document, give "
+            "--summary-column '' or name the summary's column."
+        )
+    systems = {nested.system_prompt(prompt) for prompt in prompts}
+    if len(systems) > len(set(map(nested.dialogue, prompts))):
+        raise InputError(
+            f"{place}: the system messages in '{column.name}' differ more than the user's, so they "
+            f"may be the documents. Give --document-column {column.name}.0.content and "
+            f"--summary-column {column.name}.-1.content, with your own key in place of `content`."
+        )
 
 
 def _check_document(start: pl.DataFrame, rows: pl.DataFrame, fields: Fields) -> None:
@@ -111,20 +126,39 @@ def _check_document(start: pl.DataFrame, rows: pl.DataFrame, fields: Fields) -> 
             ):
                 raise InputError(f"{problem}, and holds '{rival}' too. {_fix('document')}")
         warn_once(f"{problem}, so a model will learn to copy it. Check the columns.")
+    elif answers := not summaries and _answers_in(documents, start, name):
+        warn_once(
+            f"{fields.place}: each document in '{name}' ends with the answer in '{answers}'. "
+            f"{_fix('document')}"
+        )
     elif rivals and _size(others[rivals[0]]) > 3 * _size(documents):
         problem = (
             f"{fields.place}: '{rivals[0]}' holds far more text than the documents in '{name}'."
         )
-        if _size(documents) < _size(summaries):
+        are_titles = _size(documents) < _TITLE * len(documents)
+        is_dwarfed = are_titles and summaries and _size(others[rivals[0]]) > 10 * _size(documents)
+        if is_dwarfed or _size(documents) < _size(summaries):
             raise InputError(f"{problem} {_fix('document')}")
-        if _size(documents) < _TITLE * len(documents):
+        if are_titles:
             warn_once(f"{problem} {_fix('document')}")
+
+
+def _answers_in(documents: Sequence[str], start: pl.DataFrame, taken: str) -> str | None:
+    """The column whose text, or whose chat's last turn, the documents end with."""
+    for column in (column for column in start if column.name != taken):
+        answers = (
+            turns[-1][1] if (turns := nested.turns_of(value)) else str(value)
+            for value in nested.values_of(column)
+        )
+        if _mostly(map(_ends_with, documents, answers)):
+            return column.name
+    return None
 
 
 def _ends_with(document: str, summary: str) -> bool:
     summary = summary.strip()
     is_longer = len(document) > len(summary) + _END_MARK
-    return is_longer and " " in summary and summary in document[-len(summary) - _END_MARK :]
+    return is_longer and _is_prose(summary) and summary in document[-len(summary) - _END_MARK :]
 
 
 def _is_prose(text: str) -> bool:
@@ -183,7 +217,10 @@ def _numbered(columns: Sequence[str], names: set[str]) -> list[str]:
 
 
 def _could_be_document(start: pl.DataFrame, name: str) -> bool:
-    """It can if no other column holds more text."""
+    """It can if it holds a user's messages, or if no other column holds more text."""
+    chats = map(nested.turns_of, nested.values_of(start[name]))
+    if _mostly(nested.is_chat(turns or []) for turns in chats):
+        return True
     sizes = {column.name: as_text(column).str.len_chars().sum() for column in start}
     return sizes[name] == max(sizes.values())
 

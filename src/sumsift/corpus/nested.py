@@ -12,13 +12,24 @@ import polars as pl
 from sumsift.corpus.names import plain
 from sumsift.corpus.readers.base import NESTED, TEXTS, as_text, to_text
 
-_SPEAKER_KEYS = ("speaker", "role", "from", "name", "author", "speaker_name", "speaker_id", "user")
+_SPEAKER_KEYS = (
+    "speaker",
+    "role",
+    "from",
+    "name",
+    "author",
+    "speaker_name",
+    "speaker_id",
+    "user",
+    "character",
+    "participant",
+)
 _TEXT_KEYS = ("text", "content", "value", "utterance", "message", "body")
 _USERS = ("user", "human", "prompter")
 _ASSISTANTS = ("assistant", "gpt", "model", "bot", "chatbot", "ai")
 _SYSTEMS = ("system", "developer")
 
-LIST_START = r"""^\s*\[\s*['"{\]]"""
+LIST_START = r"""^\s*\[\s*(?:['"{\]]|None,|null,)"""
 _QUOTED = r"""(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")"""
 _ITEM_END = re.compile(rf"""({_QUOTED}|\}})(\s+(?=['"{{]))?""", re.DOTALL)
 
@@ -73,8 +84,9 @@ def with_lists(column: pl.Series) -> pl.Series:
 
     def as_list(cell: str | None) -> Any:
         value = parsed(cell)
-        are_texts = isinstance(value, list) and all(isinstance(item, str) for item in value)
-        return value if are_texts or turns_of(value) else cell
+        if isinstance(value, list) and all(isinstance(item, str | None) for item in value):
+            return [item for item in value if item is not None]
+        return value if turns_of(value) else cell
 
     return column_of([as_list(cell) for cell in column]).alias(column.name)
 
@@ -133,11 +145,15 @@ def split_chat(turns: list[Turn]) -> tuple[list[Turn], list[Turn]]:
     return (turns[:-1], turns[-1:]) if is_answered else (turns, [])
 
 
+def system_prompt(turns: Sequence[Turn]) -> str | None:
+    """Where the system speaks again, it is a speaker like any other."""
+    systems = [number for number, turn in enumerate(turns) if plain(turn[0]) in _SYSTEMS]
+    return turns[0][1] if systems == [0] and is_chat(turns) else None
+
+
 def dialogue(turns: Sequence[Turn]) -> str:
     """`Speaker: text`, a line each. A chat loses its system prompt, and a lone message its role."""
-    # Where the system speaks again, it is a speaker like any other.
-    systems = [number for number, turn in enumerate(turns) if plain(turn[0]) in _SYSTEMS]
-    said = turns[1:] if systems == [0] and is_chat(turns) else turns
+    said = turns if system_prompt(turns) is None else turns[1:]
     if len(said) == 1 and plain(said[0][0]) in (*_USERS, *_ASSISTANTS):
         return said[0][1]
     return "\n".join(f"{speaker}: {text}" if speaker else text for speaker, text in said if text)

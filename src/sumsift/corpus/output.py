@@ -12,7 +12,7 @@ import polars as pl
 import polars.selectors as cs
 import pyarrow.parquet as pq
 
-from sumsift.corpus.readers.base import as_flat, as_text
+from sumsift.corpus.readers.base import as_flat, as_text, warn_once
 from sumsift.errors import InputError
 
 _FORMULA = r"^(?:\s*[=+\-@＝＋－＠]|[\t\r])"
@@ -54,6 +54,8 @@ def _as_chat(records: pl.DataFrame, prompt: str | None) -> pl.DataFrame:
         message("user", pl.col("document")),
         message("assistant", pl.col("summary")),
     ).list.filter(pl.element().struct.field("content").is_not_null())
+    if records["summary"].has_nulls():
+        warn_once("Some rows have no summary, so their chats have no assistant's turn.")
     return records.select("id", "source", "split", messages=messages)
 
 

@@ -20,9 +20,10 @@ _FURTHER_ENDS = re.compile(
 _NEW_ITEM = re.compile(
     r"[-*•–>|#]\s|\(?\d{1,2}[.)]\s|\(?[a-z]\)\s|\[.{1,30}\]|(\S+ ){0,2}\S+(:\s|:$|：)"
 )
+_LOWER_CASE_WORD = re.compile("[a-z]{2}")
 _SENTENCE_END = re.compile(r"[.!?。！？।؟][\"'”’)」]*$")
 _MARK = re.compile(r"[.,;:!?](?!\w)|[。、，！？।؟،]")
-_WRAP_WIDTHS = range(20, 133)  # characters
+_WRAP_WIDTHS = range(20, 161)  # characters
 _FULL_LINE = 0.7  # of the longest line, since a proportional font wraps unevenly
 _RUN_ON_WORDS, _WORDS_PER_MARK, _PIECE_WORDS = 50, 40, 25
 
@@ -48,9 +49,16 @@ def prose_sentences(text: str) -> list[str]:
 def _unwrapped(paragraph: str) -> str:
     """Without the line breaks that are there only because the next word did not fit."""
     lines = [line.strip() for line in paragraph.strip().splitlines()]
-    width = max(map(len, lines), default=0)
+    # A long address cannot be wrapped, so it says nothing of the width.
+    width = max((len(line) for line in lines if " " in line or not line.isascii()), default=0)
+    # Without a first speaker, "affair: he" at the start of a line is only a sentence going on.
+    has_items = bool(lines and _NEW_ITEM.match(lines[0]))
+
+    def starts_item(line: str) -> bool:
+        return bool(_NEW_ITEM.match(line)) and (has_items or not _LOWER_CASE_WORD.match(line))
+
     # Headlines and messages also lack full stops, but they start with capitals and end without one.
-    runs_on = any(line[:1].islower() and not _NEW_ITEM.match(line) for line in lines[1:])
+    runs_on = any(line[:1].islower() and not starts_item(line) for line in lines[1:])
     if width not in _WRAP_WIDTHS or not (
         runs_on or (lines[2:] and _SENTENCE_END.search(lines[-1]))
     ):
@@ -61,7 +69,7 @@ def _unwrapped(paragraph: str) -> str:
         next_word = line[:1] if is_tight else line.partition(" ")[0]
         is_full = len(above) + 1 + len(next_word) >= _FULL_LINE * width
         is_end = above.endswith(":") or (_SENTENCE_END.search(above) and not line[:1].islower())
-        if not is_full or is_end or _NEW_ITEM.match(line):
+        if not is_full or is_end or starts_item(line):
             text.append("\n")
         elif not (is_tight or re.search(r"\w-$", above)):
             text.append(" ")
