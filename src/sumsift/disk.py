@@ -1,5 +1,6 @@
 """Recognising a full disk, which every library reports in its own way, or not at all."""
 
+import errno
 import re
 import shutil
 import tempfile
@@ -25,7 +26,9 @@ def full_disk_error(error: BaseException, *places: Path) -> DiskFullError | None
     if isinstance(error, DiskFullError):
         return error
     if isinstance(error, InputError):  # which may quote a user's text
-        return None
+        cause = error.__cause__ or error.__context__  # such as a download that could not be stored
+        is_hidden = isinstance(cause, OSError) and cause.errno in (errno.ENOSPC, errno.EDQUOT)
+        return full_disk_error(cause, *places) if cause and is_hidden else None
     if not (_NO_SPACE.search(_text_of(error)) or is_full(places[0])):
         return None
     if isinstance(named := getattr(error, "filename", None), str | Path):

@@ -58,7 +58,9 @@ def load_tokeniser(name_or_folder: str, **options: Any) -> "PreTrainedTokenizerB
     from transformers import AutoTokenizer
 
     # Even for a cached commit, transformers would ask the hub for a list of chat templates.
-    options["local_files_only"] = _has_cached_tokeniser(name_or_folder)
+    options["local_files_only"] = _is_cached(
+        name_or_folder, "tokenizer.json", "tokenizer_config.json"
+    )
     tokeniser: PreTrainedTokenizerBase = _load(AutoTokenizer, name_or_folder, **options)
     # Where the files are missing, transformers makes up a tokeniser that knows no word.
     if len(tokeniser) <= len(tokeniser.added_tokens_decoder) + 1:
@@ -73,6 +75,12 @@ def load_model(auto_class: Any, name_or_folder: str, **options: Any) -> "PreTrai
     """
     options = {"dtype": "float32", **options, "use_safetensors": True, "output_loading_info": True}
     options["use_kernels"] = False  # they are native code, fetched from the hub
+    # Even for a cached commit, transformers would ask the hub whether it has a PEFT adapter.
+    writes = auto_class.__name__.endswith(("Seq2SeqLM", "CausalLM"))
+    options["local_files_only"] = _is_cached(
+        name_or_folder, "model.safetensors", "generation_config.json" if writes else "config.json"
+    )
+    options["adapter_kwargs"] = {"local_files_only": True}
     loaded: tuple[PreTrainedModel, dict[str, Any]] = _load(auto_class, name_or_folder, **options)
     model, report = loaded
     # A missing layer would be filled with random weights, and its output would look like scores.
@@ -84,14 +92,14 @@ def load_model(auto_class: Any, name_or_folder: str, **options: Any) -> "PreTrai
     return model
 
 
-def _has_cached_tokeniser(name: str) -> bool:
+def _is_cached(name: str, file: str, optional_file: str) -> bool:
     from huggingface_hub import try_to_load_from_cache
 
     if _folder(name):
         return False
     cached = partial(try_to_load_from_cache, name, revision=_commit(name))
     # For a file that the model is known to lack, the cache gives a marker and not None.
-    return isinstance(cached("tokenizer.json"), str) and bool(cached("tokenizer_config.json"))
+    return isinstance(cached(file), str) and bool(cached(optional_file))
 
 
 def _is_computed(model: "PreTrainedModel", key: str) -> bool:
@@ -167,6 +175,8 @@ def _is_transient(error: object) -> bool:
     while isinstance(error, BaseException):
         status = getattr(getattr(error, "response", None), "status_code", 0)
         if isinstance(error, httpx.TransportError) or status in (408, 429) or status >= 500:
+            return True
+        if str(error).startswith("Consistency check failed"):  # the hub's words for a short file
             return True
         error = error.__cause__ or error.__context__
     return False

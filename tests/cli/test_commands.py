@@ -1,3 +1,4 @@
+import errno
 import json
 import logging
 import signal
@@ -13,6 +14,8 @@ from watching import eventually
 
 from sumsift.cli import display
 from sumsift.cli.main import main
+from sumsift.disk import full_disk_error
+from sumsift.errors import InputError
 
 SAME = ["--prediction-column", "document"]
 WAITING = """
@@ -146,3 +149,10 @@ def test_ctrl_c_is_heeded_once_polars_is_imported(wait, monkeypatch):
             assert process.wait(120) == 0
         finally:
             process.kill()
+
+
+def test_a_download_that_fills_the_disk_is_not_blamed_on_the_network(tmp_path):
+    error = InputError("the data could not be fetched")
+    assert full_disk_error(error, tmp_path) is None
+    error.__context__ = OSError(errno.ENOSPC, "No space left on device")
+    assert f"the disk that holds {tmp_path}" in str(full_disk_error(error, tmp_path))
