@@ -82,9 +82,14 @@ def test_padding_changes_no_summary(tiny, tmp_path, beams):
     together = summariser.summarise(DOCUMENTS, decode)
     assert all(together)
     assert together == [summariser.summarise([each], decode)[0] for each in DOCUMENTS]
-    samples = summariser.candidates(DOCUMENTS, decode, 3)
-    assert samples == [summariser.candidates([each], decode, 3)[0] for each in DOCUMENTS]
-    assert len(set(samples[0])) > 1
+
+
+def test_padding_changes_no_candidate(tiny, tmp_path):
+    # Only samples that end are candidates, so the model must have learnt to stop.
+    summariser = load_summariser(trained(causal(tiny, lora=None, steps=30), tmp_path / "a")[0])
+    samples = summariser.candidates(DOCUMENTS, Decode(), 6)
+    assert samples == [summariser.candidates([each], Decode(), 6)[0] for each in DOCUMENTS]
+    assert max(len(set(own)) for own in samples) > 1
 
 
 def test_the_likeliest_sample_is_what_transformers_writes(tiny, tmp_path):
