@@ -15,6 +15,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from ruamel.yaml import YAML
 
 import sumsift
 from sumsift.allocator import keep_freed_memory
@@ -28,24 +29,6 @@ from sumsift.tasks.graph import Graph
 
 TARGETS = ("samsum", "meqsum", "scitldr", "mts_dialog")  # the recipe was designed on the first two
 MODEL, GIVEN, TEST, MINUTES = "google-t5/t5-small", 150, 300, 15
-
-# The controls: so many rows of each scorer, before a short training on short inputs.
-FIRST, EMBEDDING = 400, {"kind": "embedding", "shortlist": 3000}
-SCORERS = {
-    "adapted": EMBEDDING,
-    "neighbours": EMBEDDING | {"method": "neighbours"},
-    "random_first": "random",
-}
-CONTROL_MODEL = {
-    "kind": "seq2seq",
-    "pretrained": MODEL,
-    "prefix": "summarize: ",
-    "source_tokens": 128,
-    "summary_tokens": 48,
-    "epochs": 2,
-    "learning_rate": 5e-4,
-    "keep_weights": "last",
-}
 
 # Each part, as the predictions with it and without it.
 COMPARISONS = {
@@ -100,25 +83,22 @@ def predict(work: Path, pool: list[Path]) -> None:
 
 
 def controls(work: Path, pool: list[Path]) -> None:
-    _greedy(work, pool, ["plain", "adapted", "random_first"])
+    _greedy(work, ["plain", "adapted", "random_first"])
 
 
 def neighbours(work: Path, pool: list[Path]) -> None:
-    _greedy(work, pool, ["neighbours"])
+    _greedy(work, ["neighbours"])
 
 
-def _greedy(work: Path, pool: list[Path], systems: list[str]) -> None:
-    """The same training after each selection. Unlike `train`'s, its size is fixed."""
-    target = {"train": str(work / "given.parquet"), "test": str(work / "test.parquet")}
-    plain = {"model": "model", "train_on": ["target"]}
-    sections = {
-        "name": "controls",
-        "data": {"target": target, "pool": list(map(str, pool))},
-        "selections": {f"{name}_rows": {"scorer": by, "n": FIRST} for name, by in SCORERS.items()},
-        "models": {"model": CONTROL_MODEL},
-        "systems": {"plain": plain} | {n: plain | {"first": [f"{n}_rows"]} for n in SCORERS},
-    }
-    graph = Graph(Experiment.model_validate(sections, context={"folder": work}))
+def _greedy(work: Path, systems: list[str]) -> None:
+    """The models of `train`'s own experiment, and the same with other selections of that size."""
+    given = YAML(typ="safe").load(work / "model" / "experiment.yaml")
+    similar, adapted = given["selections"]["similar"], given["systems"]["adapted"]
+    scorers = {"random_first": "random", "neighbours": similar["scorer"] | {"method": "neighbours"}}
+    for name, scorer in scorers.items():
+        given["selections"][name] = similar | {"scorer": scorer}
+        given["systems"][name] = adapted | {"first": adapted["first"] | {"train_on": [name]}}
+    graph = Graph(Experiment.model_validate(given, context={"folder": work / "model"}))
     test = pl.read_parquet(work / "test.parquet")
     for system in (name for name in systems if not (work / f"{name}.parquet").exists()):
         [model] = build_only(graph.stages, [graph.runs[system][0].model], Store(work / "home"))

@@ -1,7 +1,7 @@
-# The nine systems of Shirai and Wakabayashi, on a small corpus that is generated from templates.
+# Which pairs of a pool help, and which harm, on a small corpus that is generated from templates.
 # To try your own data, copy this file and put paths in place of the two generated corpora.
 name: demo
-seeds: [1, 2, 3]
+seeds: [1, 2, 3, 4, 5, 6]
 
 data:
   target: generated:target
@@ -15,8 +15,6 @@ selections:
   top: {scorer: kl, n: 400}
   bottom: {scorer: kl, n: 400, take: bottom}
   random: {scorer: random, n: 400}
-  by_ratio: {scorer: kl, n: 400, match: ratio}
-  by_length: {scorer: kl, n: 400, match: length}
 
 models:
   tiny:
@@ -32,13 +30,8 @@ models:
 systems:
   target_only: {model: tiny, train_on: [target]}
   target+top: {model: tiny, train_on: [target, top]}
-  top_only: {model: tiny, train_on: [top]}
   target+random: {model: tiny, train_on: [target, random]}
-  target+pool: {model: tiny, train_on: [target, pool]}
-  target+by_length: {model: tiny, train_on: [target, by_length]}
-  target+by_ratio: {model: tiny, train_on: [target, by_ratio]}
   target+bottom: {model: tiny, train_on: [target, bottom]}
-  bottom_only: {model: tiny, train_on: [bottom]}
 
 evaluation:
   baseline: target_only

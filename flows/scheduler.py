@@ -96,6 +96,9 @@ class Scheduler:
             outcome.mlflow_experiment = self._call(
                 prefect_tasks.track_verdicts, "track/verdicts", after, *arguments
             )
+        if graph.experiment.promote and outcome.results:
+            known = outcome.results, graph, self._artifacts, self.store
+            outcome.promotion = self._call(prefect_tasks.promote_best, "promote", after, *known)
 
     def _build(self, stage: Stage) -> None:
         built = [name for name in stage.needs if name in self._artifacts]

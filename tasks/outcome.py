@@ -33,6 +33,7 @@ class Outcome:
     tasks: int = 0  # that ran, built or not
     results: Results | None = None
     mlflow_experiment: str | None = None  # its id
+    promotion: str | None = None  # what was registered and promoted, in words
 
     @property
     def built(self) -> list[str]:

@@ -11,6 +11,7 @@ from sumsift.storage.manifest import Recipe, Stats
 from sumsift.storage.store import Artifact, Store
 from sumsift.tasks.build import Artifacts, build, recipe_of
 from sumsift.tasks.graph import Graph
+from sumsift.tasks.outputs.subgroups import check_subgroups
 from sumsift.tasks.stage import Stage
 
 LAST_KEYS = "last-keys"
@@ -39,7 +40,7 @@ def plan(graph: Graph, store: Store) -> list[Planned]:
         elif damage := store.damage(recipe.key):
             planned.append(Planned(name, recipe.key, None, f"damaged: {damage}"))
         elif last := name in earlier and store.manifest(earlier[name]):
-            planned.append(Planned(name, recipe.key, None, _changes(last.recipe, recipe)))
+            planned.append(Planned(name, recipe.key, None, _changes(stage, last.recipe, recipe)))
         else:
             planned.append(Planned(name, recipe.key, None, "not built yet"))
     return planned
@@ -75,14 +76,16 @@ def flattened(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[s
             yield f"{prefix}{key}", value
 
 
-def _changes(old: Recipe, new: Recipe) -> str:
+def _changes(stage: Stage, old: Recipe, new: Recipe) -> str:
     def differing(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[str]:
         return [key for key in {**before, **after} if before.get(key) != after.get(key)]
 
     settings = differing(dict(flattened(old.settings)), dict(flattened(new.settings)))
     changed = [key.replace("fingerprint", "code") for key in settings]
     changed += [f"input '{role}'" for role in differing(old.inputs, new.inputs)]
-    return f"changed: {', '.join(changed)}"
+    is_corrected = any(key.endswith("fingerprint") for key in settings)
+    notes = {part.version_note for part in stage.action.components() if is_corrected} - {""}
+    return f"changed: {', '.join(changed)}" + f" (now {'; '.join(sorted(notes))})" * bool(notes)
 
 
 def last_keys(graph: Graph, store: Store) -> dict[str, str]:
@@ -107,6 +110,9 @@ def check_experiment(graph: Graph, store: Store) -> None:
     check_pool(
         [graph.stages[name] for name in graph.files["pool"]], graph.experiment.selections, store
     )
+    if subgroups := graph.experiment.evaluation.subgroups:
+        target = [build(graph.stages[name], {}, store) for name in graph.files["target"]]
+        check_subgroups(subgroups, target)
 
 
 def check_stages(stages: Iterable[Stage], store: Store) -> None:

@@ -6,7 +6,7 @@ import traceback
 from collections.abc import Callable
 from typing import Any
 
-from prefect import State, task
+from prefect import State, get_run_logger, task
 from prefect.cache_policies import NO_CACHE
 from prefect.states import Completed
 
@@ -15,10 +15,12 @@ from sumsift.storage.mlflow.tracking import Tracker
 from sumsift.storage.store import Artifact, Store
 from sumsift.tasks.build import Artifacts, build
 from sumsift.tasks.graph import Graph
+from sumsift.tasks.outputs.promotion import promote
 from sumsift.tasks.outputs.records import compared_metrics, record_of, verdict_tags
 from sumsift.tasks.outputs.report import publish
 from sumsift.tasks.request import StageRequest
 from sumsift.tasks.retries import DELAYS, is_transient
+from sumsift.tasks.run_log import attach_results, logged
 from sumsift.tasks.runs import Run
 from sumsift.tasks.stage import Stage
 
@@ -56,13 +58,15 @@ retried_task = task(
 def build_stage(
     stage: Stage, inputs: Artifacts, store: Store, rerun: str | None
 ) -> State[Artifact]:
-    artifact = _freeing_memory(lambda: build(stage, inputs, store, rerun))
+    artifact = _freeing_memory(
+        lambda: logged(stage.inputs, lambda: build(stage, inputs, store, rerun))
+    )
     return Completed(name="Completed" if artifact.built_now else "Cached", data=artifact)
 
 
 @retried_task
 def build_request(request: StageRequest) -> None:
-    _freeing_memory(request.build)
+    _freeing_memory(lambda: logged(request.stage["inputs"], request.build))
 
 
 @retried_task
@@ -73,9 +77,18 @@ def track_run(run: Run, graph: Graph, artifacts: Artifacts, tracker: Tracker) ->
 @retried_task
 def track_verdicts(runs: list[tuple[Run, str]], results: Results, tracker: Tracker) -> str:
     tags = {run_id: verdict_tags(run, results) for run, run_id in runs}
-    return tracker.mark_current(tags, compared_metrics(results))
+    return tracker.mark_current(tags, compared_metrics(results), results.ranked)
 
 
 @retried_task
 def publish_results(graph: Graph, artifacts: Artifacts, store: Store) -> Results:
-    return publish(graph, artifacts, store)
+    attach_results(results := publish(graph, artifacts, store))
+    return results
+
+
+@retried_task
+def promote_best(results: Results, graph: Graph, artifacts: Artifacts, store: Store) -> str:
+    assert graph.experiment.promote
+    said = promote(graph.experiment.promote, results, graph, artifacts, store)
+    get_run_logger().info(said)
+    return said

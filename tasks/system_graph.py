@@ -6,9 +6,11 @@ from dataclasses import replace
 from typing import Any
 
 from sumsift.evaluation.metric import Metric
+from sumsift.experiment.rivals import random_controls, share_models
 from sumsift.experiment.schema import LEAD, REFERENCES, Experiment
 from sumsift.experiment.system import POOL, TARGET, Keep
 from sumsift.models.base import Model
+from sumsift.models.commonest import Commonest
 from sumsift.models.decoding import Decode
 from sumsift.tasks.actions.choices import (
     Adopt,
@@ -61,7 +63,7 @@ class SystemGraph:
         self.seed_choices: dict[str, str] = {}
         self.labellings: dict[str, Labelling] = {}
         for name in [
-            LEAD,
+            *experiment.simple_baselines,
             *experiment.systems,
             *([REFERENCES] if self._metrics(REFERENCES) else []),
         ]:
@@ -73,14 +75,22 @@ class SystemGraph:
             self._labelled(name)
 
     def compare(self) -> str:
-        systems, inputs = [], {}
+        experiment, systems, inputs = self._experiment, [], {}
+        baseline, controls = experiment.baseline, random_controls(experiment)
         for name, runs in self.runs.items():
             columns = tuple(column for metric in self._metrics(name) for column in metric.columns())
-            seeds, compared = self._seeds(name), name != REFERENCES
-            systems.append((name, ComparedSystem(seeds=seeds, columns=columns, compared=compared)))
+            rivals = dict.fromkeys([baseline, controls.get(name, baseline)])
+            compared = ComparedSystem(
+                seeds=self._seeds(name),
+                columns=columns,
+                rivals=[] if name == REFERENCES else [it for it in rivals if it != name],
+                paired_with=[it for it in rivals if share_models(name, it, experiment)],
+                corrected=name in experiment.systems,
+            )
+            systems.append((name, compared))
             inputs[name] = [stage for run in runs for stage in (run.predictions, *run.scores)]
-        baseline, primary = self._experiment.baseline, self._evaluation.primary_column
-        action = Compare(entrants=tuple(systems), baseline=baseline, primary=primary)
+        primary, margin = self._evaluation.primary_column, self._evaluation.margin
+        action = Compare(entrants=tuple(systems), baseline=baseline, primary=primary, margin=margin)
         return self._add("compare", action, **inputs)
 
     def _owner(self, name: str) -> str:
@@ -89,9 +99,7 @@ class SystemGraph:
         return str(system.origin) if system and system.only_reranks else name
 
     def _seeds(self, name: str) -> tuple[int | None, ...]:
-        system = self._experiment.systems.get(self._owner(name))
-        is_trained = system and system.train_on and not system.predictions
-        return self._experiment.seeds if is_trained else (None,)
+        return self._experiment.seeds if self._experiment.is_trained(name) else (None,)
 
     def _metrics(self, name: str) -> list[Metric]:
         return [m for m in self._evaluation.metrics if name != REFERENCES or not m.needs_summary]
@@ -137,8 +145,8 @@ class SystemGraph:
         stage, rows = f"generate/{label_of(name, seed)}/{split}", self._rows(split)
         if name == REFERENCES:
             return self._add(stage, References(), rows=rows)
-        if name == LEAD:
-            model = self._models_of(LEAD)[None]
+        if name in self._experiment.simple_baselines:
+            model = self._models_of(name)[None]
             return self._add(stage, Generate(needs_device=False), rows=rows, model=model)
         if file := self._experiment.systems[name].predictions:
             return self._add(stage, Predictions(file=file), rows=rows)
@@ -222,9 +230,10 @@ class SystemGraph:
 
     def _add_models(self, name: str) -> Models:
         system = self._experiment.systems.get(name)
-        if name == LEAD:
+        if name in self._experiment.simple_baselines:
             lead = Lead(sentences=self._evaluation.lead_sentences)
-            return {None: self._add(f"train/{LEAD}", lead, target=self._data.split("train"))}
+            simple = lead if name == LEAD else Pretrained(model=Commonest())
+            return {None: self._add(f"train/{name}", simple, target=self._data.split("train"))}
         if system is None or system.predictions:
             return {}
         if system.scst:

@@ -59,7 +59,8 @@ def test_the_library_is_free_of_servers(library, lowest):
 
 def test_models_and_training_run_on_a_bare_gpu_host():
     waiting = [m for m in MODULES if m.split(".")[1] in ("models", "training")]
-    # These two split text into sentences and words, which takes sentencex and Polars.
+    # These split text into sentences and words, which takes sentencex and Polars.
+    waiting.remove("sumsift.models.commonest")
     waiting.remove("sumsift.models.lead")
     waiting.remove("sumsift.models.pointer_generator.model")
     # These need PEFT, scikit-learn or the openai package.

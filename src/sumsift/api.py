@@ -35,7 +35,7 @@ from sumsift.experiment.schema import Experiment
 from sumsift.isolation import isolated
 from sumsift.models.saved import exported_decode
 from sumsift.plugins import find_plugins_in
-from sumsift.report.selections import as_text
+from sumsift.report.selections import as_text, unranked
 from sumsift.report.wording import about_drops, about_overlaps, about_pool, about_selection
 from sumsift.selection.guards import Guards
 from sumsift.selection.scorer import Scorer
@@ -225,7 +225,8 @@ def select(
         layout(pl.read_parquet(artifacts[chosen].folder / SELECTION, glob=False)), output
     )
     if explain:
-        explain(as_text(explanation_in(artifacts[chosen].folder)))
+        why = explanation_in(artifacts[chosen].folder)
+        explain(as_text(unranked(why) if selection.scorer.kind == "random" else why))
     return rows
 
 

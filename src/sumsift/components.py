@@ -36,6 +36,9 @@ class Component(Settings):
     version: ClassVar[int] = 1
     """Raise it when the same settings give another result."""
 
+    version_note: ClassVar[str] = ""
+    """What this version corrects, which `plan` gives as the reason to build again."""
+
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         remember_source(cls)

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from contextvars import ContextVar
 
 Advance = Callable[[int], None]
@@ -38,6 +38,25 @@ def shown_by(display: Display) -> Iterator[None]:
         yield
     finally:
         _display.reset(token)
+
+
+@contextmanager
+def also_shown_by(display: Display) -> Iterator[None]:
+    displays = list(filter(None, [_display.get(), display]))
+
+    @contextmanager
+    def all_of_them(label: str, total: int | None) -> Iterator[Advance]:
+        with ExitStack() as stack:
+            advances = [stack.enter_context(each(label, total)) for each in displays]
+
+            def advance(done: int) -> None:
+                for each in advances:
+                    each(done)
+
+            yield advance
+
+    with shown_by(all_of_them):
+        yield
 
 
 def as_lines(write: Callable[[str], object]) -> Display:

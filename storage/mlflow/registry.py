@@ -8,10 +8,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import mlflow.pyfunc
-import regex
+import polars as pl
 from mlflow.models import Model
+from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
-from sumsift.errors import InputError
+from sumsift.experiment.evaluation import registered_name
 from sumsift.models.saved import saved_model
 from sumsift.storage.files import digest_of_file, digest_of_value
 from sumsift.storage.locations import is_served
@@ -33,29 +34,35 @@ REQUIREMENTS = (
 _OF_A_KIND = {"causal": ("peft",), "endpoint": ("openai",)}
 
 _DIGEST, _CARD, _CODE = "sumsift.digest", "README.md", "served.py"
+_SEEN = "seen-v1.parquet"  # the number is that of its format
 
 
 @dataclass(frozen=True)
 class Version:
     """A version of a registered model."""
 
-    uri: str
-    is_new: bool
+    name: str
+    number: int
+    is_new: bool = False
+
+    @property
+    def uri(self) -> str:
+        return f"models:/{self.name}/{self.number}"
 
 
 def register(
-    folder: Path, name: str, experiment: str, tags: Mapping[str, str], home: Path
+    folder: Path, name: str, experiment: str, tags: Mapping[str, str], seen: pl.Series, home: Path
 ) -> Version:
-    """The version of `name` that holds the exported model in `folder`, made if there is none."""
-    if not regex.fullmatch(r"\w[\w.+-]{0,99}", name):  # unlike re's, its \w has vowel signs
-        fix = "Use at most 100 letters, digits and the marks _ . + -"
-        raise InputError(f"'{name}' cannot name a registered model. {fix}")
-    digest = _digest(folder)
+    """The version of `name` that holds the exported model in `folder`, made if there is none.
+
+    `seen` holds the digests of the documents that went into the model.
+    """
+    name, digest = registered_name(name), _digest(folder)
     with connected(home) as client:
         if same := client.search_model_versions(
             f"name = '{name}' and tag.`{_DIGEST}` = '{digest}'"
         ):
-            return Version(f"models:/{name}/{same[0].version}", is_new=False)
+            return Version(name, int(same[0].version))
 
         tagged = {**tags, _DIGEST: digest}
         logged = client.create_logged_model(
@@ -63,6 +70,7 @@ def register(
         )
         with TemporaryDirectory(dir=home, prefix=".sumsift-") as scratch:
             _package(folder, Path(scratch), logged.model_id)
+            seen.to_frame().write_parquet(Path(scratch, _SEEN))
             client.log_model_artifacts(logged.model_id, scratch)
         client.finalize_logged_model(logged.model_id, "READY")
 
@@ -73,7 +81,37 @@ def register(
         made = client.create_model_version(
             name, logged.artifact_location, tags=tagged, model_id=model_id
         )
-        return Version(f"models:/{name}/{made.version}", is_new=True)
+        return Version(name, int(made.version), is_new=True)
+
+
+def holder_of(name: str, alias: str, home: Path) -> Version | None:
+    with connected(home) as client:
+        number = client.get_registered_model(name).aliases.get(alias)
+    return Version(name, int(number)) if number else None
+
+
+def set_alias(version: Version, alias: str, home: Path) -> None:
+    with connected(home) as client:
+        client.set_registered_model_alias(version.name, alias, str(version.number))
+
+
+def download(version: Version, out: Path, home: Path) -> tuple[Path, pl.Series | None]:
+    """Its exported folder, and the documents that it has seen, if it was registered with them."""
+    with connected(home) as client:
+        uri = client.get_model_version_download_uri(version.name, str(version.number))
+        files = get_artifact_repository(uri, tracking_uri=client.tracking_uri)
+        package = Path(files.download_artifacts("", str(out)))
+    seen = pl.read_parquet(package / _SEEN).to_series() if (package / _SEEN).exists() else None
+    return package / "artifacts" / "model", seen
+
+
+def note(version: Version, key: str, home: Path, text: str | None = None) -> str | None:
+    """A tag of the version, which is first set to `text` if that is given."""
+    with connected(home) as client:
+        if text:
+            client.set_model_version_tag(version.name, str(version.number), key, text)
+        tags: dict[str, str] = client.get_model_version(version.name, str(version.number)).tags
+    return tags.get(key)
 
 
 def _digest(folder: Path) -> str:

@@ -20,6 +20,7 @@ from sumsift.storage.store import Store
 
 _IDENTITY, _SAMPLES = "sumsift.identity", "predictions.json"
 _VIEW, _CURRENT = "comparison", "tags.current = 'true'"
+_COLLAPSED = 30  # systems; the view must fit in one tag
 _LONGEST_LOGGING_MS = 600_000
 
 
@@ -62,7 +63,12 @@ class Tracker:
                 client.set_terminated(run.info.run_id)
             return str(run.info.run_id)
 
-    def mark_current(self, tags: Mapping[str, Mapping[str, str]], metrics: Sequence[str]) -> str:
+    def mark_current(
+        self,
+        tags: Mapping[str, Mapping[str, str]],
+        metrics: Sequence[str],
+        systems: Sequence[str] = (),
+    ) -> str:
         """Tag these runs, by id, as the latest comparison. Returns the experiment's id."""
         with self._locked_client() as (client, experiment):
             for run in client.search_runs([experiment], _CURRENT):
@@ -71,7 +77,8 @@ class Tracker:
             for run_id, given in tags.items():
                 all_tags = [RunTag(*tag) for tag in {**given, "current": "true"}.items()]
                 client.log_batch(run_id, tags=all_tags)
-            client.set_experiment_tag(experiment, f"mlflow.sharedViewState.{_VIEW}", _view(metrics))
+            view = _view(metrics, systems)
+            client.set_experiment_tag(experiment, f"mlflow.sharedViewState.{_VIEW}", view)
 
             # A run with another store may still be logging the younger ones.
             old = f"start_time < {_now() - _LONGEST_LOGGING_MS}"
@@ -91,19 +98,35 @@ def view_link(server: str, experiment: str) -> str:
     parts = urlsplit(server)
     address = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
     # Without workflowType, MLflow opens on its pages for tracing.
-    query = f"workflowType=machine_learning&viewStateShareKey={_VIEW}"
+    query = f"workflowType=machine_learning&viewStateShareKey={_VIEW}&compareRunsMode=CHART"
     return f"{address}/#/experiments/{experiment}/runs?{query}"
 
 
-def _view(metrics: Sequence[str]) -> str:
-    """The saved view: the runs of the latest comparison, best first by the first metric."""
+def _view(metrics: Sequence[str], systems: Sequence[str]) -> str:
+    """The saved view: the latest comparison by system, with these metrics charted first."""
     columns = [f"metrics.`{_key(name)}`" for name in metrics]
+    generated = {"deleted": False, "isGenerated": False}
+    charts = [
+        {"uuid": f"chart-{n}", "type": "BAR", "metricKey": _key(name), "metricSectionId": _VIEW}
+        | generated
+        for n, name in enumerate(metrics)
+    ]
+    section = {"uuid": _VIEW, "name": "Comparison", "display": True, "isReordered": True}
+    section |= {"columns": 1, "cardHeight": 420}
     view = {
         "searchFilter": _CURRENT,
         "orderByKey": columns[0],
         "orderByAsc": False,
-        "selectedColumns": [*columns, "tags.`verdict`", "tags.`difference`"],
+        "selectedColumns": [*columns, "tags.`finding`", "tags.`interval`"],
         "runsHiddenMode": "SHOW_ALL",
+        "groupBy": {
+            "aggregateFunction": "average",
+            "groupByKeys": [{"mode": "param", "groupByData": "system"}],
+        },
+        "groupsExpanded": {f"param.system.{name}": False for name in systems[:_COLLAPSED]},
+        "compareRunCharts": charts,
+        "compareRunSections": [section | generated],
+        "isAccordionReordered": True,
     }
     return json.dumps(view)
 

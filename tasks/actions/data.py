@@ -31,7 +31,8 @@ from sumsift.tasks.stage import Action, Job, Placement
 
 
 class Ingest(Action):
-    version: ClassVar[int] = 3  # lists in cells, turns, chats, and doubtful columns and sheets
+    version: ClassVar[int] = 3
+    version_note: ClassVar[str] = "lists in cells, turns and chats are read as such"
     earlier_version: ClassVar[int | None] = 2
     essential: ClassVar[bool] = True
 
@@ -95,7 +96,8 @@ class Synthesise(Action):
 class Split(Action):
     """One split of the target. Each is a stage of its own, so a new test row retrains nothing."""
 
-    version: ClassVar[int] = 2  # rows without a split no longer join a held-out one that is given
+    version: ClassVar[int] = 2
+    version_note: ClassVar[str] = "rows without a split no longer join a held-out one that is given"
     earlier_version: ClassVar[int | None] = 1
     essential: ClassVar[bool] = True
 
@@ -163,7 +165,8 @@ def _groups(shard: Path, wanted: str) -> pl.Series:
 class Sample(Action):
     """The rows of a split that are evaluated, if `evaluation.limit` is set."""
 
-    version: ClassVar[int] = 2  # by the rows' text, not by their file's name
+    version: ClassVar[int] = 2
+    version_note: ClassVar[str] = "the sample does not depend on files' names"
     earlier_version: ClassVar[int | None] = 1  # that sample is as fair, and results rest on it
 
     limit: int

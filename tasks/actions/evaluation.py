@@ -10,7 +10,7 @@ from pydantic import SerializeAsAny
 
 from sumsift.corpus.shards import read_records
 from sumsift.corpus.splits import sample
-from sumsift.evaluation import statistics, style
+from sumsift.evaluation import statistics, style, verdicts
 from sumsift.evaluation.language import language_warning
 from sumsift.evaluation.metric import Metric, measure
 from sumsift.evaluation.statistics import Scores
@@ -19,7 +19,7 @@ from sumsift.storage.manifest import Stats
 from sumsift.tasks.stage import Action, Job, Placement
 
 MEANS, DIFFERENCES, DOCUMENTS = "means.parquet", "differences.parquet", "documents.parquet"
-PREDICTIONS, _SCORES = "predictions.parquet", "scores.parquet"
+CONTROLS, PREDICTIONS, _SCORES = "controls.parquet", "predictions.parquet", "scores.parquet"
 
 
 class Evaluate(Action):
@@ -68,17 +68,22 @@ class ComparedSystem(Settings):
 
     seeds: tuple[int | None, ...]
     columns: tuple[str, ...]
-    compared: bool = True
+    rivals: tuple[str, ...]  # the baseline, and any random control
+    paired_with: tuple[str, ...]  # the rivals whose seeds go back to the same models as its own
+    corrected: bool  # whether its verdicts share one chance of error with the others'
 
 
 class Compare(Action):
     """A system with a failed seed is left out: the seeds that survive may be its lucky ones."""
 
+    version: ClassVar[int] = 2
+    version_note: ClassVar[str] = "verdicts hold their error rate when the systems' noise differs"
     tolerant: ClassVar[bool] = True
 
     entrants: tuple[tuple[str, ComparedSystem], ...]
     baseline: str
     primary: str
+    margin: float
 
     def run(self, job: Job) -> Stats:
         entrants = {name: entrant for name, entrant in self.entrants if name in job.inputs}
@@ -97,9 +102,17 @@ class Compare(Action):
                 labels = {"system": pl.lit(name), "seed": pl.lit(seed, pl.Int64)}
                 documents.append(rows.select(**labels, **{c: pl.col(c) for c in rows.columns}))
 
-        compared = [name for name, entrant in entrants.items() if entrant.compared]
-        differences = statistics.differences(scores, compared, self.baseline, self.primary)
-        differences.write_parquet(job.out / DIFFERENCES)
+        pairs = [(name, it) for name in entrants for it in entrants[name].rivals if it in entrants]
+        compared = verdicts.compare(
+            scores,
+            pairs,
+            self.primary,
+            uncorrected=[(name, it) for name, it in pairs if not entrants[name].corrected],
+            paired=[(name, it) for name, it in pairs if it in entrants[name].paired_with],
+            margin=self.margin,
+        )
+        compared.filter(baseline=self.baseline).write_parquet(job.out / DIFFERENCES)
+        compared.remove(baseline=self.baseline).write_parquet(job.out / CONTROLS)
         statistics.means(scores).write_parquet(job.out / MEANS)
         pl.concat(documents or [pl.DataFrame()], how="diagonal").write_parquet(job.out / DOCUMENTS)
         return {"systems": list(entrants)}

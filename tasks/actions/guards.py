@@ -25,6 +25,7 @@ class Leaks(Action):
     """Later stages see only where the copies lie, so a new test row without one outdates none."""
 
     version: ClassVar[int] = 2
+    version_note: ClassVar[str] = "shared boilerplate makes no copy"
 
     def run(self, job: Job) -> Stats:
         copies = find_copies(tokenised(job, "held_out"), among=tokenised(job, "pool"))
@@ -65,6 +66,7 @@ class Overlap(Action):
     """It only reports: the splits are the user's, and may be a published benchmark's."""
 
     version: ClassVar[int] = 2
+    version_note: ClassVar[str] = "shared boilerplate makes no copy"
 
     def run(self, job: Job) -> Stats:
         found = pl.concat(

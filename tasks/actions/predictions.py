@@ -43,7 +43,8 @@ class RunsModel(Action):
 
 
 class Generate(RunsModel):
-    version: ClassVar[int] = 2  # no least length by default
+    version: ClassVar[int] = 2
+    version_note: ClassVar[str] = "a summary has no least length by default"
 
     def run(self, job: Job) -> Stats:
         rows = read_records(*job.shards("rows"))
@@ -112,7 +113,8 @@ class Label(Action):
 
 
 class References(Action):
-    version: ClassVar[int] = 2  # sentence tags are no words
+    version: ClassVar[int] = 2
+    version_note: ClassVar[str] = "sentence tags are no words"
 
     def run(self, job: Job) -> Stats:
         rows = read_records(*job.shards("rows"))
@@ -122,7 +124,8 @@ class References(Action):
 class Predictions(Action):
     """Summaries that another tool wrote, matched to the split by id."""
 
-    version: ClassVar[int] = 2  # sentence tags are no words, and a cell may spell a list
+    version: ClassVar[int] = 2
+    version_note: ClassVar[str] = "sentence tags are no words, and a cell may spell a list"
 
     file: PredictionFile
 

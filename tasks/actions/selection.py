@@ -123,7 +123,8 @@ class Rank(_Scoring):
 
 
 class Select(Action, Take):
-    version: ClassVar[int] = 2
+    version: ClassVar[int] = 3
+    version_note: ClassVar[str] = "shared boilerplate makes no copy"
 
     distinct: bool
 

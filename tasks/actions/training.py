@@ -85,7 +85,8 @@ class Pretrained(Action):
 
 
 class Lead(Action):
-    version: ClassVar[int] = 2  # hard-wrapped and unpunctuated text
+    version: ClassVar[int] = 2
+    version_note: ClassVar[str] = "a hard-wrapped line is no sentence"
     reads_only_text: ClassVar[bool] = True
 
     sentences: int | None

@@ -4,19 +4,27 @@ import logging
 import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
 from sumsift.errors import InputError, suggest
+from sumsift.experiment.schema import LEAD
 from sumsift.models.decoding import Decode
 from sumsift.models.saved import COLUMNS, save_decode, write_fields
 from sumsift.report.card import model_card
+from sumsift.report.results import Results
 from sumsift.reranking import save_reranking
 from sumsift.storage.store import Artifact, Store
 from sumsift.tasks.actions.training import Train
 from sumsift.tasks.build import Artifacts, build
 from sumsift.tasks.graph import Graph
+from sumsift.tasks.outputs.results import stored_results
+from sumsift.tasks.outputs.seen import seen_documents
 from sumsift.tasks.plan import built
 from sumsift.tasks.runs import Run
 from sumsift.tasks.stage import Stage
+
+if TYPE_CHECKING:
+    from sumsift.storage.mlflow.registry import Version
 
 log = logging.getLogger(__name__)
 
@@ -37,10 +45,33 @@ def export(
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise InputError(f"{out} already exists. Name a new or an empty folder.")
 
-    artifacts, experiment = built(graph, store), graph.experiment
+    artifacts = built(graph, store)
     run = graph.best_run(system, artifacts)
     if not (run and artifacts.keys() >= {run.model, run.choices.decoding} - {None}):
         raise InputError(f"'{system}' is not built as the file now defines it. Use `sumsift run`.")
+    found = stored_results(graph, store)
+    out.absolute().parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=out.absolute().parent, prefix=".sumsift-") as scratch:
+        draft, registered = Path(scratch, "model"), ""
+        write_model(draft, run, graph, artifacts, store, found[0] if found else None, refit)
+        if register is not None:
+            version = register_run(draft, register, run, graph, artifacts, store, refit)
+            done = "Registered it" if version.is_new else "It is already registered"
+            registered = f"\n{done} as {version.uri}"
+        draft.replace(out)
+    return f"Exported {run.label} to {out}.{registered}"
+
+
+def write_model(
+    out: Path,
+    run: Run,
+    graph: Graph,
+    artifacts: Artifacts,
+    store: Store,
+    results: Results | None,
+    refit: bool = False,
+) -> None:
+    experiment, system = graph.experiment, run.system
     means = {
         column: mean
         for stage in run.scores
@@ -52,29 +83,33 @@ def export(
     model = run.choices.chosen_model(experiment.options_of(system), artifacts) if own else None
     trained = _refit(run, graph, artifacts, store) if refit else artifacts[str(run.model)]
 
-    out.absolute().parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=out.absolute().parent, prefix=".sumsift-") as scratch:
-        draft = Path(shutil.copytree(trained.folder, Path(scratch, "model")))
-        save_decode(draft, model.decode if model else Decode())
-        if own and own.rerank:
-            save_reranking(draft, own.rerank)
-        write_fields(draft / COLUMNS, columns=_target_columns(graph, artifacts))
-        card = model_card(experiment, system, run.seed, means, size, model, refit)
-        (draft / "README.md").write_text(card, encoding="utf-8")
-        registered = "" if register is None else _register(draft, register, run, graph, store)
-        draft.replace(out)
-    return f"Exported {run.label} to {out}.{registered}"
+    shutil.copytree(trained.folder, out)
+    save_decode(out, model.decode if model else Decode())
+    if own and own.rerank:
+        save_reranking(out, own.rerank)
+    write_fields(out / COLUMNS, columns=_target_columns(graph, artifacts))
+    card = model_card(experiment, system, run.seed, means, size, model, refit, results)
+    (out / "README.md").write_text(card, encoding="utf-8")
 
 
-def _register(folder: Path, name: str, run: Run, graph: Graph, store: Store) -> str:
+def register_run(
+    folder: Path,
+    name: str,
+    run: Run,
+    graph: Graph,
+    artifacts: Artifacts,
+    store: Store,
+    refit: bool = False,
+) -> "Version":
     from sumsift.storage.mlflow.registry import register  # MLflow is slow to import
 
     experiment, seed = graph.experiment, "none" if run.seed is None else str(run.seed)
     tags = {"experiment": experiment.name, "system": run.system, "seed": seed}
-    version = register(folder, name, experiment.name, tags, store.home)
-    if not experiment.log_text and run.seed is not None:
-        log.warning("log_text is false, but a trained model holds words of its training data.")
-    return f"\n{'Registered it' if version.is_new else 'It is already registered'} as {version.uri}"
+    seen = seen_documents(run, graph, artifacts, refit)
+    version = register(folder, name, experiment.name, tags, seen, store.home)
+    if not experiment.log_text and run.system != LEAD:
+        log.warning("log_text is false, but a model may hold words of its training data.")
+    return version
 
 
 def can_refit(run: Run, graph: Graph, artifacts: Artifacts) -> bool:

@@ -9,6 +9,7 @@ import polars as pl
 from sumsift.corpus.shards import read_records, shards_in
 from sumsift.evaluation import style
 from sumsift.report.results import Results
+from sumsift.report.wording import interval
 from sumsift.storage.files import digest_of_value
 from sumsift.storage.mlflow.tracking import Record
 from sumsift.tasks.actions.evaluation import PREDICTIONS
@@ -69,11 +70,14 @@ def verdict_tags(run: Run, results: Results) -> dict[str, str]:
         "baseline": baseline,
         "best_seed": str(is_best).lower(),
         "verdict": "baseline" if run.system == baseline else "",
+        "finding": "baseline" if run.system == baseline else "",
         "difference": "",
+        "interval": "",
         "metrics": json.dumps([each.model_dump(mode="json") for each in evaluation.metrics]),
     }
     for row in differences.filter(system=run.system, metric=primary).iter_rows(named=True):
-        tags["verdict"] = row["verdict"]
+        tags["verdict"], tags["finding"] = row["verdict"], row["finding"]
+        tags["interval"] = interval(row)
         tags["difference"] = "{difference:+.3f} ({low:+.3f} to {high:+.3f}) {metric}".format(**row)
     return tags
 

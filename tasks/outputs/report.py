@@ -1,27 +1,22 @@
-"""The results folder and the HTML report. The report reads only the artifacts that it shows."""
+"""The results folder and the HTML report."""
 
 import json
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 
-import polars as pl
 from filelock import FileLock
 
-from sumsift.corpus.shards import shards_in
 from sumsift.errors import InputError
 from sumsift.report.curves import PanelGroup, Training, panel_groups
-from sumsift.report.examples import examples
 from sumsift.report.page import render
 from sumsift.report.results import Results
 from sumsift.storage.files import write_atomically
 from sumsift.storage.locations import REPORT, results_folder
 from sumsift.storage.store import Store
 from sumsift.tasks.actions.data import Ingest
-from sumsift.tasks.build import Artifacts, recipe_of
+from sumsift.tasks.build import Artifacts
 from sumsift.tasks.graph import Graph
-from sumsift.tasks.outputs.results import gather
-from sumsift.tasks.plan import built, plan
+from sumsift.tasks.outputs.results import gather, required_results
 
 _PANELS, _SEEDS_A_PANEL = 12, 3  # they keep the page small
 
@@ -39,15 +34,7 @@ def write_report(graph: Graph, store: Store, out: Path) -> Results:
     """Write the report of what is built. After a failure, that compares the other systems."""
     if out.is_dir() or out.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{out}: the report is one HTML file. Name one, such as report.html.")
-    artifacts = dict(built(graph, store))
-    if not (found := store.find(recipe_of(graph.stages[graph.comparison], artifacts, store).key)):
-        first = next(step for step in plan(graph, store) if not step.artifact)
-        raise InputError(
-            f"'{graph.experiment.name}' is not built as the file now defines it "
-            f"({first.stage}: {first.reason}). Use `sumsift run`."
-        )
-    artifacts[graph.comparison] = found
-    results = gather(graph, artifacts)
+    results, artifacts = required_results(graph, store)
     write_atomically(out, _page(results, graph, artifacts))
     return results
 
@@ -56,16 +43,11 @@ def _page(results: Results, graph: Graph, artifacts: Artifacts) -> str:
     systems = graph.experiment.systems
     seeded = (name for name in results.ranked if graph.runs[name][0].seed is not None)
     trained = [name for name in seeded if not systems[name].only_reranks]
-    shown = None
-    if graph.experiment.log_text and results.ranked:
-        shards = shards_in([artifacts[graph.runs[results.ranked[0]][0].rows].folder])
-        shown = examples(results, partial(_records, shards))
     actions = (stage.action for stage in graph.stages.values())
     return render(
         results,
         curves=_curves(graph, artifacts, trained),
         trained_runs=len(trained) * len(graph.experiment.seeds),
-        examples=shown,
         file_names={action.part.name for action in actions if isinstance(action, Ingest)},
     )
 
@@ -80,9 +62,3 @@ def _curves(graph: Graph, artifacts: Artifacts, trained: Sequence[str]) -> list[
                 training = Training(json.loads(file.read_bytes()), model.stats["best_step"])
                 trainings.setdefault(system, []).append(training)
     return panel_groups(trainings, {name: experiment.model_name(name) for name in trainings})
-
-
-def _records(shards: Sequence[Path], numbers: list[int]) -> pl.DataFrame:
-    scans = (pl.scan_parquet(s, glob=False).select("id", "document", "summary") for s in shards)
-    rows = pl.concat(scans).with_row_index("row").filter(pl.col("row").is_in(numbers))
-    return rows.collect(engine="streaming")

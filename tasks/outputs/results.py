@@ -2,37 +2,49 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
 
 from sumsift.corpus import generated
-from sumsift.corpus.shards import shards_in
+from sumsift.corpus.shards import read_records, shards_in
+from sumsift.errors import InputError
 from sumsift.evaluation.style import shortcuts
 from sumsift.experiment.options import differences
+from sumsift.experiment.schema import LEAD
+from sumsift.report.checks import output_warnings
 from sumsift.report.choices import Choice
 from sumsift.report.results import Recommendation, Results
-from sumsift.report.selections import Selected
+from sumsift.report.selections import Selected, unranked
+from sumsift.report.subgroups import subgroup_scores
 from sumsift.report.wording import about_drops, about_languages, about_pool, about_replies
-from sumsift.tasks.actions.evaluation import DIFFERENCES, DOCUMENTS, MEANS
+from sumsift.storage.store import Store
+from sumsift.tasks.actions.evaluation import CONTROLS, DIFFERENCES, DOCUMENTS, MEANS
 from sumsift.tasks.actions.guards import COPIES
 from sumsift.tasks.actions.selection import SELECTION, explanation_in
-from sumsift.tasks.build import Artifacts
+from sumsift.tasks.build import Artifacts, recipe_of
 from sumsift.tasks.graph import Graph
+from sumsift.tasks.outputs.subgroups import grouping_columns
 from sumsift.tasks.outputs.teachings import teachings
 from sumsift.tasks.outputs.training_checks import training_warnings
+from sumsift.tasks.plan import built, plan
 
 
 def gather(graph: Graph, artifacts: Artifacts) -> Results:
     comparison = artifacts[graph.comparison]
     means = pl.read_parquet(comparison.folder / MEANS)
     guards = {name: artifacts[it] for name, it in graph.guards.items() if it in artifacts}
-    return Results(
+    copies = {name: pl.read_parquet(found.folder / COPIES) for name, found in guards.items()}
+    evaluated = artifacts.get(graph.runs[LEAD][0].rows)
+    results = Results(
         experiment=graph.experiment,
         compared_at=comparison.manifest.created,
         means=means,
         differences=pl.read_parquet(comparison.folder / DIFFERENCES),
         documents=pl.read_parquet(comparison.folder / DOCUMENTS),
+        records=read_records(*shards_in([evaluated.folder])) if evaluated else pl.DataFrame(),
+        controls=pl.read_parquet(comparison.folder / CONTROLS),
         best_seeds={
             name: run.seed for name in graph.runs if (run := graph.best_run(name, artifacts))
         },
@@ -48,12 +60,39 @@ def gather(graph: Graph, artifacts: Artifacts) -> Results:
         recommendations=list(_recommendations(graph, artifacts)),
         choices=list(_choices(graph, artifacts)),
         teachings=list(teachings(graph, artifacts, means)),
-        selections=[
-            Selected(it.selection, it.size, it.label, found.stats, explanation_in(found.folder))
-            for it in graph.selections
-            if (found := artifacts.get(it.stage))
-        ],
-        copies={name: pl.read_parquet(found.folder / COPIES) for name, found in guards.items()},
+        selections=list(_selections(graph, artifacts)),
+        copies=copies,
+    )
+    if not results.ranked:
+        return results
+    evaluation, in_training = graph.experiment.evaluation, pl.DataFrame()
+    if "overlap" in copies:
+        in_training = copies["overlap"].filter(split=evaluation.split, copy_in="train")
+    target = [artifacts[name] for name in graph.files["target"]]
+    columns = grouping_columns(results.records, evaluation.subgroups, target, in_training)
+    return replace(
+        results,
+        subgroups=subgroup_scores(results, columns),
+        warnings=[*output_warnings(results), *results.warnings],
+    )
+
+
+def stored_results(graph: Graph, store: Store) -> tuple[Results, Artifacts] | None:
+    """Those of the last run, if the file still defines it. That run may have had failures."""
+    artifacts = dict(built(graph, store))
+    if not (found := store.find(recipe_of(graph.stages[graph.comparison], artifacts, store).key)):
+        return None
+    artifacts[graph.comparison] = found
+    return gather(graph, artifacts), artifacts
+
+
+def required_results(graph: Graph, store: Store) -> tuple[Results, Artifacts]:
+    if found := stored_results(graph, store):
+        return found
+    first = next(step for step in plan(graph, store) if not step.artifact)
+    raise InputError(
+        f"'{graph.experiment.name}' is not built as the file now defines it "
+        f"({first.stage}: {first.reason}). Use `sumsift run`."
     )
 
 
@@ -65,6 +104,15 @@ def _failed(graph: Graph, artifacts: Artifacts) -> Iterator[tuple[str, str]]:
     for system, stages in graph.stages[graph.comparison].inputs.items():
         if missing := [stage for stage in stages if stage not in artifacts]:
             yield system, cause(missing[0])
+
+
+def _selections(graph: Graph, artifacts: Artifacts) -> Iterator[Selected]:
+    for it in graph.selections:
+        if found := artifacts.get(it.stage):
+            why = explanation_in(found.folder)
+            is_random = graph.experiment.selections[it.selection].scorer.kind == "random"
+            why = unranked(why) if is_random else why
+            yield Selected(it.selection, it.size, it.label, found.stats, why)
 
 
 def _recommendations(graph: Graph, artifacts: Artifacts) -> Iterator[Recommendation]:

@@ -70,7 +70,7 @@ experiment["evaluation"] = {"metrics": ["rouge", Short()]}
 assert not sumsift.plan(experiment)["cached"].all()
 first = sumsift.run(experiment)
 assert set(first.means.filter(metric="short")["mean"]) == {1}
-assert set(first.documents["system"]) == {"lead", "alone", "with+top", "references"}
+assert set(first.documents["system"]) == {"lead", "commonest", "alone", "with+top", "references"}
 assert sumsift.plan(experiment)["cached"].all()
 folder = sumsift.export(experiment, system="alone", output="model")
 assert sumsift.summarize(folder, ["The council met. It agreed."])["prediction"][0] == "The counc"

@@ -61,7 +61,7 @@ def test_a_cluster_gives_what_one_process_does_and_shows_no_secret(topology, buc
     assert tokenised <= by_dask[0] | by_dask[1]
 
     mlflow = f"http://{HOST}:{topology.ports['5000']}"
-    _, trained = runs = mlflow_runs(mlflow)
+    _, _, trained = runs = mlflow_runs(mlflow)
     means = gather(graph, alone).means.filter(system="with+top", metric="rouge1_f")
     assert trained.data.metrics["rouge1_f"] == pytest.approx(means["mean"].item())
     assert MlflowClient(mlflow).list_artifacts(trained.info.run_id)

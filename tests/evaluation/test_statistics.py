@@ -2,40 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from sumsift.evaluation.statistics import difference, differences, holm, means
-
-
-def simulated(rng, seeds, seed_noise, shift=0.0, documents=100, systems=9):
-    """Scores with a document's difficulty, a seed's luck, a system's taste and plain noise."""
-    difficulty = rng.normal(0.3, 0.1, documents)
-    return {
-        str(system): {
-            "score": difficulty
-            + (shift if system == 1 else 0)
-            + rng.normal(0, seed_noise, (seeds, 1))
-            + rng.normal(0, 0.03, documents)
-            + rng.normal(0, 0.05, (seeds, documents))
-        }
-        for system in range(systems)
-    }
-
-
-def verdicts(scores):
-    return differences(scores, list(scores), "0", "score")["verdict"].to_list()
-
-
-@pytest.mark.parametrize(("seeds", "seed_noise"), [(3, 0.002), (3, 0.02), (5, 0.02), (1, 0)])
-def test_systems_that_do_not_differ_seldom_get_any_verdict(seeds, seed_noise):
-    rng = np.random.default_rng(0)
-    found = [set(verdicts(simulated(rng, seeds, seed_noise))) for _ in range(600)]
-    assert np.mean([each != {"no difference found"} for each in found]) <= 0.06
-
-
-@pytest.mark.parametrize(("shift", "verdict"), [(0.06, "helps"), (-0.06, "harms")])
-def test_a_real_difference_is_found(shift, verdict):
-    rng = np.random.default_rng(0)
-    found = [verdicts(simulated(rng, 3, 0.005, shift))[0] for _ in range(50)]
-    assert found.count(verdict) >= 45
+from sumsift.evaluation.statistics import difference, holm, means
 
 
 def test_one_seed_gives_the_paired_t_test():

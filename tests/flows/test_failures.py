@@ -7,6 +7,7 @@ import weakref
 import cloudpickle
 import pytest
 import torch
+from prefect.logging import disable_run_logger
 from small_experiment import write_corpora, write_experiment
 
 from sumsift.api import graph_of
@@ -40,7 +41,7 @@ class Greedy(Action):
 
 def test_a_stored_error_keeps_its_text_and_frees_the_model(home):
     torch.optim.SGD(torch.nn.Linear(1, 1).parameters())  # torch's own imports keep their callers
-    with pytest.raises(RuntimeError, match="the step failed") as raised:
+    with disable_run_logger(), pytest.raises(RuntimeError, match="the step failed") as raised:
         build_stage.fn(Stage(name="train", action=Greedy()), {}, Store(home), None)
     assert weights.pop()() is None
     text = "".join(traceback.format_exception(raised.value))

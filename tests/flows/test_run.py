@@ -45,7 +45,7 @@ def test_a_failure_stops_only_its_system_and_the_next_run_builds_only_the_rest(t
     assert f"{ranking} failed: FileNotFoundError" in failed.stderr
     assert "Traceback" not in failed.stderr + failed.stdout
     assert "Traceback" in (tables / "failures.log").read_text()
-    assert set(pl.read_csv(tables / "means.csv")["system"]) == {"lead", "alone"}
+    assert set(pl.read_csv(tables / "means.csv")["system"]) == {"lead", "commonest", "alone"}
 
     (tmp_path / "mended").touch()
     mended = command("run", file)
@@ -57,7 +57,8 @@ def test_a_failure_stops_only_its_system_and_the_next_run_builds_only_the_rest(t
 
     runs = mlflow_runs(tracking_uri(home))
     assert [(run.data.params["system"], run.data.params["seed"]) for run in runs] == [
-        ("alone", "1"), ("alone", "2"), ("lead", "none"), ("with+top", "1"), ("with+top", "2"),
+        ("alone", "1"), ("alone", "2"), ("commonest", "none"), ("lead", "none"),
+        ("with+top", "1"), ("with+top", "2"),
     ]  # fmt: skip
     first, means = runs[0], pl.read_csv(tables / "means.csv")
     mean = (first.data.metrics["rouge1_f"] + runs[1].data.metrics["rouge1_f"]) / 2
@@ -99,7 +100,7 @@ def test_the_users_own_servers_are_used_and_two_homes_agree(tmp_path, monkeypatc
         redone = command("rerun", file, "--stage", "generate/alone/seed-2/test")
         assert "Built 3 of" in redone.stdout
         assert len(Prefect(prefect).runs()) == 3
-        assert len(mlflow_runs(mlflow)) == 5
+        assert len(mlflow_runs(mlflow)) == 6
         assert not list(servers.glob("**/predictions.json"))
 
         unstaffed = command("run", file, "--gpu-pool")
@@ -135,7 +136,7 @@ def test_stopped_runs_leave_no_process_and_two_at_once_resume_to_equal_figures(
     with started("run", file) as one, started("run", file) as two:
         errors = [run.communicate()[1] for run in (one, two)]
     assert [one.returncode, two.returncode] == [0, 0], errors
-    alone, lead = mlflow_runs(tracking_uri(home))
+    alone, _, lead = mlflow_runs(tracking_uri(home))
     assert alone.info.status == lead.info.status == "FINISHED"
     assert alone.data.metrics["resumed_from_step"] >= 80
     with prefect_server(home) as server:

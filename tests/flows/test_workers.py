@@ -73,6 +73,7 @@ def test_a_schedule_fires_and_a_later_run_reads_only_the_new_file(prefect, up, t
     ]
     assert [each.info.run_name for each in mlflow_runs(running(up).mlflow)] == [
         "alone/seed-1",
+        "commonest",
         "lead",
     ]
 

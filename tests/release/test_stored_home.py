@@ -30,6 +30,7 @@ OUTDATED = {
     "evaluate/*": "sentence tags were words, and a summary without a word had scores",
     "generate/outside/*": "sentence tags counted in a summary's length",
     "generate/references/*": "sentence tags counted in a summary's length",
+    "train/commonest": "the release lacked this baseline",
     "train/lead": "it took each line of hard-wrapped text for a sentence",
 }
 
@@ -119,6 +120,8 @@ def test_plan_builds_only_what_was_wrong(untouched):
         if not any(fnmatchcase(stage, pattern) for pattern in OUTDATED)
     }
     assert not unexplained
+    assert due["train/lead"] == "changed: code (now a hard-wrapped line is no sentence)"
+    assert not [stage for stage, reason in due.items() if reason.endswith("code")]
     for pattern, reason in OUTDATED.items():
         assert reason, f"say why {pattern} is outdated"
         assert any(fnmatchcase(step["stage"], pattern) and not step["cached"] for step in steps)

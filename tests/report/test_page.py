@@ -1,10 +1,9 @@
 import html
 import re
-import shutil
 
 import polars as pl
 import pytest
-from private_experiment import CHANGES, report
+from private_experiment import CHANGES, fail, report
 from small_experiment import build_all, command, write_experiment
 from tiny_bert import save_tiny_bert
 from transformers import BertForSequenceClassification
@@ -12,23 +11,12 @@ from transformers import BertForSequenceClassification
 from sumsift.errors import InputError
 from sumsift.report.card import model_card
 from sumsift.storage.store import Store
-from sumsift.tasks.build import build
 from sumsift.tasks.outputs.report import write_report
 from sumsift.tasks.outputs.results import gather
-from sumsift.tasks.plan import plan
 
 
 def words_of(file):
     return " ".join(html.unescape(re.sub(r"<[^>]*>", "", file.read_text("utf-8"))).split())
-
-
-def fail(built, home, start):
-    """Leave the store as a run does in which the stages with that start have failed."""
-    graph, artifacts = build_all(built / "experiment.yaml")
-    for key in {found.key for name, found in artifacts.items() if name.startswith(start)}:
-        shutil.rmtree(home / "store" / key)
-    kept = {step.stage: step.artifact for step in plan(graph, Store(home)) if step.artifact}
-    build(graph.stages[graph.comparison], kept, Store(home))
 
 
 def test_the_command_writes_into_the_results_folder_and_builds_nothing(built, home):
@@ -57,7 +45,7 @@ def test_a_changed_experiment_is_not_reported(built):
     [
         ("select/top/n-40", ["with+top failed at select/top/n-40", "1 failed", "The median case"]),
         ("train/alone/seed-2", ["alone failed at train/alone/seed-2", "so there are no verdicts"]),
-        ("generate/", ["3 failed", "No system could be compared"]),
+        ("generate/", ["4 failed", "No system could be compared"]),
     ],
 )
 def test_failures_are_told_beside_what_was_built(built, home, start, expected):

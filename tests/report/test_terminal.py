@@ -5,7 +5,7 @@ import polars as pl
 from rich.console import Console
 from small_experiment import ROOT
 
-from sumsift.evaluation import statistics, style
+from sumsift.evaluation import statistics, style, verdicts
 from sumsift.experiment.load import load_experiment
 from sumsift.report.results import Recommendation, Results
 from sumsift.report.terminal import WIDTH, render
@@ -22,13 +22,18 @@ def printed(file, rename=None, recommendations=()):
         for name in ["lead", *experiment.systems]
     }
     primary = experiment.evaluation.primary_column
-    differences = statistics.differences(scores, list(scores), experiment.baseline, primary)
+    pairs = [(name, experiment.baseline) for name in scores if name != experiment.baseline]
+    differences = verdicts.compare(scores, pairs, primary)
     data = {"target": {"pairs": 1234, "ratio": 0.25}}
     results = Results(
         experiment,
         statistics.means(scores),
         differences,
-        pl.DataFrame(),
+        pl.concat(
+            pl.DataFrame({"system": name, "seed": seed, primary: row})
+            for name, own in scores.items()
+            for seed, row in enumerate(own[primary])
+        ),
         data=data,
         recommendations=recommendations,
     )
@@ -46,9 +51,10 @@ def test_published_figures_and_statistics_stand_beside_our_own():
 
 def test_many_metrics_and_long_names_fit_and_stay_text():
     text = printed("xsum_scst.yaml", {"lead": "[bold]" + "long" * 15})
-    assert max(map(len, text.splitlines())) <= WIDTH
+    tables = text.partition("\nKeep")[0]  # the advice wraps at any width
+    assert max(map(len, tables.splitlines())) <= WIDTH
     assert "[bold]long" in text
-    assert "no difference found" in text
+    assert "no difference that" in text
     assert "faithfulness_entailment" in text
 
 

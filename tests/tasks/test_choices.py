@@ -128,7 +128,7 @@ def test_reranking_is_a_stage_of_its_own_and_goes_with_the_export(tmp_path, word
     words["systems"]["careful"] = {"from": "alone", "rerank": {"candidates": 8}}
     file = write_experiment(tmp_path, words)
     graph, artifacts = build_all(file)
-    assert built_now(artifacts, "train") == ["train/lead", "train/alone/seed-1"]
+    assert built_now(artifacts, "train") == ["train/lead", "train/commonest", "train/alone/seed-1"]
     assert artifacts["rerank/careful/seed-1/test"].stats["changed"]
 
     test = pl.read_parquet(artifacts[graph.splits["test"]].folder / "part-*.parquet")

@@ -26,7 +26,7 @@ def test_renaming_the_target_retrains_nothing_and_keeps_the_sample(built):
     renamed = write_experiment(built, limited | {"data.target": "renamed.csv"})
     _, after = build_all(renamed)
     trained = [name for name in after if name.startswith("train/")]
-    assert len(trained) == 5
+    assert len(trained) == 6
     assert not any(after[name].built_now for name in trained)
     old, new = rows_of(before["sample/test"]), rows_of(after["sample/test"])
     assert new.equals(old.with_columns(source=pl.lit("renamed")))

@@ -105,6 +105,7 @@ def test_select_fine_tune_filter_and_scst(built, home, architecture):
     results = gather(graph, artifacts)
     assert set(results.means.filter(metric="coverage_4")["system"]) == {
         "lead",
+        "commonest",
         "references",
         *systems,
     }

@@ -4,22 +4,20 @@ import textwrap
 from collections.abc import Iterator
 
 import numpy as np
-import polars as pl
 
 from sumsift.auto.recipe import ADAPTED, PLAIN, RERANKED, STUDENT
-from sumsift.corpus.shards import read_records, shards_in
 from sumsift.errors import InputError
-from sumsift.evaluation.statistics import Scores, clear_winner, difference
+from sumsift.evaluation.statistics import clear_winner, difference
 from sumsift.experiment.schema import LEAD, Experiment
+from sumsift.report.examples import cases
 from sumsift.report.results import Results
-from sumsift.report.wording import counted, metric_name
+from sumsift.report.wording import counted, metric_name, number
 from sumsift.tasks.actions.evaluation import read_scores
 from sumsift.tasks.build import Artifacts
 from sumsift.tasks.graph import Graph
 from sumsift.text.words import one_line
 
 _WIDTH, _LABEL = 80, 14
-_EXAMPLES = {"A good case": 0.85, "A typical case": 0.5, "A poor case": 0.15}
 
 
 def winner(results: Results, graph: Graph, artifacts: Artifacts) -> str:
@@ -44,7 +42,7 @@ def winner(results: Results, graph: Graph, artifacts: Artifacts) -> str:
 def conclusion(system: str, results: Results, graph: Graph, artifacts: Artifacts) -> str:
     """What won, by how much, how sure that is, and three of its summaries."""
     experiment = results.experiment
-    column, scores = experiment.evaluation.primary_column, _scores(results, system)
+    column, scores = experiment.evaluation.primary_column, results.scores(system)
     run = graph.best_run(system, artifacts)
     assert run  # it has won
     pretrained = getattr(
@@ -60,15 +58,13 @@ def conclusion(system: str, results: Results, graph: Graph, artifacts: Artifacts
     rivals = {experiment.baseline: "plain fine-tuning", LEAD: "the document's first sentences"}
     for rival, name in rivals.items():
         if rival != system and rival in results.ranked:
-            paragraphs.append(_against(name, scores, _scores(results, rival)))
+            paragraphs.append(_against(name, system, rival, results))
     paragraphs += [teaching.in_words() for teaching in results.teachings]
     paragraphs += results.notes
     paragraphs += [f"Warning: {warning}" for warning in results.warnings]
     lines = [textwrap.fill(text, _WIDTH, subsequent_indent="  ") for text in paragraphs]
     if experiment.log_text:
-        rows = read_records(*shards_in([artifacts[run.rows].folder]))
-        own = results.documents.filter(system=system, seed=run.seed).select("prediction", column)
-        lines += _examples(rows.hstack(own).sort(column))
+        lines += _examples(system, results)
     return "\n".join(lines)
 
 
@@ -89,35 +85,25 @@ def _recipe(name: str, experiment: Experiment) -> str:
     return said
 
 
-def _scores(results: Results, system: str) -> Scores:
-    column = results.experiment.evaluation.primary_column
-    seeds = results.documents.filter(system=system).partition_by("seed")
-    return np.stack([rows[column] for rows in seeds])
-
-
-def _against(rival: str, ours: Scores, theirs: Scores) -> str:
-    start = f"Against {rival} ({np.nanmean(theirs):.3f}):"
-    if not (gain := difference(ours, theirs)):
+def _against(name: str, system: str, rival: str, results: Results) -> str:
+    start = f"Against {name} ({number(results.mean(rival))}):"
+    if not (gain := difference(results.scores(system), results.scores(rival))):
         return f"{start} too few documents to compare."
+    low, high = gain.low, gain.high
+    if rival == results.experiment.baseline:  # the report's, which allows for the other systems
+        low, high = (results.verdicts[system][end] for end in ("verdict_low", "verdict_high"))
     verdict = "Too few documents to be sure."
-    if gain.low > 0 or gain.high < 0:
-        verdict = f"It is very likely {'better' if gain.low > 0 else 'worse'}."
-    interval = f"95% interval {gain.low:+.3f} to {gain.high:+.3f}"
-    return f"{start} {gain.difference:+.3f}, {interval}. {verdict}"
+    if low > 0 or high < 0:
+        verdict = f"It is very likely {'better' if low > 0 else 'worse'}."
+    return f"{start} {gain.difference:+.3f}, 95% interval {low:+.3f} to {high:+.3f}. {verdict}"
 
 
-def _examples(worst_first: pl.DataFrame) -> Iterator[str]:
-    places = {round(share * (worst_first.height - 1)): title for title, share in _EXAMPLES.items()}
-    for place, title in places.items():
-        row = worst_first.row(place, named=True)
+def _examples(system: str, results: Results) -> Iterator[str]:
+    for title, texts in cases(system, results).items():
         yield f"\n{title}"
-        for label, key in [
-            ("Document", "document"),
-            ("Your summary", "summary"),
-            ("The model's", "prediction"),
-        ]:
+        for label, text in texts.items():
             yield textwrap.fill(
-                one_line(row[key] or "–", 3 * (_WIDTH - _LABEL) - 30),
+                one_line(text, 3 * (_WIDTH - _LABEL) - 30),
                 _WIDTH,
                 initial_indent=f"  {label:{_LABEL}}",
                 subsequent_indent=" " * (2 + _LABEL),

@@ -28,7 +28,7 @@ GpuPool = Annotated[
 
 @app.command()
 def demo() -> None:
-    """Run the bundled experiment: nine systems on a generated corpus."""
+    """Run the bundled experiment: which pairs of a generated pool help, and which harm."""
     run(Path(str(files("sumsift.bundled") / "demo.yaml")))
 
 
@@ -90,6 +90,28 @@ def report(
 
 
 @app.command()
+def review(
+    experiment: File,
+    output: Annotated[Path, typer.Option("--output", "-o", help="An .xlsx or .csv file.")],
+    system: Annotated[
+        list[str] | None, typer.Option(help="Only this system. It can be repeated.")
+    ] = None,
+) -> None:
+    """Write a sheet of the documents and their summaries, least supported first."""
+    from sumsift.api import check_output_of, graph_of
+    from sumsift.report.review import check_sheet_name, review_sheet, write_sheet
+    from sumsift.storage.store import Store
+    from sumsift.tasks.outputs.results import required_results
+
+    graph, out = graph_of(experiment), output.expanduser()
+    check_sheet_name(out)
+    check_output_of(graph, out)
+    results, _ = required_results(graph, Store(home()))
+    write_sheet(review_sheet(results, system or ()), out)
+    say(f"Wrote {output}.")
+
+
+@app.command()
 def export(
     experiment: File,
     system: Annotated[str, typer.Option(help="A system of the experiment.")],
@@ -123,6 +145,8 @@ def print_outcome(outcome: "Outcome") -> int:
             say("")
         say(f"Built {len(outcome.built)} of {len(graph.stages)} stages. Results: {folder}")
         say(f"Report: {folder / REPORT}")
+    if outcome.promotion:
+        say(outcome.promotion)
     if outcome.mlflow_experiment:
         up = daemon.running(home())
         link = comparison_link(outcome.mlflow_experiment, up.mlflow if up else None)

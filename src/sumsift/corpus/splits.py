@@ -80,15 +80,19 @@ def sample(rows: pl.DataFrame, limit: int | None) -> pl.DataFrame:
     return rows.filter(uniform(texts.to_series(), "sample").rank("ordinal") <= limit)
 
 
-def group_column(names: Sequence[str], wanted: str) -> str:
+def column_named(names: Sequence[str], wanted: str) -> str | None:
     """Its name among a record's columns. As in a header, case and spacing do not count."""
     alike = [name for name in names if plain(name) == plain(wanted)]
-    if wanted not in names and len(alike) != 1:
+    return wanted if wanted in names else alike[0] if len(alike) == 1 else None
+
+
+def group_column(names: Sequence[str], wanted: str) -> str:
+    if not (found := column_named(names, wanted)):
         raise InputError(
             f"data.split.group_by: a file of the target has no column '{wanted}'. "
             f"{suggest(wanted, names)}"
         )
-    return wanted if wanted in names else alike[0]
+    return found
 
 
 def groups_of(column: pl.Series) -> pl.Series:

@@ -1,8 +1,8 @@
-"""The comparison of systems: means, differences with confidence intervals, and verdicts."""
+"""Means of scores, and differences between two systems with their confidence intervals."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
@@ -21,11 +21,6 @@ _MEANS = pl.Schema(
     {"system": pl.String, "metric": pl.String}
     | dict.fromkeys(["mean", "sd_between_seeds"], pl.Float64())
     | dict.fromkeys(["seeds", "documents", "undefined"], pl.Int64())
-)
-_DIFFERENCES = pl.Schema(
-    dict.fromkeys(["system", "baseline", "metric"], pl.String())
-    | dict.fromkeys(["difference", "low", "high", "p", "p_holm"], pl.Float64())
-    | {"documents": pl.Int64, "verdict": pl.String}
 )
 
 
@@ -48,10 +43,9 @@ def difference(system: Scores, baseline: Scores) -> Difference | None:
     """
     from scipy.stats import t  # slow to import
 
-    defined = ~(np.isnan(system).any(axis=0) | np.isnan(baseline).any(axis=0))
-    if defined.sum() < 2:
+    system, baseline = both_defined(system, baseline)
+    if system.shape[1] < 2:
         return None
-    system, baseline = system[:, defined], baseline[:, defined]
     paired = system.mean(axis=0) - baseline.mean(axis=0)
     samples = [s for s in (system.mean(axis=1), baseline.mean(axis=1), paired) if len(s) > 1]
     variances = np.array([sample.var(ddof=1) / len(sample) for sample in samples])
@@ -64,6 +58,12 @@ def difference(system: Scores, baseline: Scores) -> Difference | None:
     margin = float(t.ppf(1 - ALPHA / 2, freedom)) * error
     p = 2 * float(t.sf(abs(mean) / error, freedom))
     return Difference(mean, mean - margin, mean + margin, p, len(paired))
+
+
+def both_defined(system: Scores, baseline: Scores) -> tuple[Scores, Scores]:
+    """Their scores on the documents for which neither lacks one."""
+    defined = ~(np.isnan(system).any(axis=0) | np.isnan(baseline).any(axis=0))
+    return system[:, defined], baseline[:, defined]
 
 
 def clear_winner(options: Mapping[Key, Scores]) -> Key:
@@ -81,19 +81,13 @@ def clear_winner(options: Mapping[Key, Scores]) -> Key:
     return max(clear, key=clear.__getitem__, default=preferred)
 
 
-def holm(p_values: Mapping[str, float]) -> dict[str, float]:
+def holm(p_values: Mapping[Key, float]) -> dict[Key, float]:
     """Holm's adjusted p-values, which keep the chance of any false verdict within ALPHA."""
     adjusted, highest = {}, 0.0
     for rank, name in enumerate(sorted(p_values, key=p_values.__getitem__)):
         highest = max(highest, min(1.0, (len(p_values) - rank) * p_values[name]))
         adjusted[name] = highest
     return adjusted
-
-
-def verdict(difference: float, adjusted_p: float) -> str:
-    if adjusted_p >= ALPHA:
-        return "no difference found"
-    return "helps" if difference > 0 else "harms"
 
 
 def means(scores: SystemScores) -> pl.DataFrame:
@@ -106,24 +100,3 @@ def means(scores: SystemScores) -> pl.DataFrame:
             sd = float(np.std(seed_means, ddof=1)) if len(seed_means) > 1 else None
             rows.append((system, metric, mean, sd, *table.shape, int(np.isnan(table).sum())))
     return pl.DataFrame(rows, schema=_MEANS, orient="row")
-
-
-def differences(
-    scores: SystemScores, systems: Sequence[str], baseline: str, primary: str
-) -> pl.DataFrame:
-    """Each of `systems` against the baseline. Only the primary metric gives a verdict."""
-    rows = []
-    for metric, base in scores.get(baseline, {}).items():
-        found = {
-            system: result
-            for system in systems
-            if system != baseline and (result := difference(scores[system][metric], base))
-        }
-        adjusted = holm({system: result.p for system, result in found.items()})
-        for system, result in found.items():
-            row = {"system": system, "baseline": baseline, "metric": metric, **asdict(result)}
-            if metric == primary:
-                p_holm = adjusted[system]
-                row |= {"p_holm": p_holm, "verdict": verdict(result.difference, p_holm)}
-            rows.append(row)
-    return pl.DataFrame(rows, schema=_DIFFERENCES)

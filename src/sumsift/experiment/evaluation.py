@@ -1,20 +1,37 @@
-"""The `evaluation` and `published` sections of an experiment."""
+"""The `evaluation`, `promote` and `published` sections of an experiment."""
 
 from collections import Counter
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, SerializeAsAny, model_validator
+import regex
+from pydantic import (
+    AfterValidator,
+    Field,
+    PositiveFloat,
+    SerializeAsAny,
+    field_validator,
+    model_validator,
+)
 
-from sumsift.errors import suggest
+from sumsift.errors import InputError, suggest
 from sumsift.evaluation import style
 from sumsift.evaluation.metric import Metric
 from sumsift.evaluation.metrics.rouge import Rouge
+from sumsift.evaluation.verdicts import MARGIN
 from sumsift.settings import Count, OneOrMore, Settings, Size
 
 _TAKEN = ("id", "source", "system", "seed", "prediction", *style.COLUMNS)
 
 Metrics = Annotated[tuple[SerializeAsAny[Metric], ...], OneOrMore, Field(min_length=1)]
+Column = Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)]
 Statistic = Literal["pairs", "document_words", "summary_words", "ratio"]
+
+
+def registered_name(name: str) -> str:
+    if not regex.fullmatch(r"\w[\w.+-]{0,99}", name):  # unlike re's, its \w has vowel signs
+        fix = "Use at most 100 letters, digits and the marks _ . + -"
+        raise InputError(f"'{name}' cannot name a registered model. {fix}")
+    return name
 
 
 class Evaluation(Settings):
@@ -28,6 +45,8 @@ class Evaluation(Settings):
     limit: Count | None = None
     limits: dict[str, Count] = Field(default_factory=dict)  # fewer rows for slow metrics
     lead_sentences: Size | None = None
+    margin: PositiveFloat = MARGIN  # the least difference in the primary column that matters
+    subgroups: Annotated[tuple[Column, ...], OneOrMore] = ()  # columns of the target
 
     @model_validator(mode="after")
     def _names_are_known(self) -> Self:
@@ -52,6 +71,21 @@ class Evaluation(Settings):
     @property
     def choosing_column(self) -> str:
         return self.choose_by or self.primary_column
+
+
+class Promote(Settings):
+    """Registers each run's best model, and gives it the alias if it beats the alias's holder."""
+
+    name: Annotated[str, AfterValidator(registered_name)]
+    alias: str = "champion"
+    system: Column | None = None  # None is the best on validation
+
+    @field_validator("alias")
+    @classmethod
+    def _is_one_that_mlflow_takes(cls, alias: str) -> str:
+        if not regex.fullmatch(r"(?ai)(?!latest$|v\d+$)[\w-]{1,100}", alias):
+            raise ValueError("an alias has letters a-z, digits, _ and -, and is not latest or v1.")
+        return alias
 
 
 class Published(Settings):

@@ -8,14 +8,14 @@ from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from sumsift.errors import suggest
 from sumsift.experiment.data import Data
-from sumsift.experiment.evaluation import Evaluation, Published
+from sumsift.experiment.evaluation import Evaluation, Promote, Published
 from sumsift.experiment.options import ModelOptions
 from sumsift.experiment.system import POOL, TARGET, Labels, System
 from sumsift.selection.guards import Guards
 from sumsift.selection.take import Selection
 from sumsift.settings import OneOrMore, SettingError, Settings
 
-LEAD, REFERENCES = "lead", "references"
+LEAD, COMMONEST, REFERENCES = "lead", "commonest", "references"
 
 
 def _usable_name(name: str) -> str:
@@ -38,6 +38,7 @@ class Experiment(Settings):
     models: dict[Name, ModelOptions] = Field(default_factory=dict)
     systems: dict[Name, System] = Field(default_factory=dict)
     evaluation: Evaluation = Evaluation()
+    promote: Promote | None = None
     published: Published | None = None
     log_text: bool = True  # false keeps the corpora's words out of MLflow and the report
 
@@ -82,10 +83,23 @@ class Experiment(Settings):
         if (runs := len(self.seeds) * sum(map(len, sizes))) > 5000:
             problem = f"the limit of systems × seeds × sizes is 5,000, not {runs:,}"
             raise SettingError(("systems",), f"{problem}. Divide the experiment.")
-        _require(self.evaluation.baseline, [LEAD, *self.systems], "evaluation", "baseline")
+        names = [*self.simple_baselines, *self.systems]
+        _require(self.evaluation.baseline, names, "evaluation", "baseline")
         for name in self.published.systems if self.published else ():
-            _require(name, [LEAD, REFERENCES, *self.systems], "published", "systems", name)
+            _require(name, [*names, REFERENCES], "published", "systems", name)
+        if self.promote:
+            self._check_promotion(self.promote)
         return self
+
+    def _check_promotion(self, promote: Promote) -> None:
+        with_models = [name for name, system in self.systems.items() if not system.predictions]
+        _require(promote.system, with_models, "promote", "system")
+        if not (promote.system or any(map(self.is_trained, self.systems))):
+            problem = "no system is trained, so none is best on validation"
+            raise SettingError(("promote",), f"{problem}. Name one with `system`.")
+        if self.evaluation.split != "test":
+            problem = "validation rows have chosen the model, so they cannot judge it"
+            raise SettingError(("promote",), f"{problem}. Remove evaluation.split.")
 
     def _check(self, name: str, system: System) -> None:
         place = ("systems", name)
@@ -155,6 +169,19 @@ class Experiment(Settings):
 
     def _swept_in(self, system: System) -> list[str]:
         return [n for n in system.sources if n in self.selections and self.selections[n].is_swept]
+
+    def is_trained(self, name: str) -> bool:
+        """Whether it has a model for each seed."""
+        if system := self.systems.get(name):
+            if system.only_reranks:
+                return self.is_trained(str(system.origin))
+            return bool(system.train_on) and not system.predictions
+        return False
+
+    @property
+    def simple_baselines(self) -> list[str]:
+        """The built-in systems. `commonest` gives way to a user's system of that name."""
+        return [name for name in (LEAD, COMMONEST) if name not in self.systems]
 
     @property
     def baseline(self) -> str:

@@ -45,6 +45,7 @@ class Model(Component):
 
     built_in: ClassVar[Mapping[str, str]] = {
         "causal": "sumsift.models.causal.model:Causal",
+        "commonest": "sumsift.models.commonest:Commonest",
         "endpoint": "sumsift.models.endpoint.model:Endpoint",
         "lead": "sumsift.models.lead:Lead",
         "pointer_generator": "sumsift.models.pointer_generator.model:PointerGenerator",

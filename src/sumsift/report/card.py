@@ -1,7 +1,8 @@
 """The model card of an exported model."""
 
 import json
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,15 @@ from sumsift.experiment.schema import Experiment
 from sumsift.models.base import Model
 from sumsift.models.endpoint.model import Endpoint
 from sumsift.models.prompts import EXAMPLES, PromptSettings
+from sumsift.report.advice import advice
+from sumsift.report.examples import cases
+from sumsift.report.results import Results
+from sumsift.report.systems import about_system
+from sumsift.report.wording import counted, metric_name
 from sumsift.text.escapes import printable
+from sumsift.text.words import one_line
+
+_SAMPLE_CHARACTERS = 400
 
 
 def model_card(
@@ -21,7 +30,9 @@ def model_card(
     size: int | None,
     model: Model | None,
     refitted: bool,
+    results: Results | None = None,
 ) -> str:
+    """Without `results`, as when another system has changed since the run, it compares nothing."""
     evaluation = experiment.evaluation
     origin = f"The system `{system}` of the experiment `{experiment.name}`"
     lines = ["---", "pipeline_tag: summarization", "tags: [sumsift]", "---", "", f"# {system}", ""]
@@ -50,8 +61,11 @@ def model_card(
             "The scores below are those of the model before that."
         )
     lines += ["", "```sh", "sumsift summarize THIS_FOLDER documents.csv -o summaries.csv", "```"]
+    if results and system in results.ranked:
+        lines += _comparison(system, results)
+        lines += _samples(system, results) if experiment.log_text else []
     if means:
-        lines += ["", f"## Scores on the {evaluation.split} split", ""]
+        lines += ["", f"## This model's scores on the {evaluation.split} split", ""]
         lines += ["| Metric | Mean |", "|---|---|"]
         lines += [f"| {name} | {mean:.4f} |" for name, mean in means.items() if mean is not None]
     if model:
@@ -61,6 +75,38 @@ def model_card(
     lines.append("A summary may state what its document does not, or repeat training text.")
     lines.append("The licences of the training data and of any pretrained model still apply.")
     return printable("\n".join(lines) + "\n")
+
+
+def _comparison(system: str, results: Results) -> Iterator[str]:
+    experiment, evaluation = results.experiment, results.experiment.evaluation
+    yield from ["", "## What the experiment found", "", _as_text(str(advice(results)))]
+    if warnings := results.all_warnings:
+        yield from ["", "Warnings:", "", *(f"- {_as_text(warning)}" for warning in warnings)]
+    sizes = [counted(results.records.height, f"{evaluation.split} document")]
+    sizes += [counted(len(experiment.seeds), "seed")] * experiment.is_trained(system)
+    yield from ["", f"Means over {' and '.join(sizes)}:", ""]
+    metric, baseline = metric_name(evaluation.primary_column), experiment.baseline
+    yield f"| System | Is | {_as_text(metric)} | Against `{baseline}` | Interval | Verdict |"
+    yield "|---|---|---|---|---|---|"
+    control = results.against_random.get(system, {}).get("baseline")
+    shown = {system, baseline, control, *experiment.simple_baselines}
+    for name in (name for name in results.ranked if name in shown):
+        title = f"**`{name}`** (this model)" if name == system else f"`{name}`"
+        cells = [title, _as_text(about_system(name, results)), *results.cells(name).values()]
+        yield f"| {' | '.join(cells)} |"
+
+
+def _samples(system: str, results: Results) -> Iterator[str]:
+    yield from ["", "## Samples", "", "Picked by their scores. They quote the target's own data."]
+    for title, texts in cases(system, results).items():
+        yield from ["", f"### {title}", ""]
+        for label, text in texts.items():
+            yield f"- **{label}:** {_as_text(one_line(text, _SAMPLE_CHARACTERS))}"
+
+
+def _as_text(text: str) -> str:
+    """So that Markdown shows it as it is, and makes no link of it."""
+    return re.sub(r"[\\`*_\[\]<>&|$~@]|:(?=//)|(?<=www)\.", r"\\\g<0>", text)
 
 
 def _settings(experiment: Experiment, name: str, model: Model) -> dict[str, Any]:

@@ -3,10 +3,12 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from statistics import median_low
 from typing import Any, Self
 
 _MARGIN = 0.06  # of the span, at each end: room for a dot, or half a label
 _POINTS = 50  # of a line, beside its last
+_WIDER = 1.5  # times the usual span, beyond which a panel gets its own axis
 _LOSSES, _REWARDS = ("train_loss", "validation_loss"), ("baseline_reward", "sample_reward")
 
 Point = tuple[int, float]  # a step and a value
@@ -24,15 +26,19 @@ class Axis:
         margin = (high - low) * _MARGIN if high - low > 1e-9 else 0.01 * max(1, abs(high))
         return cls(low - margin, high + margin)
 
+    @property
+    def span(self) -> float:
+        return self.high - self.low
+
     def across(self, value: float) -> float:
-        return round(100 * (value - self.low) / (self.high - self.low), 1)
+        return round(100 * (value - self.low) / self.span, 1)
 
     def down(self, value: float) -> float:
         return round(100 - self.across(value), 1)
 
     def ticks(self, most: int = 5, sign: str = "") -> dict[float, str]:
         """Round values, with their labels."""
-        least = (self.high - self.low) / most
+        least = self.span / most
         power = 10.0 ** math.floor(math.log10(least))
         step = next(power * factor for factor in (1, 2, 5, 10) if power * factor > least)
         decimals = max(0, -math.floor(math.log10(step) + 1e-9))
@@ -59,6 +65,14 @@ class Panel:
     strong: list[list[Point]]
     kept: list[Point]
 
+    @property
+    def points(self) -> list[Point]:
+        return [point for line in self.faint + self.strong for point in line]
+
+    @property
+    def values(self) -> Axis:
+        return Axis.around(value for _, value in self.points)
+
 
 @dataclass(frozen=True)
 class PanelGroup:
@@ -74,6 +88,11 @@ class PanelGroup:
     def runs(self) -> int:
         return sum(len(panel.strong) for panel in self.panels)
 
+    def axis_of(self, panel: Panel) -> Axis:
+        """The shared one, unless the panel would have flattened the others."""
+        is_within = all(self.values.low <= value <= self.values.high for _, value in panel.points)
+        return self.values if is_within else panel.values
+
 
 def panel_groups(
     trainings: Mapping[str, Sequence[Training]], models: Mapping[str, str]
@@ -87,11 +106,10 @@ def panel_groups(
         panels.setdefault((models[system], shows_reward), []).append(panel)
     groups = []
     for (model, shows_reward), own in panels.items():
-        points = [point for each in own for line in each.faint + each.strong for point in line]
-        steps = Axis.around([0, *(step for step, _ in points)])
-        groups.append(
-            PanelGroup(model, shows_reward, own, steps, Axis.around(y for _, y in points))
-        )
+        steps = Axis.around([0, *(step for each in own for step, _ in each.points)])
+        widest = _WIDER * median_low(each.values.span for each in own)
+        usual = (y for each in own if each.values.span <= widest for _, y in each.points)
+        groups.append(PanelGroup(model, shows_reward, own, steps, Axis.around(usual)))
     return groups
 
 

@@ -1,24 +1,26 @@
 """A few evaluated documents with their summaries, in which unsupported sentences are marked."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import polars as pl
 
 from sumsift.evaluation.metrics.evidence import Evidence, plain_words
+from sumsift.evaluation.verdicts import HARMS
 from sumsift.experiment.schema import REFERENCES
 from sumsift.report.results import Results
-from sumsift.text.ngrams import coverage
+from sumsift.report.support import WordSupport
 from sumsift.text.sentences import sentences
 
-SUPPORTED = 0.5  # the least support, or share of word pairs, that passes
+SUPPORTED = 0.5  # the least support, or share of words, that passes
 
 Mark = Literal["unsupported", "weakest"]
-_SYSTEMS = 8
+_SYSTEMS, _HARMFUL = 8, 3  # shown at most
 _DOCUMENT_CHARACTERS, _SUMMARY_CHARACTERS, _EVIDENCE_WORDS = 2000, 900, 60
 # Where there are too few documents for all, the earlier win.
 _PLACES = {0.5: "median", 1: "best", 0: "worst", 0.75: "upper quartile", 0.25: "lower quartile"}
+_CASES = {"A good case": 0.85, "A typical case": 0.5, "A poor case": 0.15}
 
 
 @dataclass(frozen=True)
@@ -27,15 +29,10 @@ class Span:
     mark: Mark | None = None
 
 
-def by_word_pairs(summary: str, document: str) -> list[Span]:
-    source = plain_words(document)
-
-    def mark(text: str) -> Mark | None:
-        words = plain_words(text)
-        is_lacking = words and coverage(words, source, min(2, len(words))) < SUPPORTED
-        return "unsupported" if is_lacking else None
-
-    return [Span(piece, mark(piece)) for piece in _pieces(summary)]
+def by_words(summary: str, document: str, support: WordSupport) -> list[Span]:
+    pieces = list(_pieces(summary))
+    shares = zip(pieces, support.shares(pieces, document), strict=True)
+    return [Span(piece, "unsupported" if share < SUPPORTED else None) for piece, share in shares]
 
 
 def by_faithfulness(summary: str, support: float | None, least_supported: str | None) -> list[Span]:
@@ -90,38 +87,57 @@ class Examples:
     systems_left_out: int
 
 
-def examples(results: Results, read: Callable[[list[int]], pl.DataFrame]) -> Examples:
-    """Documents spread evenly from the best case to the worst, so that they flatter no system.
-
-    `read` gives the evaluated records, by their `row`.
-    """
+def examples(results: Results) -> Examples:
+    """Documents spread evenly from the best case to the worst, so that they flatter no system."""
     experiment, documents, ranked = results.experiment, results.documents, results.ranked
     baseline, primary = experiment.baseline, experiment.evaluation.primary_column
     others = [name for name in ranked if name != baseline]
     featured = next((name for name in others if name in experiment.systems), [*others, baseline][0])
     against = baseline if baseline in ranked and baseline != featured else None
-    shown = list(dict.fromkeys([against or featured, featured, *ranked]))[:_SYSTEMS]
-    written = {
-        name: documents.filter(pl.col("seed").eq_missing(results.best_seeds.get(name)), system=name)
-        for name in [REFERENCES, *shown]
-    }
+    harmful = [
+        name
+        for name in reversed(ranked)
+        if name in experiment.systems and results.verdicts.get(name, {}).get("verdict") == HARMS
+    ]
+    first = [against or featured, featured]
+    shown = list(dict.fromkeys([*first, *harmful[:_HARMFUL], *ranked]))[:_SYSTEMS]
+    order = [REFERENCES, *first, *(name for name in ranked if name in shown)]
+    written = {name: results.written(name) for name in order}
     by_metric = {"faithfulness", "least_supported"} <= set(documents.columns)
 
     margins = written[featured][primary] - (written[against][primary] if against else 0)
     is_judged = written[featured]["faithfulness"].is_not_null() if by_metric else True
     places = _places(margins, is_judged)
-    records = read(list(places)).rows_by_key("row", named=True, unique=True)
+    records = {row: results.records.row(row, named=True) for row in places}
+    rough = None if by_metric else WordSupport.of(results.records)
     found = [
         Example(
             place,
             margins[row],
             records[row]["id"],
             _cut(records[row]["document"], _DOCUMENT_CHARACTERS),
-            list(_summaries(records[row], row, written, primary, by_metric)),
+            list(_summaries(records[row], row, written, primary, rough)),
         )
         for row, place in places.items()
     ]
     return Examples(featured, against, by_metric, found, len(ranked) - len(shown))
+
+
+def cases(system: str, results: Results) -> dict[str, dict[str, str]]:
+    """A good, a typical and a poor summary of one system, each with its texts by their labels."""
+    written = results.written(system)
+    scores = written[results.experiment.evaluation.primary_column]
+    worst_first = scores.arg_sort()[scores.null_count() :]  # undefined ones sort first
+    last = len(worst_first) - 1
+    rows = {worst_first[round(at * last)]: title for title, at in _CASES.items() if last >= 0}
+    return {
+        title: {
+            "Document": results.records["document"][row],
+            "Your summary": results.records["summary"][row],
+            "The model's": written["prediction"][row] or "–",
+        }
+        for row, title in rows.items()
+    }
 
 
 def _places(margins: pl.Series, is_judged: pl.Series | bool) -> dict[int, str]:
@@ -140,18 +156,18 @@ def _summaries(
     row: int,
     written: Mapping[str, pl.DataFrame],
     primary: str,
-    by_metric: bool,
+    rough: WordSupport | None,  # None where the metric was run
 ) -> Iterator[Summary]:
     document = record["document"]
     evidence = Evidence(document, _EVIDENCE_WORDS)
     for system, rows in written.items():
         # References have rows of their own only where a metric can judge them.
         own = rows.row(row, named=True) if rows.height else {"prediction": record["summary"]}
-        text, support = own["prediction"] or "", own.get("faithfulness") if by_metric else None
-        if by_metric:
-            spans = by_faithfulness(text, support, own.get("least_supported"))
+        text, support = own["prediction"] or "", None if rough else own.get("faithfulness")
+        if rough:
+            spans = by_words(text, document, rough)
         else:
-            spans = by_word_pairs(text, document)
+            spans = by_faithfulness(text, support, own.get("least_supported"))
         spans = list(_cut_spans(spans))
         claim = " ".join(span.text for span in spans if span.mark)
         nearest = _cut(evidence.best_for(claim), _SUMMARY_CHARACTERS) if claim else ""

@@ -1,7 +1,7 @@
 """The report as one HTML page, which needs no other file and no script."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from functools import partial
 from importlib.metadata import version
 from typing import Any
@@ -10,10 +10,13 @@ import polars as pl
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from sumsift.report import wording
+from sumsift.report.advice import advice
 from sumsift.report.curves import Axis, PanelGroup
-from sumsift.report.examples import SUPPORTED, Examples
+from sumsift.report.examples import SUPPORTED, examples
 from sumsift.report.results import Results
 from sumsift.report.selections import Selected, main_sources, without_text
+from sumsift.report.subgroups import by_group
+from sumsift.report.systems import about_system
 from sumsift.text.escapes import printable
 
 _AS_THEY_ARE = ("experiment", "compared_at", "failed", "data", "notes", "recommendations")
@@ -25,7 +28,6 @@ def render(
     *,
     curves: Sequence[PanelGroup],
     trained_runs: int,  # the curves may show fewer
-    examples: Examples | None,
     file_names: Collection[str],
 ) -> str:
     """The page. With `log_text: false`, its templates are given no word of the corpora."""
@@ -48,19 +50,23 @@ def render(
         "counted": wording.counted,
         "metric_name": wording.metric_name,
         "metric_meaning": wording.metric_meaning,
-        "about_system": partial(wording.about_system, experiment=experiment),
+        "about_system": partial(about_system, results=results),
+        "to_settle": partial(wording.to_settle, split=experiment.evaluation.split),
         "about_ranking": wording.about_ranking,
         "axis": Axis.around,
     }
     page = environment.get_template("page.html").render(
         {name: getattr(results, name) for name in _AS_THEY_ARE},
-        warnings=[*results.warnings, *_overlaps(results)],
+        warnings=results.all_warnings,
         choices=results.choices,
         teachings=results.teachings,
         selections=selections,
         curves=curves,
         trained_runs=trained_runs,
-        examples=examples,
+        examples=examples(results) if experiment.log_text and results.ranked else None,
+        advice=advice(results),
+        against_random=results.against_random,
+        subgroups=_subgroups(results),
         primary=primary,
         baseline=experiment.baseline,
         ranked=results.ranked,
@@ -89,10 +95,12 @@ def _at_one_size(results: Results) -> list[Selected]:
     return [each for each in results.selections if each.size == sizes[each.name]]
 
 
-def _overlaps(results: Results) -> Iterator[str]:
-    """The warning about copies between splits. Unlike the terminal's, it names no id."""
-    if counts := ", ".join(map("{rows:,} of {split} in {copy_in}".format_map, results.overlaps)):
-        yield f"Target documents have copies in another split, which flatters the scores: {counts}."
+def _subgroups(results: Results) -> dict[str, dict[str, Any]]:
+    """With `log_text: false`, the values of the user's columns are numbered instead."""
+    experiment, found = results.experiment, by_group(results.subgroups)
+    for by in () if experiment.log_text else found.keys() & experiment.evaluation.subgroups:
+        found[by] = {f"group {n}": rows for n, rows in enumerate(found[by].values(), 1)}
+    return found
 
 
 def _by_metric_and_system(table: pl.DataFrame) -> dict[str, dict[str, dict[str, Any]]]:

@@ -36,6 +36,12 @@ def main_sources(selections: Sequence[Selected]) -> list[str]:
     return [name for name, _ in total.most_common(_COLOURS)]
 
 
+def unranked(explanation: Explanation) -> Explanation:
+    """That of a random selection, which has no best or worst rows."""
+    examples = {"first chosen": next(iter(explanation.examples.values()), [])}
+    return explanation.model_copy(update={"examples": examples})
+
+
 def without_text(selections: Sequence[Selected], file_names: Collection[str]) -> list[Selected]:
     """The same with no text. A source that is no file's name came from a column, and is hidden."""
     numbers: dict[str, int] = {}

@@ -11,10 +11,14 @@ from rich.text import Text
 
 from sumsift.evaluation import style
 from sumsift.evaluation.metrics.rouge import Rouge
+from sumsift.evaluation.verdicts import UNDECIDED
 from sumsift.experiment.evaluation import Published
+from sumsift.report.advice import advice
 from sumsift.report.choices import Choice
-from sumsift.report.results import Recommendation, Results
-from sumsift.report.wording import about_overlaps, about_selection, counted, number
+from sumsift.report.results import Recommendation, Results, Verdict
+from sumsift.report.subgroups import LENGTH, by_group
+from sumsift.report.wording import about_overlaps, about_selection, counted, number, to_settle
+from sumsift.text.words import one_line
 
 WIDTH = 80
 _NAME_WIDTH = 22
@@ -30,7 +34,9 @@ def render(results: Results) -> Iterator[RenderableType]:
         for (system,), rows in results.means.group_by("system", maintain_order=True)
     }
     if means:
-        yield _verdicts(results, means)
+        yield _verdicts(results)
+        if controlled := results.against_random:
+            yield _verdict_table("Against random pairs", controlled, controlled, results)
         columns = [
             column
             for metric in experiment.evaluation.metrics
@@ -41,6 +47,7 @@ def render(results: Results) -> Iterator[RenderableType]:
         has_scst = any(system.scst for system in experiment.systems.values())
         columns += style.COLUMNS if has_scst else ["words"]
         yield from _wrapped("Means", "system", columns, rows)
+        yield from _subgroups(results)
     for recommendation in results.recommendations:
         yield _curve(recommendation)
         yield Text(recommendation.in_words(), "bold")
@@ -53,36 +60,62 @@ def render(results: Results) -> Iterator[RenderableType]:
         yield from _beside_published(experiment.published, results, means)
     reaches = [n for it in results.selections for n in about_selection(f"'{it.label}'", it.stats)]
     warnings = [*results.warnings, *about_overlaps({"overlaps": results.overlaps})]
-    lines = [Text(note) for note in [*reaches, *results.notes]]
+    lines = [Text(note) for note in [*reaches, *results.notes, *dict.fromkeys(_unsettled(results))]]
     lines += [Text(f"Warning: {warning}", "yellow") for warning in warnings]
     if lines:
         yield Text("\n").join(lines)
+    yield Text(str(advice(results)), "bold")  # last, where it stays on the screen
 
 
-def _verdicts(results: Results, means: Means) -> Table:
+def _verdicts(results: Results) -> Table:
     experiment = results.experiment
     primary, baseline = experiment.evaluation.primary_column, experiment.baseline
     values = results.means.filter(metric=primary)
     documents, seeds = (values.select(pl.max(name)).item() or 0 for name in ("documents", "seeds"))
-    table = _table(
+    table = _verdict_table(
         f"{experiment.name}: {primary} against {baseline}\n{documents:,} "
         f"{experiment.evaluation.split} documents, {counted(seeds, 'seed')}",
-        "system",
-        ["mean", "difference", "95% interval"],
+        sorted(values["system"], key=lambda name: name != baseline),
+        results.verdicts,
+        results,
     )
-    table.add_column("verdict", no_wrap=True)
-    table.caption = "Verdicts have Holm's correction across systems; intervals do not."
-    found = results.differences.filter(metric=primary).rows_by_key(
-        "system", named=True, unique=True
-    )
-    for system in sorted(values["system"], key=lambda name: name != baseline):
-        cells = ["", "", "baseline" if system == baseline else ""]
-        if row := found.get(system):
-            interval = f"{row['low']:+.3f} {row['high']:+.3f}"
-            cells = [f"{row['difference']:+.3f}", interval, row["verdict"]]
-        colour = _COLOURS.get(cells[-1])
-        table.add_row(*map(Text, [system, number(means[system][primary]), *cells]), style=colour)
+    table.caption = "A verdict rests on its interval, which allows for the number of systems."
     return table
+
+
+def _verdict_table(
+    title: str, systems: Iterable[str], verdicts: Mapping[str, Verdict], results: Results
+) -> Table:
+    table = _table(title, "system", ["mean", "difference", "interval"])
+    table.add_column("verdict", max_width=len(UNDECIDED))
+    for system in systems:
+        cells = ["", "", "baseline" if system == results.experiment.baseline else ""]
+        if row := verdicts.get(system):
+            interval = "{verdict_low:+.3f} {verdict_high:+.3f}".format_map(row)
+            cells = [f"{row['difference']:+.3f}", interval, row["finding"]]
+        colour = _COLOURS.get(cells[-1])
+        table.add_row(*map(Text, [system, number(results.mean(system)), *cells]), style=colour)
+    return table
+
+
+def _unsettled(results: Results) -> Iterator[str]:
+    for row in [*results.verdicts.values(), *results.against_random.values()]:
+        needed = to_settle(row, results.experiment.evaluation.split)
+        if needed and row["system"] in results.experiment.systems:
+            yield f"To settle '{row['system']}' against '{row['baseline']}' takes {needed}."
+
+
+def _subgroups(results: Results) -> Iterator[Table]:
+    """Those by length are left to the report."""
+    for by, groups in by_group(results.subgroups).items():
+        if by != LENGTH:
+            rows: dict[str, dict[str, str]] = {system: {} for system in results.ranked}
+            for group, systems in groups.items():
+                for system, row in systems.items():
+                    heading = f"{one_line(group, _NAME_WIDTH)} ({row['documents']:,})"
+                    rows[system][heading] = number(row["mean"])
+            title = f"{results.experiment.evaluation.primary_column} by {by}"
+            yield from _wrapped(title, "system", list(rows[results.ranked[0]]), rows)
 
 
 def _curve(recommendation: Recommendation) -> Table:

@@ -1,11 +1,9 @@
 """Settings, metrics and what the stages did, in a newcomer's words."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from sumsift.experiment.schema import LEAD, REFERENCES, Experiment
-from sumsift.models.prompts import PromptSettings
 from sumsift.selection.take import Selection
 
 _ROUGE_PARTS = {"f": "F", "p": "precision", "r": "recall"}
@@ -43,27 +41,6 @@ def metric_meaning(column: str) -> str | None:
     return _METRICS.get(column)
 
 
-def about_system(name: str, experiment: Experiment) -> str:
-    if name in (LEAD, REFERENCES):
-        return "the document's first sentences" if name == LEAD else "the target's own summaries"
-    system = experiment.systems[name]
-    if system.predictions:
-        return "summaries from a file"
-    if system.origin:
-        said = system.origin + ", then self-critical training" * bool(system.scst)
-    elif not system.train_on:
-        is_prompted = isinstance(experiment.options_of(name).settings[0], PromptSettings)
-        said = f"model {system.model}, {'prompted' if is_prompted else 'not trained further'}"
-    else:
-        sources = ", then ".join(" + ".join(phase) for phase in system.train_on)
-        first = f"first on {' + '.join(system.first.train_on)}, then " if system.first else ""
-        said = f"model {system.model}, {first}on {sources}"
-        said += ", supported pairs only" * bool(system.keep)
-    if labels := [source for source in system.sources if source in experiment.labels]:
-        said += f" ({' and '.join(labels)}: model-labelled)"
-    return f"{said}, best of {system.rerank.candidates} candidates" if system.rerank else said
-
-
 def about_ranking(selection: Selection) -> str:
     kind = selection.scorer.kind
     said = f"Each pair of the pool is ranked by {_RANKED_BY.get(kind, f'the scorer {kind}')}."
@@ -83,6 +60,23 @@ def number(value: float | None, column: str = "", sign: str = "") -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def listed(items: Sequence[str], most: int = 4) -> str:
+    *others, last = [*items[: most - 1], f"{len(items) - most + 1} more"] if items[most:] else items
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def interval(verdict: Mapping[str, Any]) -> str:
+    """The one that the verdict rests on."""
+    return "{verdict_low:+.3f} to {verdict_high:+.3f}".format_map(verdict)
+
+
+def to_settle(verdict: Mapping[str, Any], split: str) -> str | None:
+    """What an experiment with too little evidence would need in all."""
+    units = {"seeds_needed": "seed", "documents_needed": f"{split} document"}
+    needed = [counted(verdict[key], unit) for key, unit in units.items() if verdict[key]]
+    return f"about {' and '.join(needed)}" if needed else None
 
 
 def about_drops(place: str, dropped: Mapping[str, int]) -> Iterator[str]:

@@ -88,8 +88,15 @@ def _by_band(measure: pl.Expr, lengths: Mapping[str, pl.DataFrame]) -> list[Line
     if any(column.is_empty() for column in values.values()):
         return []
     edges = np.unique(np.quantile(values["target"].to_numpy(), _BAND_EDGES, method="nearest"))
-    names = [format(edge, "," if values["target"].dtype.is_integer() else ".3g") for edge in edges]
-    labels = [f"under {names[0]}", *map(" to ".join, pairwise(names)), f"{names[-1]} or more"]
+    is_whole = values["target"].dtype.is_integer()
+    name = ("{:,}" if is_whole else "{:.3g}").format
+    between = (
+        " to ".join(dict.fromkeys([name(low), name(high - 1)]))
+        if is_whole
+        else f"{name(low)} to under {name(high)}"
+        for low, high in pairwise(edges)
+    )
+    labels = [f"under {name(edges[0])}", *between, f"{name(edges[-1])} or more"]
     shares = {
         side: np.bincount(np.searchsorted(edges, column, "right"), minlength=len(labels))
         / len(column)

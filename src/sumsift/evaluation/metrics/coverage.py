@@ -17,6 +17,7 @@ class Coverage(Metric):
     """Subword n-gram coverage for n from 1 to 6, as the SCST reward counts it."""
 
     version: ClassVar[int] = 2
+    version_note: ClassVar[str] = "sentence tags are no words"
     runs_a_model: ClassVar[bool] = False
 
     tokeniser: ModelName = "facebook/bart-base"

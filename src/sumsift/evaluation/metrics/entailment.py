@@ -24,6 +24,7 @@ class Entailment(Metric):
     precision: Precision = "float32"
 
     version: ClassVar[int] = 2
+    version_note: ClassVar[str] = "sentence tags are no words"
 
     def columns(self) -> list[str]:
         return ["entailment", "entailed"]

@@ -36,6 +36,7 @@ class Faithfulness(Metric):
     precision: Precision = "float32"
 
     version: ClassVar[int] = 2
+    version_note: ClassVar[str] = "sentence tags are no words"
 
     def columns(self) -> list[str]:
         return ["faithfulness", "faithfulness_entailment"]

@@ -37,6 +37,7 @@ class Feqa(Metric):
     precision: Precision = "float32"
 
     version: ClassVar[int] = 2
+    version_note: ClassVar[str] = "sentence tags are no words"
 
     @field_validator("prompt")
     @classmethod

@@ -23,6 +23,7 @@ class Pll(Metric):
     precision: Precision = "float32"
 
     version: ClassVar[int] = 2
+    version_note: ClassVar[str] = "sentence tags are no words"
     needs_document: ClassVar[bool] = False
 
     def columns(self) -> list[str]:

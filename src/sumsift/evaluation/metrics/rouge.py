@@ -38,6 +38,7 @@ class Rouge(Metric):
     """F, precision and recall of each variant, against the reference with the best F."""
 
     version: ClassVar[int] = 3
+    version_note: ClassVar[str] = "sentence tags are no words"
     runs_a_model: ClassVar[bool] = False
     needs_document: ClassVar[bool] = False
     needs_summary: ClassVar[bool] = True

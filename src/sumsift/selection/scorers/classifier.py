@@ -22,6 +22,7 @@ class Classifier(Scorer):
     """The log-odds that a document is the target's, with both sides weighted alike."""
 
     version: ClassVar[int] = 2
+    version_note: ClassVar[str] = "its samples do not depend on files' names"
 
     sample: PositiveInt = 10_000  # rows of each side to learn from
     penalty: PositiveFloat = 0.02  # on the squared weights; it counts for less as the target grows

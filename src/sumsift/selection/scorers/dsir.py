@@ -18,6 +18,7 @@ _FLOOR = 1e-8  # added to each bucket's probability, as the authors do
 
 class Dsir(Scorer):
     version: ClassVar[int] = 2
+    version_note: ClassVar[str] = "its samples do not depend on files' names"
 
     buckets: int = Field(10_000, ge=1, le=2**24)
     resample: bool = False  # sample rows in proportion to their weights, instead of the top ones

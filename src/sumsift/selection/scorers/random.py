@@ -7,6 +7,7 @@ from sumsift.selection.scorer import Corpora, Scorer, ScoreShard
 
 class Random(Scorer):
     version: ClassVar[int] = 2
+    version_note: ClassVar[str] = "its samples do not depend on files' names"
     seeded: ClassVar[bool] = True
 
     def fit(self, corpora: Corpora) -> ScoreShard:
