@@ -156,3 +156,10 @@ def test_a_download_that_fills_the_disk_is_not_blamed_on_the_network(tmp_path):
     assert full_disk_error(error, tmp_path) is None
     error.__context__ = OSError(errno.ENOSPC, "No space left on device")
     assert f"the disk that holds {tmp_path}" in str(full_disk_error(error, tmp_path))
+
+
+def test_a_terminal_without_a_character_gets_its_escape(tmp_path, monkeypatch):
+    (tmp_path / "a.csv").write_text("document,summary\nThe café is shut.,Shut.\n", encoding="utf-8")
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    done = command("ingest", tmp_path / "a.csv", "-o", tmp_path / "out" / "a.jsonl")
+    assert (done.returncode, "caf\\xe9" in done.stdout) == (0, True)

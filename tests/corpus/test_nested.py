@@ -180,3 +180,9 @@ def test_a_column_that_displaces_the_answer_is_named(save, pairs_in, caplog):
 def test_a_missing_item_of_a_list_is_left_out(save, pairs_in):
     path = save("a.csv", table([{"text": TEXT, "references": [None, GIST]}]))
     assert pairs_in(path) == [(TEXT, GIST)]
+
+
+def test_a_damaged_list_among_good_ones_is_named(save, pairs_in, caplog):
+    good = json.dumps([{"speaker": "Ann", "text": TEXT}])
+    pairs_in(save("a.csv", table([{"dialogue": it} for it in (good, good.replace(" ", "\xa0"))])))
+    assert "'dialogue' holds lists, but some of its cells are not a valid list" in caplog.text

@@ -1,8 +1,10 @@
 """Results go to standard output; progress, notes and errors to standard error."""
 
 import logging
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import TextIOWrapper
 from threading import Lock
 
 from rich.console import Console, RenderableType
@@ -49,6 +51,8 @@ class _ToStandardError(logging.Handler):
 
 @contextmanager
 def displayed() -> Iterator[None]:
+    if isinstance(sys.stdout, TextIOWrapper):  # a terminal may lack a character of a user's text
+        sys.stdout.reconfigure(errors="backslashreplace")
     log = logging.getLogger("sumsift")
     log.handlers, log.propagate = [_ToStandardError()], False
     log.setLevel(logging.INFO)

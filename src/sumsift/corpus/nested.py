@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from sumsift.corpus.names import plain
-from sumsift.corpus.readers.base import NESTED, TEXTS, as_text, to_text
+from sumsift.corpus.readers.base import NESTED, TEXTS, as_text, to_text, warn_once
 
 _SPEAKER_KEYS = (
     "speaker",
@@ -30,6 +30,7 @@ _ASSISTANTS = ("assistant", "gpt", "model", "bot", "chatbot", "ai")
 _SYSTEMS = ("system", "developer")
 
 LIST_START = r"""^\s*\[\s*(?:['"{\]]|None,|null,)"""
+_LIST_WITHIN = re.compile(r"""\[\{?['"]""")
 _QUOTED = r"""(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")"""
 _ITEM_END = re.compile(rf"""({_QUOTED}|\}})(\s+(?=['"{{]))?""", re.DOTALL)
 
@@ -88,7 +89,14 @@ def with_lists(column: pl.Series) -> pl.Series:
             return [item for item in value if item is not None]
         return value if turns_of(value) else cell
 
-    return column_of([as_list(cell) for cell in column]).alias(column.name)
+    values = [as_list(cell) for cell in column]
+    unread = (value for value in values if isinstance(value, str) and _LIST_WITHIN.search(value))
+    if any(isinstance(value, list) for value in values) and any(unread):
+        warn_once(
+            f"The column '{column.name}' holds lists, but some of its cells are not a valid list "
+            "and are read as they stand. Check them for stray characters, such as no-break spaces."
+        )
+    return column_of(values).alias(column.name)
 
 
 def at_path(frame: pl.DataFrame, path: str) -> pl.Series | None:
