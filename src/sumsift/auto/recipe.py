@@ -1,6 +1,6 @@
 """The recipe that `train` follows, sized to the seconds that it has.
 
-docs/train.md gives the measurements behind the numbers here.
+docs/train.md describes it, and gives its results.
 """
 
 import math
