@@ -164,8 +164,12 @@ class DaskExecutor:
         return future
 
     def _connect(self) -> None:
+        import dask.config
+
         if not self._stack:
             self._stack = ExitStack()
+            # Dask would set OMP_NUM_THREADS=1 in this process too, where models are trained.
+            self._stack.enter_context(dask.config.set({"distributed.nanny.pre-spawn-environ": {}}))
             try:
                 self._stack.enter_context(self._runner)
                 self._runner.client.wait_for_workers(1, timeout=_WORKER_SECONDS)
@@ -188,7 +192,8 @@ def _local_cluster(processes: int) -> dict[str, Any]:
     return {
         "n_workers": processes,
         "threads_per_worker": 1,
-        "env": {"POLARS_MAX_THREADS": str(threads), CONSOLE_LEVEL: console_level()},
+        "env": dict.fromkeys(["POLARS_MAX_THREADS", "OMP_NUM_THREADS"], str(threads))
+        | {CONSOLE_LEVEL: console_level()},
         "memory_limit": 0,  # stages bound their own memory, and Dask would kill one for its buffers
         "host": HOST,
         "dashboard_address": None,
