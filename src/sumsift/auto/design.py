@@ -201,6 +201,7 @@ def _timed(
         "source_tokens": limit,
         "summary_tokens": stopwatch.tokens(summaries, 0.99) + 1,
         "dropout": "fast",
+        **({"decode": {"engine": "ctranslate2"}} if speed.engine else {}),
     }
     return model, stopwatch, speed
 

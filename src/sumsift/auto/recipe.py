@@ -90,7 +90,8 @@ class Recipe:
             "validation_pairs": self.documents,
         }
         if self.decodings:
-            settings["decode"] = [{"beams": Decode().beams}, *self.decodings]
+            decodings = [{"beams": Decode().beams}, *self.decodings]
+            settings["decode"] = [model.get("decode", {}) | each for each in decodings]
         systems: dict[str, Any] = {PLAIN: {"model": "model", "train_on": ["target"]}}
         selections = {}
         arms = [(ADAPTED, "similar", scorer), (CONTROL, "random", "random")]

@@ -1,5 +1,6 @@
 """How long a pretrained model takes on this machine, measured on the user's own pairs."""
 
+import sys
 import time
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
@@ -15,6 +16,7 @@ from sumsift.models.device import autocast, choose_device
 from sumsift.models.network import DocumentIndex
 from sumsift.models.sampling import sample_summaries
 from sumsift.models.seq2seq.model import Seq2Seq
+from sumsift.models.seq2seq.summariser import suits_engine
 from sumsift.pretrained import model_config
 from sumsift.training.data import TrainingData, TrainingJob
 from sumsift.training.distributed import distributed_context
@@ -26,6 +28,7 @@ Pairs = Sequence[tuple[str, str]]
 _TOKENS = 8  # written for each document while timing
 _DOCUMENTS, _BEAMS, _SAMPLES = 8, 4, 16
 _PADDING = 1.15  # a batch of similar lengths, over their mean
+_TRANSFORMERS_SEARCH = 2  # a token of its beam search, over one of the sampler that is timed
 
 
 @dataclass(frozen=True)
@@ -39,13 +42,15 @@ class Speed:
     summary_tokens: int  # that nearly all the target's summaries fit in
     mean_summary_tokens: float
     beams: int = Decode().beams
+    engine: bool = False  # whether CTranslate2 searches
 
     def document(self, candidates: int = 0) -> float:
         """Summarising one document with beam search, and with so many samples beside it."""
         # Beam search goes on until the longest summary of a batch has ended. Samples stop early.
         beams = self.beams * (self.summary_tokens + self.mean_summary_tokens) / 2
         samples = candidates * self.mean_summary_tokens * self.sampled_token
-        return self.reading * (1 + bool(candidates)) + 2 * beams * self.token + samples
+        search = beams * self.token * (1 if self.engine else _TRANSFORMERS_SEARCH)
+        return self.reading * (1 + bool(candidates)) + search + samples
 
 
 class Stopwatch:
@@ -79,7 +84,9 @@ class Stopwatch:
         reading, token = self._writing(sources, _BEAMS)
         mean = len(self._typical(summaries, longest)) / _PADDING
         beams = self._settings.decode.beams
-        return Speed(step, reading, token, sampled_token, longest, mean, beams)
+        # On other systems, CTranslate2's OpenMP library can clash with PyTorch's.
+        engine = is_seq2seq and sys.platform == "linux" and suits_engine(network.model)
+        return Speed(step, reading, token, sampled_token, longest, mean, beams, engine)
 
     @torch.no_grad()
     def _writing(self, sources: list[list[int]], rows: int) -> tuple[float, float]:

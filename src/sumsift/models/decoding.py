@@ -1,7 +1,7 @@
 """How a trained model writes summaries. Changing these settings never retrains it."""
 
 from collections.abc import Callable, Iterator, Sequence, Sized
-from typing import Any, Self, TypeVar
+from typing import Any, Literal, Self, TypeVar
 
 from pydantic import Field, model_validator
 
@@ -26,6 +26,8 @@ class Decode(Settings):
     no_repeat_ngram: int = Field(default=0, ge=0, le=256)  # 0 allows any repetition
     # Beams are ranked by log-probability / length ** this. None is 1, or an untrained model's own.
     length_penalty: float | None = added(None, ge=-10, le=10)
+    # For T5 and BART on a CPU. Engines end a beam search differently, and int8 rounds the weights.
+    engine: Literal["transformers", "ctranslate2", "ctranslate2_int8"] = added("transformers")
 
     @model_validator(mode="after")
     def _lengths_agree(self) -> Self:
@@ -52,6 +54,7 @@ def in_batches(
     tokenise: Callable[[Sequence[str]], list[Source]],
     write: Callable[[list[Source]], list[Written]],
     beams: int = 1,
+    most_rows: int = MOST_ROWS,
 ) -> list[Written]:
     """What `write` gives for each document, in order.
 
@@ -70,7 +73,7 @@ def in_batches(
             waiting = sorted(range(len(sources)), key=lambda row: -len(sources[row]))
             while waiting:
                 longest = max(1, len(sources[waiting[0]]))
-                rows = waiting[: min(MOST_ROWS, max(1, budget // longest))]
+                rows = waiting[: min(most_rows, max(1, budget // longest))]
                 try:
                     written.update(zip(rows, write([sources[row] for row in rows]), strict=True))
                 except RuntimeError as error:

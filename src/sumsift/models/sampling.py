@@ -10,6 +10,7 @@ from torch import Tensor
 from sumsift.models.network import DocumentIndex, Encoded, Network
 
 TOP_K, TEMPERATURE = 20, 0.8  # of the candidates for reranking
+_BLOCK = 64
 
 
 @dataclass(frozen=True)
@@ -77,13 +78,27 @@ def sample_candidates(
 
 
 def _choose(logits: Tensor, uniforms: Tensor, top_k: int, top_p: float) -> tuple[Tensor, Tensor]:
-    best, ids = logits.topk(min(top_k, logits.shape[1]))
+    best, ids = top(logits, min(top_k, logits.shape[1]))
     probabilities = best.softmax(dim=1)
     is_cut = probabilities.cumsum(dim=1) - probabilities >= top_p
     cumulative = probabilities.masked_fill(is_cut, 0).cumsum(dim=1)
     # Logits that are not finite pick the first token here, and are reported through the loss.
     rank = (cumulative < uniforms[:, None] * cumulative[:, -1:]).sum(dim=1, keepdim=True)
     return ids.gather(1, rank)[:, 0], ids.masked_fill(is_cut, -1)
+
+
+def top(logits: Tensor, k: int) -> tuple[Tensor, Tensor]:
+    """`topk`, which on a CPU is slow: the k largest lie in the k blocks with the largest maxima."""
+    rows, size = logits.shape
+    blocks = size // _BLOCK
+    if not logits.is_cpu or blocks < 2 * k:
+        return logits.topk(k)
+    maxima = logits[:, : blocks * _BLOCK].unflatten(1, (blocks, _BLOCK)).amax(dim=2)
+    starts = maxima.topk(k, sorted=False).indices * _BLOCK
+    rest = torch.arange(blocks * _BLOCK, size).expand(rows, -1)
+    ids = torch.cat([(starts[..., None] + torch.arange(_BLOCK)).flatten(1), rest], dim=1)
+    best, places = logits.gather(1, ids).topk(k)
+    return best, ids.gather(1, places)
 
 
 def kept_log_probabilities(

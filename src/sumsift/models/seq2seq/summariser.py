@@ -2,10 +2,10 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from transformers import GenerationConfig
 
@@ -29,6 +29,14 @@ from sumsift.models.seq2seq.network import DecoderCache, fastest_network
 from sumsift.models.subwords import Subwords, padded
 from sumsift.training.settings import Precision
 
+if TYPE_CHECKING:
+    from sumsift.models.seq2seq.engine import Engine
+
+
+def suits_engine(model: Any) -> bool:
+    """Its wheels reach a GPU only with libraries that PyTorch does not bring."""
+    return model.device.type == "cpu" and model.config.model_type in ("t5", "mt5", "bart")
+
 
 @dataclass(frozen=True)
 class Seq2SeqSummariser(Summariser):
@@ -37,6 +45,8 @@ class Seq2SeqSummariser(Summariser):
     text_config: TextConfig
     least_tokens: int = LEAST_TOKENS
     precision: Precision = "fp32"  # of the candidates for reranking
+    folder: Path = Path()
+    _engines: dict[str, "Engine"] = field(default_factory=dict)
 
     @classmethod
     def load(cls, folder: Path, device: str, precision: Precision = "fp32") -> Self:
@@ -46,13 +56,17 @@ class Seq2SeqSummariser(Summariser):
             attend_globally(model)
         # A model that was not trained has not learnt how long the target's summaries are.
         least = text_config.min_tokens if is_untrained(folder) else LEAST_TOKENS
-        return cls(model.to(device), subwords, text_config, least, precision)
+        return cls(model.to(device), subwords, text_config, least, precision, folder)
 
     def summarise(self, documents: Sequence[str], decode: Decode) -> list[str]:
         config = self._generation_config(decode)
         self._warn_of_unknown(documents)
+        if decode.engine != "transformers":
+            if suits_engine(self.model):
+                return self._summarise_in_engine(documents, decode, config)
+            log_once(logging.INFO, "CTranslate2 is for T5 and BART on a CPU: using transformers.")
         write = partial(self._summarise_batch, config=config)
-        return in_batches(documents, lambda texts: self._sources(texts)[0], write, decode.beams)
+        return in_batches(documents, self._sources, write, decode.beams)
 
     def candidates(self, documents: Sequence[str], decode: Decode, count: int) -> list[list[str]]:
         network = fastest_network(self.model, autocast(self.model.device, self.precision))
@@ -63,7 +77,7 @@ class Seq2SeqSummariser(Summariser):
             return [[self.subwords.join(each.tokens) for each in own] for own in samples]
 
         # Samples share their document's keys, so several take the memory of one beam.
-        return in_batches(documents, lambda texts: self._sources(texts)[0], sample, 1 + count // 4)
+        return in_batches(documents, self._sources, sample, 1 + count // 4)
 
     def input_stats(self, documents: Sequence[str]) -> dict[str, Any]:
         prefix, limit = self.text_config.prefix, self.text_config.source_tokens
@@ -94,8 +108,22 @@ class Seq2SeqSummariser(Summariser):
             )
             log_once(logging.WARNING, message)
 
-    def _sources(self, texts: Sequence[str]) -> tuple[list[list[int]], list[bool]]:
-        return self.subwords.sources(texts, self.text_config.prefix, self.text_config.source_tokens)
+    def _sources(self, texts: Sequence[str]) -> list[list[int]]:
+        config = self.text_config
+        return self.subwords.sources(texts, config.prefix, config.source_tokens)[0]
+
+    def _summarise_in_engine(
+        self, documents: Sequence[str], decode: Decode, config: GenerationConfig
+    ) -> list[str]:
+        from sumsift.models.seq2seq.engine import MOST_ROWS, Engine
+
+        if decode.engine not in self._engines:
+            int8 = decode.engine == "ctranslate2_int8"
+            self._engines[decode.engine] = Engine(self.folder, self.model, self.subwords, int8)
+        write = partial(self._engines[decode.engine].write, config=config)
+        # Beams share their document's keys, so they take hardly more memory than one.
+        written = in_batches(documents, self._sources, write, most_rows=MOST_ROWS)
+        return [self.subwords.join(row) for row in written]
 
     def _summarise_batch(self, sources: list[list[int]], config: GenerationConfig) -> list[str]:
         ids, real = padded(sources, self.subwords.tokeniser.pad_token_id, self.model.device)
