@@ -66,7 +66,8 @@ def test_models_and_training_run_on_a_bare_gpu_host():
     # These need PEFT, scikit-learn or the openai package.
     optional = ("sumsift.models.causal", "sumsift.models.endpoint", "sumsift.models.prompts")
     waiting = [module for module in waiting if not module.startswith(optional)]
-    seen_as_settings = {"sumsift.models.pointer_generator.model"}
+    waiting.remove("sumsift.models.seq2seq.engine")  # which only a CPU uses
+    seen_as_settings = {"sumsift.models.pointer_generator.model", "sumsift.models.seq2seq.engine"}
     seen, outside = {*waiting, *seen_as_settings}, set()
     while waiting:
         for name in set(imports(waiting.pop())) - seen:

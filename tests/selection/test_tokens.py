@@ -1,3 +1,4 @@
+import numpy as np
 import polars as pl
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -31,9 +32,8 @@ def test_tokens_are_the_words_of_each_text(tmp_path_factory, texts):
     )
 
 
-def test_pieces_that_fight_for_a_slot_keep_their_words(tmp_path, monkeypatch):
-    monkeypatch.setattr(tokens, "_SLOT_BITS", 2)
-    monkeypatch.setattr(tokens, "_ROWS_AT_A_TIME", 3)
+def test_more_distinct_words_than_the_first_table_holds(tmp_path, monkeypatch):
+    monkeypatch.setattr(tokens, "_BYTES_A_SLOT", 1000)
     documents = [[f"w{row * step % 23}" for step in range(9)] for row in range(20)]
     shard = shard_of(tmp_path, [" ".join(document) for document in documents])
     assert decoded(shard, shard.documents()) == documents
@@ -46,3 +46,23 @@ def test_keys_never_change_because_stores_hold_them():
         0xB66F25FA165F978B,
         0x6A57A6A9915FFFB6,
     ]
+
+
+@given(st.lists(st.lists(st.sampled_from("abc"), max_size=7), max_size=4), st.integers(1, 6))
+def test_an_ngrams_hash_is_the_one_that_stores_hold(tmp_path_factory, documents, n):
+    stored = shard_of(tmp_path_factory.getbasetemp(), list(map(" ".join, documents))).documents()
+    expected = []
+    for start, end in zip(stored.offsets, stored.offsets[1:], strict=False):
+        keys = stored.keys[stored.ids[start:end]].tolist()
+        for window in (keys[place : place + n] for place in range(len(keys))):
+            total = sum(key * int(hashing.ODD) ** (n - i) for i, key in enumerate(window))
+            expected.append(total % 2**64 if len(window) == n else 0)
+    assert stored.ngrams(n).tolist() == expected
+
+
+@given(st.lists(st.integers(0, 2**64 - 1)), st.lists(st.integers(0, 2**64 - 1)))
+def test_an_index_finds_the_first_place_of_each_hash(stored, others):
+    table, wanted = sorted(stored * 2), others + stored
+    found = hashing.HashIndex(np.array(table, np.uint64)).find(np.array(wanted, np.uint64))
+    expected = [(n, table.index(value)) for n, value in enumerate(wanted) if value in table]
+    assert list(zip(*found, strict=True)) == expected

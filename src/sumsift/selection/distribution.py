@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from sumsift.selection.arrays import Hashes
 from sumsift.selection.external_sort import sorted_ranges
-from sumsift.selection.hashing import Hashes, places_in
+from sumsift.selection.hashing import places_in
 from sumsift.selection.shard import Shard
 
 _COLUMNS = {"key": np.dtype("<u8"), "target": np.dtype("<i8"), "pool": np.dtype("<i8")}

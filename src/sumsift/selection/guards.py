@@ -13,9 +13,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from sumsift.parallel import in_parallel, over_shards
-from sumsift.selection.hashing import Hashes, HashIndex, of_sequences
+from sumsift.selection.arrays import Hashes, Indices, offsets_of, spans, sums_between
+from sumsift.selection.hashing import HashIndex, of_sequences
 from sumsift.selection.shard import Shard, lengths_of, sample_of, shards_at
-from sumsift.selection.texts import Indices, Texts, offsets_of, spans, sums_between
+from sumsift.selection.texts import Texts
 from sumsift.settings import Settings
 
 _SHINGLE_WORDS, _NEAR = 6, 0.5

@@ -3,11 +3,10 @@
 import numpy as np
 import polars as pl
 import pyarrow as pa
-from numpy.typing import NDArray
 
-Hashes = NDArray[np.uint64]
-
-ODD = np.uint64(0x9E3779B97F4A7C15)  # the golden ratio's bits; a product's top bits depend on all
+from sumsift.selection import compiled
+from sumsift.selection.arrays import Hashes, Indices
+from sumsift.selection.compiled import ODD
 
 
 def mixed(values: Hashes) -> Hashes:
@@ -19,7 +18,7 @@ def mixed(values: Hashes) -> Hashes:
     return values ^ (values >> np.uint64(31))
 
 
-def of_sequences(items: Hashes, offsets: NDArray[np.int64]) -> Hashes:
+def of_sequences(items: Hashes, offsets: Indices) -> Hashes:
     """One hash for each run of items between two offsets. Order matters."""
     places = np.arange(len(items)) - np.repeat(offsets[:-1], np.diff(offsets))
     totals = np.zeros(len(items) + 1, np.uint64)
@@ -36,7 +35,7 @@ def of_texts(texts: pl.Series) -> Hashes:
     return of_sequences(np.frombuffer(content or b"", "<u8", bounds[-1]), bounds)
 
 
-def distinct(hashes: Hashes) -> tuple[Hashes, NDArray[np.int64], NDArray[np.int64]]:
+def distinct(hashes: Hashes) -> tuple[Hashes, Indices, Indices]:
     """The distinct hashes in order, a place of each, and which of them stands in each place."""
     values, which = np.unique(hashes, return_inverse=True)
     places = np.empty(len(values), np.int64)
@@ -45,30 +44,21 @@ def distinct(hashes: Hashes) -> tuple[Hashes, NDArray[np.int64], NDArray[np.int6
 
 
 class HashIndex:
-    """Where hashes stand among sorted ones. A sieve spares most of the absent ones the search."""
+    """Where hashes stand among sorted ones, found by their top bits."""
 
     def __init__(self, sorted_hashes: Hashes) -> None:
-        self._hashes = sorted_hashes
-        bits = max(len(sorted_hashes).bit_length() + 1, 10)
-        self._shift = np.uint64(64 - bits)
-        self._sieve = np.zeros(2**bits, np.uint8)  # in bits, to stay in the processor's cache
-        np.bitwise_or.at(self._sieve, *self._marks(sorted_hashes))
+        self._hashes, self._bits = sorted_hashes, len(sorted_hashes).bit_length() + 2
+        tops = (sorted_hashes >> np.uint64(64 - self._bits)).view(np.int64)
+        self._starts = np.zeros(2**self._bits + 1, np.uint32)
+        np.add.at(self._starts[1:], tops, np.uint32(1))
+        np.cumsum(self._starts, out=self._starts)
 
-    def find(self, hashes: Hashes) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    def find(self, hashes: Hashes) -> tuple[Indices, Indices]:
         """Which of them are in the table, and the first place of each there."""
-        slots, marks = self._marks(hashes)
-        passed = np.flatnonzero(self._sieve.take(slots) & marks == marks)
-        places = places_in(self._hashes, hashes[passed])
-        return passed[places >= 0], places[places >= 0]
-
-    def _marks(self, hashes: Hashes) -> tuple[NDArray[np.int64], NDArray[np.uint8]]:
-        """Each hash's byte of the sieve, and two bits of that byte."""
-        byte, one = (hashes >> np.uint64(24)).astype(np.uint8), np.uint8(1)
-        marks = np.asarray((one << (byte & 7)) | (one << (byte >> 5)), np.uint8)
-        return (hashes >> self._shift).view(np.int64), marks
+        return compiled.find(hashes, self._hashes, self._starts, self._bits)
 
 
-def places_in(sorted_hashes: Hashes, hashes: Hashes) -> NDArray[np.int64]:
+def places_in(sorted_hashes: Hashes, hashes: Hashes) -> Indices:
     """The first place of each, or -1."""
     places = np.full(len(hashes), -1)
     if len(sorted_hashes):

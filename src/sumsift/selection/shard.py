@@ -12,7 +12,8 @@ import pyarrow.parquet as pq
 
 from sumsift.errors import InputError
 from sumsift.selection import hashing
-from sumsift.selection.texts import Indices, Texts
+from sumsift.selection.arrays import Hashes, Indices
+from sumsift.selection.texts import Texts
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ class Shard:
         """Any of `word`, `key` and `count`, which is over all its documents."""
         return pl.DataFrame(self._read("vocabulary").select(columns))
 
-    def hashes(self) -> hashing.Hashes:
+    def hashes(self) -> Hashes:
         """A hash of each row's words, so that names, order and sharding change no sample."""
         return hashing.mixed(hashing.mixed(self.documents().digests()) + self.summaries().digests())
 

@@ -3,45 +3,22 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Self, TypeVar
+from typing import Self
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from sumsift.selection.hashing import ODD, Hashes
-
-Indices = NDArray[np.int64]
-Number = TypeVar("Number", bound=np.number)
+from sumsift.selection import compiled
+from sumsift.selection.arrays import Hashes, Ids, Indices, offsets_of, spans, sums_between
 
 MARK = np.uint64(2**63)  # set in the key of a punctuation mark, so that marks sort after words
 
 _BLOCK_WORDS = 2**19
 
 
-def offsets_of(lengths: NDArray[np.integer]) -> Indices:
-    offsets = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=offsets[1:])
-    return offsets
-
-
-def spans(starts: NDArray[np.integer], lengths: NDArray[np.integer]) -> Indices:
-    """The places from each start on, as many as its length, one run after another."""
-    offsets = offsets_of(lengths)
-    places = np.repeat(starts - offsets[:-1], lengths)
-    places += np.arange(len(places))
-    return places
-
-
-def sums_between(offsets: Indices, values: NDArray[Number]) -> NDArray[Number]:
-    sums, filled = np.zeros(len(offsets) - 1, values.dtype), np.diff(offsets) > 0
-    sums[filled] = np.add.reduceat(values, offsets[:-1][filled], dtype=values.dtype)
-    return sums
-
-
 @dataclass(frozen=True)
 class Texts:
-    ids: NDArray[np.uint32]  # rows of the shard's vocabulary
+    ids: Ids  # rows of the shard's vocabulary
     offsets: Indices  # text i is ids[offsets[i] : offsets[i + 1]]
     keys: Hashes  # of each id: a hash of the word, which is the same in every shard; sorted
 
@@ -76,32 +53,15 @@ class Texts:
             yield slice(start, end), replace(self, ids=ids, offsets=offsets - offsets[0])
 
     def without_marks(self) -> Self:
-        kept = np.flatnonzero(self.ids < int(np.searchsorted(self.keys, MARK)))
-        return replace(self, ids=self.ids.take(kept), offsets=np.searchsorted(kept, self.offsets))
+        first_mark = int(np.searchsorted(self.keys, MARK))
+        ids, offsets = compiled.below(self.ids, self.offsets, first_mark)
+        return replace(self, ids=ids, offsets=offsets)
 
     def ngrams(self, n: int) -> Hashes:
         """A hash of the n words from each place on. Those that run past their text's end are 0."""
-        keys = self.keys.take(self.ids)
-        hashes = keys * ODD
-        for step in range(1, n):
-            hashes[:-step] += keys[step:]
-            hashes *= ODD
-        # A place that lies before a short text's start is just as near the end of an earlier one.
-        past_end = (self.offsets[1:, None] - np.arange(1, n)).ravel()
-        hashes[past_end[past_end >= 0]] = 0
-        return hashes
+        return compiled.ngrams(self.ids, self.offsets, self.keys, n)
 
     def bag(self) -> pl.DataFrame:
         """`row`, `id` and `count` of each distinct word of each text, in order of row."""
-        bits = len(self.keys).bit_length()
-        width = np.uint32 if len(self) << bits <= 2**32 else np.uint64  # half the sorting
-        pairs = np.repeat((np.arange(len(self)) << bits).astype(width), self.lengths) | self.ids
-        pairs.sort()
-        starts = np.flatnonzero(np.concatenate([[True], pairs[1:] != pairs[:-1], [True]]))
-        distinct = pairs.take(starts[:-1]) if len(pairs) else pairs
-        columns = {
-            "row": distinct >> bits,
-            "id": distinct & ((1 << bits) - 1),
-            "count": np.diff(starts)[: len(distinct)],
-        }
-        return pl.DataFrame(columns).cast(pl.UInt32).set_sorted("row")
+        rows, ids, counts = compiled.count_words(self.ids, self.offsets, len(self.keys))
+        return pl.DataFrame({"row": rows, "id": ids, "count": counts}).set_sorted("row")

@@ -8,9 +8,9 @@ import polars as pl
 from pydantic import PositiveFloat, PositiveInt
 
 from sumsift.parallel import in_parallel
+from sumsift.selection.arrays import Indices
 from sumsift.selection.scorer import Corpora, Scorer, ScoreShard
 from sumsift.selection.shard import Shard, lengths_of, sample_of
-from sumsift.selection.texts import Indices
 
 if TYPE_CHECKING:
     from sumsift.selection.scorers.features import Features

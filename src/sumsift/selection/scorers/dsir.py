@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from sumsift.parallel import over_shards
+from sumsift.selection.arrays import Indices, sums_between
 from sumsift.selection.scorer import Corpora, Scorer, ScoreShard
 from sumsift.selection.shard import Shard
-from sumsift.selection.texts import Indices, Texts, sums_between
+from sumsift.selection.texts import Texts
 
 _FLOOR = 1e-8  # added to each bucket's probability, as the authors do
 

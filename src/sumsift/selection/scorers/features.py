@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from sumsift.parallel import in_parallel
+from sumsift.selection.arrays import sums_between
 from sumsift.selection.hashing import HashIndex, mixed, places_in
 from sumsift.selection.shard import Shard
-from sumsift.selection.texts import Texts, sums_between
+from sumsift.selection.texts import Texts
 
 Features = Callable[[Shard], sparse.csr_array]  # rows × features
 
