@@ -152,3 +152,13 @@ def test_stopped_runs_leave_no_process_and_two_at_once_resume_to_equal_figures(
         for _, artifacts in (resumed, undisturbed)
     ]
     assert losses[0] == losses[1]
+
+
+def test_a_run_with_nothing_to_build_writes_its_outputs_without_a_server(tmp_path, home):
+    build_all(file := write_experiment(tmp_path, ONE_MODEL))
+    again = command("run", file)
+    assert again.returncode == 0, again.stderr
+    assert "Prefect server" not in again.stderr
+    assert "Built 0 of" in again.stdout
+    assert "alone" in (home / "results/small/report.html").read_text()
+    assert len(mlflow_runs(tracking_uri(home))) == 3
