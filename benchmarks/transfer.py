@@ -29,6 +29,7 @@ from sumsift.tasks.graph import Graph
 
 TARGETS = ("samsum", "meqsum", "scitldr", "mts_dialog")  # the recipe was designed on the first two
 MODEL, GIVEN, TEST, MINUTES = "google-t5/t5-small", 150, 300, 15
+GREEDY = Decode(beams=1, engine="ctranslate2")
 
 # Each part, as the predictions with it and without it.
 COMPARISONS = {
@@ -93,16 +94,18 @@ def neighbours(work: Path, pool: list[Path]) -> None:
 def _greedy(work: Path, systems: list[str]) -> None:
     """The models of `train`'s own experiment, and the same with other selections of that size."""
     given = YAML(typ="safe").load(work / "model" / "experiment.yaml")
+    if "adapted" not in given["systems"]:  # the minutes left no room for the pool
+        return
     similar, adapted = given["selections"]["similar"], given["systems"]["adapted"]
     scorers = {"random_first": "random", "neighbours": similar["scorer"] | {"method": "neighbours"}}
     for name, scorer in scorers.items():
         given["selections"][name] = similar | {"scorer": scorer}
-        given["systems"][name] = adapted | {"first": adapted["first"] | {"train_on": [name]}}
+        given["systems"][name] = adapted | {"first": [name]}
     graph = Graph(Experiment.model_validate(given, context={"folder": work / "model"}))
     test = pl.read_parquet(work / "test.parquet")
     for system in (name for name in systems if not (work / f"{name}.parquet").exists()):
         [model] = build_only(graph.stages, [graph.runs[system][0].model], Store(work / "home"))
-        written = load_summariser(model.folder).summarise(list(test["document"]), Decode(beams=1))
+        written = load_summariser(model.folder).summarise(list(test["document"]), GREEDY)
         test.select("id", prediction=pl.Series(written)).write_parquet(work / f"{system}.parquet")
 
 

@@ -54,6 +54,18 @@ def test_plain_generate_on_an_export_writes_what_batches_write(tmp_path, trained
     assert len(set(plain)) > 1
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="its OpenMP library may clash with PyTorch's")
+@pytest.mark.parametrize("settings", [{}, {"min_tokens": 8}, {"max_tokens": 2}, {"beams": 4}])
+def test_ctranslate2_writes_what_transformers_writes(trained, settings):
+    summariser = Seq2SeqSummariser.load(trained, "cpu")
+    plain, fast = (
+        summariser.summarise(DOCUMENTS, Decode(**{"beams": 1} | settings, engine=engine))
+        for engine in ("transformers", "ctranslate2")
+    )
+    same = sum(a == b for a, b in zip(plain, fast, strict=True)) / len(plain)
+    assert same >= (0.75 if "beams" in settings else 1)  # the two end their beams differently
+
+
 @pytest.mark.parametrize("tokens", [2, 9])
 def test_lengths_count_the_summarys_own_tokens(trained, tokens):
     summariser = Seq2SeqSummariser.load(trained, "cpu")
