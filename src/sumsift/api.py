@@ -258,16 +258,31 @@ def score(
 
 @entry_point
 def summarize(
-    model: PathLike, documents: CorpusLike, *, output: PathLike | None = None
+    model: PathLike,
+    documents: CorpusLike,
+    *,
+    output: PathLike | None = None,
+    check: bool | Choice | Metric = False,
 ) -> pl.DataFrame:
-    """Every row of the file, with an exported model's `prediction`: null without a document."""
+    """Every row of the file, with an exported model's `prediction`: null without a document.
+
+    `check` adds the columns of `faithfulness`, or of the metric that it gives.
+    """
     folder, source = expand_user(model), checked(Corpus, documents)
     out = _check(output, [source])
     exported_decode(folder)  # a wrong folder is named before any file is read
+    metric = metric_of("faithfulness" if check is True else check) if check else None
+    if metric and metric.needs_summary:
+        raise InputError(f"check: '{metric.kind}' needs a reference. Try 'faithfulness'.")
+    if metric:
+        metric.identity()  # finds its model before any summary is written
     source = with_trained_columns(source, folder)
     rows = with_own_columns(_read(source, ["document"]), source)
     with summarised(folder, rows["document"], out) as predictions:
-        return _written(beside(rows, predictions.to_frame()), out)
+        added = predictions.to_frame()
+        if metric:
+            added = added.hstack(measure(metric, added.with_columns(rows["document"])))
+        return _written(beside(rows, added), out)
 
 
 @entry_point
@@ -281,10 +296,20 @@ def execute(
     check_experiment(graph, store)
     check_endpoints(graph, store)
 
-    from sumsift.flows.launch import launch
+    from sumsift.flows.services import daemon
     from sumsift.storage.mlflow.tracking import Tracker
+    from sumsift.tasks.outputs.refresh import refresh
 
     Tracker(store, graph.experiment.name).open()
+    # A server that is up records every run. None is started to record that nothing was built.
+    has_server = os.environ.get("PREFECT_API_URL") or daemon.running(store.home)
+    if rerun is None and not (gpu_pool or has_server):
+        with mark_alive(run_marker(store.home, str(uuid.uuid4()))):  # which holds off `gc`
+            if outcome := refresh(graph, store):
+                return outcome
+
+    from sumsift.flows.launch import launch
+
     file = None if isinstance(experiment, Mapping) else Path(experiment).expanduser().absolute()
     return launch(graph, store, file, rerun, gpu_pool)
 

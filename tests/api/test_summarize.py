@@ -3,6 +3,8 @@ import sys
 import polars as pl
 import pytest
 from small_experiment import build_all, write_corpora, write_experiment
+from tiny_bert import save_tiny_bert
+from transformers import BertForSequenceClassification
 
 import sumsift
 
@@ -74,3 +76,15 @@ def test_after_a_late_failure_it_goes_on_from_there(flaky, tmp_path, output):
     assert rows["prediction"].to_list() == [text.upper() for text in texts]
     assert sorted(flaky.seen) == sorted(texts)  # each only once
     assert [file.name for file in tmp_path.glob("out/*")] == (["rows.csv"] if output else [])
+
+
+def test_a_check_adds_the_score_and_the_weakest_sentence(flaky, tmp_path):
+    nli = save_tiny_bert(BertForSequenceClassification, tmp_path / "nli")
+    metric = {"kind": "faithfulness", "model": nli}
+    given = [{"Note": "a b"}, {"Note": " "}]
+    rows = sumsift.summarize("model", given, check=metric)
+    expected = sumsift.score([{"document": "a b", "prediction": "A B"}], metric)["faithfulness"]
+    assert rows["faithfulness"].to_list() == [expected.item(), None]
+    assert rows["least_supported"].to_list() == ["A B", None]
+    with pytest.raises(sumsift.InputError, match="needs a reference"):
+        sumsift.summarize("model", given, check="completeness")

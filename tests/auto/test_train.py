@@ -60,6 +60,7 @@ def test_it_writes_an_experiment_takes_edits_and_goes_on_after_a_kill(folder, ho
     kill_when(started(*line), file.exists)
     experiment = YAML(typ="safe").load(file)
     assert experiment["data"]["target"]["path"] == "../my notes.csv"
+    experiment["systems"].pop("plain_faithful", None)  # which fits on a fast machine
     assert list(experiment["systems"]) == ["plain", "plain_reranked"]
 
     experiment["seeds"] = [1]
@@ -177,3 +178,14 @@ def test_more_minutes_are_put_to_use():
     used = [recipe.sized(data, SPEED, 1, most).seconds(data, SPEED, 1) for most in budgets]
     assert all(less < more for less, more in pairwise(used))
     assert all(spent > 0.75 * most for spent, most in zip(used, budgets, strict=True))
+
+
+def test_with_time_to_spare_english_candidates_are_also_chosen_by_faithfulness():
+    def systems(seconds, **facts):
+        fitted = recipe.sized(
+            recipe.Data(105, 22, 23, **facts), replace(SPEED, checking=2), 1, seconds
+        )
+        return fitted.sections({"kind": "seq2seq"}, {"kind": "pair"})["systems"]
+
+    assert systems(10_000)["plain_faithful"]["rerank"]["metric"] == "faithfulness"
+    assert "plain_faithful" not in systems(10_000, is_english=False) | systems(400)

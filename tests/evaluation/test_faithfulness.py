@@ -7,8 +7,11 @@ from tiny_bert import one_by_one, pairs, save_tiny_bert
 from transformers import BertForSequenceClassification
 
 from sumsift.evaluation.metrics.faithfulness import Faithfulness
+from sumsift.evaluation.metrics.support import SUPPORTED
 
 STORY = "The bridge opened on Monday. It cost four million pounds. The mayor cut the ribbon."
+REPORT = "A 6 mm stone lies in the left ureter. There is no free fluid."
+SISTERS = "Mia is a nurse. She lives in Rome. Eva is a pilot. She lives in Oslo."
 FILLER = " ".join(f"The council met on day {day} of the year." for day in range(3000))
 CASES = {
     "copied": (STORY, "The bridge opened on Monday."),
@@ -17,6 +20,16 @@ CASES = {
     "invented": (STORY, "The bridge opened on Monday. Two workers died. The mayor cut the ribbon."),
     "far end": (f"{FILLER} {STORY}", "The mayor cut the ribbon."),
     "absent": (FILLER, "The mayor cut the ribbon."),
+    "other unit": (REPORT, "A 6 cm stone lies in the left ureter."),
+    "dropped no": (REPORT, "There is free fluid."),
+    "term": (REPORT, "Left ureteral stone."),
+    "true pronoun": (SISTERS, "Mia is a nurse. She lives in Rome."),
+    "false pronoun": (SISTERS, "Mia is a nurse. She lives in Oslo."),
+    "prose": (STORY, "The bridge opened on Monday. The mayor cut the ribbon."),
+    "list": (
+        STORY,
+        "## Summary\n1. The bridge opened\non **Monday**.\n2. The mayor cut the ribbon",
+    ),
 }
 
 
@@ -40,7 +53,25 @@ def test_evidence_counts_wherever_it_stands(scored):
 
 def test_the_least_supported_sentence_is_the_invented_one(scored):
     assert scored["invented"]["least_supported"] == "Two workers died."
-    assert scored["invented"]["faithfulness"] == pytest.approx(2 / 3, abs=0.1)
+    assert scored["invented"]["faithfulness"] < SUPPORTED  # two true sentences do not hide it
+
+
+@pytest.mark.parametrize("case", ["other unit", "dropped no", "wrong number", "false pronoun"])
+def test_a_copy_with_one_false_fact_is_unsupported(scored, case):
+    assert scored[case]["faithfulness"] < SUPPORTED
+
+
+@pytest.mark.parametrize("case", ["paraphrased", "term", "true pronoun"])
+def test_a_true_summary_in_other_words_is_supported(scored, case):
+    assert scored[case]["faithfulness"] > SUPPORTED
+
+
+def test_a_pronoun_means_the_one_before_it(scored):
+    assert scored["false pronoun"]["least_supported"] == "She lives in Oslo."
+
+
+def test_a_list_scores_as_its_sentences_do(scored):
+    assert scored["list"]["faithfulness"] == pytest.approx(scored["prose"]["faithfulness"])
 
 
 def test_the_entailment_part_gives_nothing_for_copying(scored):
@@ -48,9 +79,17 @@ def test_the_entailment_part_gives_nothing_for_copying(scored):
     assert scored["wrong number"]["faithfulness_entailment"] < 0.1
 
 
-def test_support_is_the_mean_of_entailment_and_bigram_coverage(tiny):
-    [scores] = tiny.score(pairs(("A b c d", "a B, c x"))).to_dicts()
+def test_the_formula_mean_averages_entailment_and_bigram_coverage(tiny):
+    mean = Faithfulness(model=tiny.model, formula="mean")
+    assert mean.evidence_words == 120
+    [scores] = mean.score(pairs(("A b c d", "a B, c x"))).to_dicts()
     assert scores["faithfulness"] == pytest.approx((scores["faithfulness_entailment"] + 2 / 3) / 2)
+
+
+def test_copying_earns_nothing_from_a_model_that_knows_no_contradiction(tmp_path):
+    model = save_tiny_bert(BertForSequenceClassification, tmp_path, ("other", "entailment"))
+    [scores] = Faithfulness(model=model).score(pairs(("a b c", "a b c"))).to_dicts()
+    assert scores["faithfulness"] == pytest.approx(scores["faithfulness_entailment"])
 
 
 def test_a_summary_far_longer_than_the_models_limit_is_scored(tiny):
@@ -78,7 +117,7 @@ def test_no_rows(tiny):
 def test_naming_a_metric_does_not_import_torch():
     code = (
         "import sys; from sumsift.evaluation.metric import Metric\n"
-        "for name in ['coverage', 'entailment', 'faithfulness', 'feqa', 'pll']:\n"
+        "for name in ['completeness', 'coverage', 'entailment', 'faithfulness', 'feqa', 'pll']:\n"
         "    Metric.model_validate(name)\n"
         "assert not {'torch', 'transformers'} & set(sys.modules)"
     )

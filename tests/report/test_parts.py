@@ -47,6 +47,11 @@ def test_stored_support_marks_no_more_than_it_proves(summary, support, least, ex
     assert "".join(span.text for span in spans) == summary
 
 
+def test_the_weakest_sentence_is_found_through_line_breaks_and_emphasis():
+    spans = by_faithfulness(f"- {TRUE}\n- Two **workers**\n  died there.", 0.1, INVENTED)
+    assert marked(spans) == [("Two **workers**\n  died there.", "unsupported")]
+
+
 @given(st.text(st.sampled_from("ab A.!\n\r\t。東<"), max_size=40))
 def test_marking_loses_no_character(summary):
     assert "".join(span.text for span in by_words(summary, DOCUMENT, WordSupport())) == summary

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from sumsift.auto.recipe import ADAPTED, PLAIN, RERANKED, STUDENT
+from sumsift.auto.recipe import ADAPTED, FAITHFUL, PLAIN, RERANKED, STUDENT
 from sumsift.errors import InputError
 from sumsift.evaluation.statistics import clear_winner, difference
 from sumsift.experiment.schema import LEAD, Experiment
@@ -35,7 +35,8 @@ def winner(results: Results, graph: Graph, artifacts: Artifacts) -> str:
         raise InputError("no trained system has finished. Give one `train_on: [target]`.")
     is_unlike = any(each.stats.get("unlike_target") for each in results.selections)
     usual = [STUDENT, PLAIN] if is_unlike else [STUDENT, ADAPTED, PLAIN]
-    preferred = [it for name in usual for it in (RERANKED[name], name) if it in scores]
+    variants = (it for name in usual for it in (FAITHFUL[name], RERANKED[name], name))
+    preferred = [name for name in variants if name in scores]
     return clear_winner({name: scores[name] for name in [*preferred, *scores]})
 
 
@@ -82,6 +83,7 @@ def _recipe(name: str, experiment: Experiment) -> str:
         said = "trained on your pairs" + " and the pool's" * bool(system.sources[1:])
     if system.rerank:
         said += f", taking the best of {system.rerank.candidates} candidates for each document"
+        said += f" by {system.rerank.metric.kind}" if system.rerank.metric else ""
     return said
 
 

@@ -80,9 +80,10 @@ def design(
     graph = DataGraph(data.model_copy(update={"split": shares}), Guards(), stages)
     splits = build_only(stages, [graph.split(split) for split in SPLITS], store)
     train, validation, test = (each.stats["rows"] for each in splits)
-    sizes = recipe.Data(train, validation, test, may_refit=not has_test_split)
-
     target = shards_in([splits[0].folder])
+    english = not is_other_language(_sample(target)["document"])
+    sizes = recipe.Data(train, validation, test, may_refit=not has_test_split, is_english=english)
+
     if endpoint:
         check_stages([stages[name] for name in graph.unlabelled], store)
         endpoint |= prompt_settings(_sample(target))
@@ -160,7 +161,7 @@ def _model(
     target: Sequence[Path], sizes: recipe.Data, pretrained: str | None, seconds: float
 ) -> tuple[dict[str, Any], Stopwatch, Speed]:
     """The model that was named, or else the largest for which the whole recipe fits."""
-    names = MULTILINGUAL if is_other_language(_sample(target)["document"]) else ENGLISH
+    names = ENGLISH if sizes.is_english else MULTILINGUAL
     model, stopwatch, speed = _timed(pretrained or next(iter(names)), target, sizes, seconds)
     needs = recipe.full(sizes).seconds(sizes, speed, speed.step)
     most = min(seconds / needs, _LARGEST_ON_A_CPU if choose_device() == "cpu" else math.inf)

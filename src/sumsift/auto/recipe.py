@@ -9,6 +9,7 @@ from typing import Any
 
 from sumsift.auto.timing import Speed
 from sumsift.models.decoding import Decode
+from sumsift.reranking import Rerank
 
 BATCH_SIZE, LEARNING_RATE = 8, 5e-4
 OTHER_LEARNING_RATES = (2e-4, 1e-3)
@@ -16,6 +17,7 @@ CANDIDATES, RECALL_WEIGHT = 48, 1.75
 PLAIN, ADAPTED, CONTROL = "plain", "adapted", "random_first"
 TEACHER, STUDENT = "teacher", "student"
 RERANKED = {PLAIN: "plain_reranked", ADAPTED: "adapted_reranked", STUDENT: "student_reranked"}
+FAITHFUL = {origin: f"{origin}_faithful" for origin in RERANKED}
 
 _FEWEST_STEPS, _FEWEST_DOCUMENTS, _MOST_DOCUMENTS = 20, 15, 300
 _ENOUGH_STEPS = 50  # before reranking gains more than further updates
@@ -38,6 +40,7 @@ class Data:
     may_refit: bool = True  # not on a test split that the user has set apart
     unlabelled: int = 0
     teacher_seconds: float = 0  # for one document
+    is_english: bool = True  # which `faithfulness` needs
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,7 @@ class Recipe:
     first: int = 0  # rows of the pool
     taught: int = 0  # unlabelled documents
     candidates: int = 0
+    faithful: bool = False  # whether `faithfulness` also chooses among the candidates
     refit: bool = False
     control: bool = False  # a random selection of the same size
     learning_rates: tuple[float, ...] = (LEARNING_RATE,)
@@ -69,6 +73,8 @@ class Recipe:
             rates * training + (rates + len(self.decodings)) * validating + test * speed.document()
         )
         reranking = (validation + test) * (speed.document(self.candidates) - speed.document())
+        checking = _MODEL_SECONDS + (validation + test) * Rerank().shortlist * speed.checking
+        reranking += self.faithful * checking
         each_seed = (1 + selections) * system + selections * rates * first
         each_seed += (1 + bool(self.first)) * reranking
         teaching = bool(self.taught) * (self.taught + test) * data.teacher_seconds
@@ -106,6 +112,9 @@ class Recipe:
         rerank = {"candidates": self.candidates, "recall_weight": RECALL_WEIGHT}
         for origin in [name for name in RERANKED if self.candidates and name in systems]:
             systems[RERANKED[origin]] = {"from": origin, "rerank": dict(rerank)}
+            if self.faithful:
+                checked = rerank | {"metric": "faithfulness"}
+                systems[FAITHFUL[origin]] = {"from": origin, "rerank": checked}
         return {
             "seeds": list(range(1, self.seeds + 1)),
             "selections": selections,
@@ -161,6 +170,7 @@ def sized(data: Data, speed: Speed, pool_step: float, seconds: float) -> Recipe:
     grow("documents", range(min(affordable, _MOST_DOCUMENTS), recipe.documents, -1))
     grow("control", [bool(recipe.first)])
     grow("first", first_up_to(_ENOUGH_FIRST))
+    grow("faithful", [data.is_english and bool(recipe.candidates)])
     if speed.beams > 1:
         grow("decodings", [({"length_penalty": 2.0}, {"no_repeat_ngram": 3}, {"beams": 1})])
     grow("learning_rates", [(LEARNING_RATE, *OTHER_LEARNING_RATES[:n]) for n in (2, 1)])

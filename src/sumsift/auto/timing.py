@@ -29,6 +29,8 @@ _TOKENS = 8  # written for each document while timing
 _DOCUMENTS, _BEAMS, _SAMPLES = 8, 4, 16
 _PADDING = 1.15  # a batch of similar lengths, over their mean
 _TRANSFORMERS_SEARCH = 2  # a token of its beam search, over one of the sampler that is timed
+_SENTENCE_TOKENS = 25
+_NLI_PRODUCTS = 72  # the NLI model's time for a sentence, in products of one feed-forward matrix
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,7 @@ class Speed:
     mean_summary_tokens: float
     beams: int = Decode().beams
     engine: bool = False  # whether CTranslate2 searches
+    checking: float = 0  # `faithfulness` for one summary
 
     def document(self, candidates: int = 0) -> float:
         """Summarising one document with beam search, and with so many samples beside it."""
@@ -86,7 +89,8 @@ class Stopwatch:
         beams = self._settings.decode.beams
         # On other systems, CTranslate2's OpenMP library can clash with PyTorch's.
         engine = is_seq2seq and sys.platform == "linux" and suits_engine(network.model)
-        return Speed(step, reading, token, sampled_token, longest, mean, beams, engine)
+        checking = _checking(network.model.device) * (1 + mean / _SENTENCE_TOKENS)
+        return Speed(step, reading, token, sampled_token, longest, mean, beams, engine, checking)
 
     @torch.no_grad()
     def _writing(self, sources: list[list[int]], rows: int) -> tuple[float, float]:
@@ -128,6 +132,12 @@ class Stopwatch:
         """Token ids, as many as a row of a typical batch has."""
         split = [ids[:limit] for ids in self._subwords.split(texts)]
         return max(split, key=len)[: 1 + int(_PADDING * np.mean([len(ids) for ids in split]))]
+
+
+def _checking(device: torch.device) -> float:
+    """The seconds of `faithfulness` for a sentence, estimated without downloading its model."""
+    states, weights = torch.ones(300, 768, device=device), torch.ones(768, 3072, device=device)
+    return _NLI_PRODUCTS * _seconds(lambda: (states @ weights)[0, 0].item(), 3)
 
 
 def _seconds(work: Callable[[], object], times: int) -> float:

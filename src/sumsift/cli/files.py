@@ -130,8 +130,8 @@ def score(
         typer.Option(
             "--metric",
             "-m",
-            help="rouge (the default), faithfulness, entailment, feqa, pll or coverage: "
-            f"{_SETTINGS} '{{kind: pll, model: my-bert}}'. May be repeated.",
+            help="rouge (the default), faithfulness, completeness, entailment, feqa, pll or "
+            f"coverage: {_SETTINGS} '{{kind: pll, model: my-bert}}'. May be repeated.",
         ),
     ] = None,
     prediction: Annotated[str | None, _column("prediction")] = None,
@@ -171,10 +171,20 @@ def summarize(
     document: Document = None,
     id: Id = None,
     encoding: Encoding = None,
+    check: Annotated[
+        bool,
+        typer.Option("--check", help="Add each summary's faithfulness and its weakest sentence."),
+    ] = False,
 ) -> None:
     """Apply an exported model to new documents."""
     corpus = {"path": file, "document": document, "id": id, "encoding": encoding}
-    say(f"Wrote {sumsift.summarize(model, corpus, output=output).height:,} rows to {output}.")
+    rows = sumsift.summarize(model, corpus, output=output, check=check)
+    if check:
+        from sumsift.evaluation.metrics.support import SUPPORTED
+
+        doubtful = (rows["faithfulness"] < SUPPORTED).sum()
+        say(f"Read first those with a faithfulness under {SUPPORTED}: {doubtful:,} of them.")
+    say(f"Wrote {rows.height:,} rows to {output}.")
 
 
 def _component(given: str) -> Any:

@@ -18,6 +18,7 @@ _MAX_OTHER_SHARE = 0.25
 def language_warning(metric: "Metric", rows: pl.DataFrame) -> str | None:
     fields = type(metric).model_fields
     names = {key: getattr(metric, key) for key in _MODEL_SETTINGS if key in fields}
+    names = {key: name for key, name in names.items() if name}  # none where a judge is set
     texts = rows["document" if "document" in rows.columns else "prediction"]
     if not names or metric.kind not in metric.built_in or not is_other_language(texts):
         return None

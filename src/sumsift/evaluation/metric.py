@@ -24,6 +24,7 @@ class Metric(Component):
     """A way to score each prediction on its own. Its fields are its settings."""
 
     built_in: ClassVar[Mapping[str, str]] = {
+        "completeness": "sumsift.evaluation.metrics.completeness:Completeness",
         "coverage": "sumsift.evaluation.metrics.coverage:Coverage",
         "entailment": "sumsift.evaluation.metrics.entailment:Entailment",
         "faithfulness": "sumsift.evaluation.metrics.faithfulness:Faithfulness",

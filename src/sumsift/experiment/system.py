@@ -13,6 +13,7 @@ from pydantic import (
 
 from sumsift.errors import suggest
 from sumsift.evaluation.metric import Metric
+from sumsift.evaluation.metrics.support import SUPPORTED
 from sumsift.experiment.data import PredictionFile
 from sumsift.models.base import Model
 from sumsift.reranking import Rerank
@@ -40,7 +41,7 @@ class Keep(Settings):
 
     metric: SerializeAsAny[Metric] = Field(default="faithfulness")  # type: ignore[assignment]
     column: str | None = None  # None is the metric's main figure
-    at_least: float = 0.5
+    at_least: float = SUPPORTED
 
     @model_validator(mode="after")
     def _can_judge_a_reference(self) -> Self:

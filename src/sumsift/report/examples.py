@@ -1,5 +1,6 @@
 """A few evaluated documents with their summaries, in which unsupported sentences are marked."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -7,13 +8,12 @@ from typing import Any, Literal
 import polars as pl
 
 from sumsift.evaluation.metrics.evidence import Evidence, plain_words
+from sumsift.evaluation.metrics.support import SUPPORTED
 from sumsift.evaluation.verdicts import HARMS
 from sumsift.experiment.schema import REFERENCES
 from sumsift.report.results import Results
 from sumsift.report.support import WordSupport
 from sumsift.text.sentences import sentences
-
-SUPPORTED = 0.5  # the least support, or share of words, that passes
 
 Mark = Literal["unsupported", "weakest"]
 _SYSTEMS, _HARMFUL = 8, 3  # shown at most
@@ -36,7 +36,7 @@ def by_words(summary: str, document: str, support: WordSupport) -> list[Span]:
 
 
 def by_faithfulness(summary: str, support: float | None, least_supported: str | None) -> list[Span]:
-    """Only the mean support is stored. The weakest sentence has at most that, and may have less."""
+    """Only the summary's support is stored. Its weakest sentence has at most that."""
     if support is None or not least_supported:
         return [Span(summary)]
     if support >= SUPPORTED and plain_words(least_supported) == plain_words(summary):
@@ -44,9 +44,12 @@ def by_faithfulness(summary: str, support: float | None, least_supported: str | 
     mark: Mark = "unsupported" if support < SUPPORTED else "weakest"
     if least_supported in (pieces := list(_pieces(summary))):
         return [Span(piece, mark if piece == least_supported else None) for piece in pieces]
-    # The metric judges a very long sentence in parts.
-    before, part, after = summary.partition(least_supported)
-    return [span for span in (Span(before), Span(part, mark), Span(after)) if span.text]
+    # The metric reads a sentence without its line breaks and emphasis, and a long one in parts.
+    characters = map(re.escape, "".join(least_supported.split()))
+    if not (found := re.search(r"[\s*_`]*?".join(characters), summary)):
+        return [Span(summary)]
+    spans = Span(summary[: found.start()]), Span(found[0], mark), Span(summary[found.end() :])
+    return [span for span in spans if span.text]
 
 
 def _pieces(text: str) -> Iterator[str]:

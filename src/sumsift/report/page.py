@@ -9,10 +9,11 @@ from typing import Any
 import polars as pl
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from sumsift.evaluation.metrics.support import SUPPORTED
 from sumsift.report import wording
 from sumsift.report.advice import advice
 from sumsift.report.curves import Axis, PanelGroup
-from sumsift.report.examples import SUPPORTED, examples
+from sumsift.report.examples import examples
 from sumsift.report.results import Results
 from sumsift.report.selections import Selected, main_sources, without_text
 from sumsift.report.subgroups import by_group

@@ -7,12 +7,11 @@ from typing import Self
 import polars as pl
 
 from sumsift.evaluation.metric import without_tags
-from sumsift.evaluation.metrics.evidence import plain_words
+from sumsift.evaluation.metrics.evidence import plain_words, stem
 from sumsift.text.sentences import sentences
 
 _SAMPLE = 1000  # records
 _USUAL_SHARE, _FEWEST_USES = 0.05, 3  # of the references
-_STEM = 5  # letters, so that an ending makes no new word
 
 
 @dataclass(frozen=True)
@@ -44,4 +43,4 @@ class WordSupport:
 
 def _stems(text: str) -> set[str]:
     words = plain_words(without_tags(text))
-    return {word[:_STEM] if word.isalpha() else word for word in words}
+    return {stem(word) if word.isalpha() else word for word in words}

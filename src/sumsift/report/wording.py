@@ -10,6 +10,7 @@ _ROUGE_PARTS = {"f": "F", "p": "precision", "r": "recall"}
 _ROUGE_UNITS = {"1": "words", "2": "word pairs"}
 _METRICS = {
     "faithfulness": "how well the document supports each sentence of the summary",
+    "completeness": "the share of the reference's statements that the summary makes",
     "entailment": "the probability that the document entails the summary",
     "feqa": "how often the document answers questions as the summary does",
     "pll": "how fluent the summary is",

@@ -42,12 +42,15 @@ def prose_sentences(text: str) -> list[str]:
 
     Wrapped lines are joined first, and a long run without marks is cut into pieces.
     """
-    paragraphs = map(_unwrapped, re.split(r"\n\s*\n", text))
-    return [piece for sentence in sentences("\n".join(paragraphs)) for piece in _pieces(sentence)]
+    return [piece for sentence in sentences(unwrapped(text)) for piece in _pieces(sentence)]
+
+
+def unwrapped(text: str) -> str:
+    """Without the line breaks that are there only because the next word did not fit."""
+    return "\n".join(map(_unwrapped, re.split(r"\n\s*\n", text)))
 
 
 def _unwrapped(paragraph: str) -> str:
-    """Without the line breaks that are there only because the next word did not fit."""
     lines = [line.strip() for line in paragraph.strip().splitlines()]
     # A long address cannot be wrapped, so it says nothing of the width.
     width = max((len(line) for line in lines if " " in line or not line.isascii()), default=0)

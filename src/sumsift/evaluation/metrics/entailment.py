@@ -12,6 +12,7 @@ from sumsift.evaluation.metrics.inference import InferenceModel, Precision
 from sumsift.pretrained import ModelName
 
 _NAMES_OF_ENTAILMENT = {"entailment", "entailed", "entails", "supports", "supported"}
+_NAMES_OF_CONTRADICTION = {"contradiction", "contradicted", "contradicts", "refutes", "refuted"}
 
 
 class Entailment(Metric):
@@ -33,7 +34,7 @@ class Entailment(Metric):
         pairs = with_words(rows, "document", "prediction")
         nli = NliModel(self.model, self.precision, self.max_tokens)
         scores = nli.classify(pairs["document"].to_list(), pairs["prediction"].to_list())
-        return spread(scores.with_columns(pairs["row"]), rows)
+        return spread(scores.select(*self.columns(), pairs["row"]), rows)
 
 
 class NliModel(InferenceModel):
@@ -55,11 +56,14 @@ class NliModel(InferenceModel):
                 "inference (NLI), whose config.json has 'entailment' and its opposite in id2label."
             )
         self.label = found[0]
+        against = (n for n, label in labels.items() if label.lower() in _NAMES_OF_CONTRADICTION)
+        self._against = next(against, None)
 
     def classify(self, premises: Sequence[str], hypotheses: Sequence[str]) -> pl.DataFrame:
-        """The probability `entailment`, and `entailed`, which is 1 where that is the top label.
+        """The probabilities `entailment` and `contradiction`, and whether it is `entailed`.
 
-        Only premises are truncated. Both are null where the hypothesis leaves no room for one.
+        Only premises are truncated. All are null where the hypothesis leaves no room for one, and
+        `contradiction` is where the model has no such label.
         """
         room = self.limit - self.tokeniser.num_special_tokens_to_add(pair=True)
         sizes = list(zip(self.lengths(premises), self.lengths(hypotheses), strict=True))
@@ -68,14 +72,17 @@ class NliModel(InferenceModel):
         lengths = [min(sum(sizes[index]), room) for index in fitting]
         found = dict(zip(fitting, self.in_batches(self._run, pairs, lengths, "pairs"), strict=True))
         return pl.DataFrame(
-            [found.get(index, (None, None)) for index in range(len(sizes))],
-            schema={"entailment": pl.Float64, "entailed": pl.Float64},
+            [found.get(index, (None, None, None)) for index in range(len(sizes))],
+            schema=dict.fromkeys(["entailment", "contradiction", "entailed"], pl.Float64),
             orient="row",
         )
 
-    def _run(self, pairs: list[tuple[str, str]]) -> list[tuple[float, float]]:
+    def _run(self, pairs: list[tuple[str, str]]) -> list[tuple[float, float | None, float]]:
         premises, hypotheses = zip(*pairs, strict=True)
         batch = self.encode(premises, hypotheses, truncation="only_first", max_length=self.limit)
         logits = self.model(**batch).logits.float() / self.temperature
         rows = logits.softmax(-1).tolist()  # pairs × labels
-        return [(each[self.label], float(each[self.label] == max(each))) for each in rows]
+        own, against = self.label, self._against
+        return [
+            (p[own], None if against is None else p[against], float(p[own] == max(p))) for p in rows
+        ]

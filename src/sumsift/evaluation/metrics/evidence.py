@@ -7,7 +7,7 @@ from itertools import pairwise
 import regex
 
 from sumsift.text.scripts import UNSPACED, apart
-from sumsift.text.sentences import sentences
+from sumsift.text.sentences import sentences, unwrapped
 
 _LETTER = r"[\p{L}\p{N}[\p{M}--\p{Inherited}]]"  # with the vowel signs of Devanagari and its like
 _WORD = regex.compile(f"{_LETTER}+", regex.VERSION1)
@@ -15,11 +15,23 @@ _PLACE_TO_CUT = regex.compile(
     rf"[\p{{L}}&&[{UNSPACED}]]|[{_LETTER}--[{UNSPACED}]]+", regex.VERSION1
 )
 _STEM_LETTERS = 5
+_PRONOUN = regex.compile(r"\W*(he|she|they|it|his|her|their|its)\b", regex.IGNORECASE)
+_SPEAKER = regex.compile(r"(\S+ ){0,2}\S+: ")
 
 
 def plain_words(text: str) -> list[str]:
     """The words of a text, without case and punctuation."""
     return _WORD.findall(apart(text).casefold())
+
+
+def stem(word: str) -> str:
+    """A crude one, which matches across inflections."""
+    return word[:_STEM_LETTERS]
+
+
+def leans_back(sentence: str) -> bool:
+    """Whether it starts with a pronoun, which the sentence before it explains."""
+    return bool(_PRONOUN.match(sentence))
 
 
 def passages(text: str, max_words: int) -> list[str]:
@@ -39,17 +51,21 @@ def passages(text: str, max_words: int) -> list[str]:
 
 
 def _terms(words: list[str]) -> list[str]:
-    """Crude stems, which match across inflections, and their pairs, which match phrases."""
-    stems = [word[:_STEM_LETTERS] for word in words]
+    """Stems, and their pairs, which match phrases."""
+    stems = list(map(stem, words))
     return list(dict.fromkeys([*stems, *map(" ".join, pairwise(stems))]))
 
 
 class Evidence:
-    """An index of one document, which gives at most `max_words` of it for each claim."""
+    """An index of one document, which gives at most `max_words` of it for each claim.
 
-    def __init__(self, document: str, max_words: int) -> None:
-        self._max_words = max_words
-        self._passages = list(dict.fromkeys(passages(document, max_words // 2)))
+    `in_context` keeps a sentence with its speaker, and a pronoun with the sentence before it.
+    """
+
+    def __init__(self, document: str, max_words: int, *, in_context: bool = False) -> None:
+        self._max_words, self._in_context = max_words, in_context
+        split = _spoken_passages if in_context else passages
+        self._passages = list(dict.fromkeys(split(document, max_words // 2)))
         self._sizes: list[int] = []
         self._postings: defaultdict[str, list[int]] = defaultdict(list)
         for index, passage in enumerate(self._passages):
@@ -76,8 +92,25 @@ class Evidence:
             best = max(fitting, key=gains.__getitem__)
             chosen.append(best)
             room -= self._sizes[best]
+            needs_context = self._in_context and leans_back(self._passages[best])
+            if needs_context and best - 1 in fitting and self._sizes[best - 1] <= room:
+                chosen.append(best - 1)
+                room -= self._sizes[best - 1]
             # A claim may join facts from several places: favour what has no evidence yet.
             for term in weights:
                 if best in self._postings[term]:
                     weights[term] /= 2
         return " ".join(self._passages[index] for index in sorted(chosen))
+
+
+def _spoken_passages(document: str, max_words: int) -> list[str]:
+    """A speaker's turn stays whole if it fits. If not, each of its passages names the speaker."""
+    found = []
+    for line in unwrapped(document).splitlines():
+        if not (speaker := _SPEAKER.match(line)):
+            found += passages(line, max_words)
+        elif 0 < len(plain_words(line)) <= max_words:
+            found.append(line.strip())
+        else:
+            found += [speaker[0] + text for text in passages(line[speaker.end() :], max_words)]
+    return found

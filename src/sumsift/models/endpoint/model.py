@@ -9,17 +9,15 @@ from pydantic import Field, JsonValue, PositiveFloat, field_validator
 
 from sumsift.models.base import Model, Summariser
 from sumsift.models.prompts import Message, Prompter, PromptSettings
-from sumsift.settings import SmallCount
+from sumsift.settings import Settings, SmallCount
 from sumsift.training.data import TrainingJob
 
 BYTES_PER_TOKEN = 4  # the server's tokeniser is unknown
 _MESSAGE_TOKENS = 4  # that a chat template puts around each message
 
 
-class Endpoint(PromptSettings, Model):
-    needs_device: ClassVar[bool] = False
-    supports_training: ClassVar[bool] = False
-    supports_untrained: ClassVar[bool] = True
+class Server(Settings):
+    """Where a model is served, and how to ask it."""
 
     url: str
     model: str = Field(min_length=1, coerce_numbers_to_str=True)
@@ -54,6 +52,12 @@ class Endpoint(PromptSettings, Model):
     @property
     def host(self) -> str:
         return urlsplit(self.url).netloc
+
+
+class Endpoint(Server, PromptSettings, Model):
+    needs_device: ClassVar[bool] = False
+    supports_training: ClassVar[bool] = False
+    supports_untrained: ClassVar[bool] = True
 
     def readable_characters(self, documents: Sequence[str]) -> int:
         room = self.document_tokens(estimated_tokens(Prompter(self.prompt).messages("", [])))

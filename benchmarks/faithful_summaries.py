@@ -1,0 +1,118 @@
+"""Which ways make t5-small's summaries more faithful, as a model that had no part in them judges.
+
+    python benchmarks/faithful_summaries.py DATA WORK [--targets NAME ...]
+
+DATA holds corpora/NAME.parquet. WORK keeps the models and the judged summaries.
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+import sumsift
+from sumsift.allocator import keep_freed_memory
+from sumsift.experiment.schema import Experiment
+from sumsift.storage.store import Store
+from sumsift.tasks.actions.evaluation import PREDICTIONS
+from sumsift.tasks.build import build_only
+from sumsift.tasks.graph import Graph
+
+PAIRS = {"train": 150, "validation": 16, "test": 300, "unlabelled": 240}
+SOURCE_TOKENS = 256
+CHOOSER = {"kind": "faithfulness", "precision": "bfloat16"}
+JUDGE = {
+    "kind": "entailment",
+    "model": "facebook/bart-large-mnli",
+    "max_tokens": SOURCE_TOKENS + 64,  # all that the summariser read, and its summary
+    "precision": "bfloat16",
+}
+FURTHER = {"steps": 60, "accumulation": 1, "validation_pairs": 16}
+SYSTEMS = {
+    "tuned": {"model": "t5", "train_on": ["target"]},
+    "reranked": {"from": "tuned", "rerank": {"metric": CHOOSER, "shortlist": 8}},
+    "teacher": {"from": "tuned", "rerank": {"metric": CHOOSER}},
+    "control": {"from": "tuned", "scst": FURTHER | {"gamma": 0}},
+    "paper": {"from": "tuned", "scst": FURTHER | {"gamma": 0.9, "baseline": "greedy"}},
+    "distilled": {"from": "tuned", "scst": FURTHER | {"gamma": 0}, "train_on": ["chosen"]},
+}
+# Each system that is judged, with those that it is set against.
+RIVALS = {
+    "tuned": [],
+    "reranked": ["tuned"],
+    "control": ["tuned"],
+    "paper": ["tuned", "control"],
+    "distilled": ["tuned", "control"],
+}
+
+
+def experiment(corpus: Path, work: Path) -> Experiment:
+    rows = pl.read_parquet(corpus).select("id", "document", "summary")
+    rows = rows.unique("document", keep="first", maintain_order=True)
+    rows = rows[np.random.default_rng(1).permutation(rows.height)]
+    work.mkdir(parents=True, exist_ok=True)
+    for name, count in PAIRS.items():
+        part, rows = rows[:count], rows[count:]
+        part.drop(["summary"] * (name == "unlabelled")).write_parquet(work / f"{name}.parquet")
+    target = {split: f"{split}.parquet" for split in ("train", "validation", "test")}
+    model = {
+        "kind": "seq2seq",
+        "pretrained": "google-t5/t5-small",
+        "prefix": "summarize: ",
+        "source_tokens": SOURCE_TOKENS,
+        "epochs": 5,
+        "learning_rate": 5e-4,
+        "dropout": "fast",
+        "keep_weights": "last",
+        "decode": {"engine": "ctranslate2"},
+    }
+    given = {
+        "name": work.name,
+        "data": {"target": target, "unlabelled": "unlabelled.parquet"},
+        "labels": {"chosen": {"by": "teacher", "keep": {"metric": CHOOSER}}},
+        "models": {"t5": model},
+        "systems": SYSTEMS,
+    }
+    return Experiment.model_validate(given, context={"folder": work})
+
+
+def judged(graph: Graph, system: str, work: Path) -> pl.DataFrame:
+    if not (file := work / f"judged-{system}.parquet").exists():
+        [made] = build_only(graph.stages, [graph.runs[system][0].predictions], Store(work / "home"))
+        test = pl.read_parquet(work / "test.parquet")
+        rows = test.join(pl.read_parquet(made.folder / PREDICTIONS), "id", maintain_order="left")
+        scores = sumsift.score(rows["id", "document", "summary", "prediction"], ["rouge", JUDGE])
+        rows.hstack(scores.select("entailment", pl.col("rouge1") * 100)).write_parquet(file)
+    return pl.read_parquet(file)
+
+
+def gain(ours: pl.Series, theirs: pl.Series, digits: int) -> str:
+    """With a 95% interval over the paired documents."""
+    gains = (ours - theirs).drop_nulls().to_numpy()
+    return f"{gains.mean():+.{digits}f} ± {1.96 * gains.std(ddof=1) / len(gains) ** 0.5:.{digits}f}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("work", type=Path)
+    parser.add_argument("--targets", nargs="+", default=["samsum", "xsum"])
+    given = parser.parse_args()
+    keep_freed_memory()
+    for target in given.targets:
+        work = given.work.resolve() / target
+        graph, scores = Graph(experiment(given.data / f"corpora/{target}.parquet", work)), {}
+        for system, rivals in RIVALS.items():
+            own = scores[system] = judged(graph, system, work)
+            means = own.select("entailment", "rouge1", "words", "copied_sentences").mean().row(0)
+            line = "entailment {:.3f}, ROUGE-1 {:.1f}, {:.1f} words, {:.0%} of sentences copied"
+            print(f"{target}, {system}: {line.format(*means)}", flush=True)
+            for rival in rivals:
+                entailment = gain(own["entailment"], scores[rival]["entailment"], 3)
+                rouge = gain(own["rouge1"], scores[rival]["rouge1"], 1)
+                print(f"  against {rival}: entailment {entailment}, ROUGE-1 {rouge}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,108 @@
+"""Whether one text supports each statement of another: what two metrics have in common."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, Self
+
+import polars as pl
+from pydantic import Field, PositiveFloat, SerializeAsAny, model_validator
+
+from sumsift.evaluation.metric import Metric
+from sumsift.evaluation.metrics.claims import claims
+from sumsift.evaluation.metrics.entailment import NliModel
+from sumsift.evaluation.metrics.evidence import Evidence, plain_words
+from sumsift.evaluation.metrics.facts import Facts
+from sumsift.evaluation.metrics.inference import Precision
+from sumsift.evaluation.metrics.judges import Judge
+from sumsift.pretrained import ModelName
+from sumsift.settings import added
+from sumsift.text.ngrams import coverage
+
+SUPPORTED = 0.5  # the least support that passes
+_NEW_FACT = 0.6  # what is left of a claim's support after each kind of fact that the source lacks
+
+_CLAIM = pl.Schema(
+    {
+        "row": pl.get_index_type(),
+        "sentence": pl.String,
+        "claim": pl.String,
+        "evidence": pl.String,
+        "follows": pl.Boolean,  # whether the claim holds the sentence before it too
+        "copied": pl.Float64,
+        "facts": pl.Float64,
+    }
+)
+
+
+class SupportMetric(Metric):
+    """An NLI model, or else a `judge`, reads each claim with its best evidence."""
+
+    model: ModelName | None = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
+    """Unlike MNLI alone, FEVER and ANLI teach a model to read premises of several sentences."""
+
+    judge: SerializeAsAny[Judge] | None = added(None)
+
+    temperature: PositiveFloat = 2
+    """Divides the model's logits, which are overconfident."""
+
+    evidence_words: int = Field(220, ge=8)
+    """How much of the source the model reads for each sentence."""
+
+    precision: Precision = "float32"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _no_model_beside_a_judge(cls, given: Any) -> Any:
+        has_judge = isinstance(given, Mapping) and given.get("judge")
+        return {"model": None, **given} if has_judge else given
+
+    @model_validator(mode="after")
+    def _has_one_judge(self) -> Self:
+        if bool(self.model) == bool(self.judge):
+            raise ValueError("`model` and `judge` each say who judges. Give one of them.")
+        return self
+
+    def judged(self, pairs: pl.DataFrame) -> pl.DataFrame:
+        """Each `sentence` of the pairs (row, source, summary) that could be judged in full.
+
+        With it come `entailment`, `consistent` (the chance that the source does not contradict it,
+        or null if the judge cannot tell), the share `copied`, and a factor for its `facts`.
+        """
+        found = pl.DataFrame(list(self._claims(pairs)), schema=_CLAIM, orient="row")
+        found = found.hstack(self._ask(found["evidence", "claim"]))
+        chances = pl.col("entailment", "consistent")
+        # A sentence that starts with a pronoun was judged together with the one before it.
+        given_the_last = (chances / chances.shift().clip(1e-9)).clip(0, 1)
+        return found.with_columns(
+            pl.when("follows").then(given_the_last).otherwise(chances)
+        ).filter(pl.col("entailment").is_not_null().all().over("row"))
+
+    def _ask(self, pairs: pl.DataFrame) -> pl.DataFrame:
+        """Each (evidence, claim) is asked once: candidates for reranking share many sentences."""
+        distinct = pairs.unique(maintain_order=True)
+        answers = distinct.hstack(self._answers(*(column.to_list() for column in distinct)))
+        return pairs.join(answers, pairs.columns, maintain_order="left").drop(pairs.columns)
+
+    def _answers(self, evidence: list[str], statements: list[str]) -> pl.DataFrame:
+        if self.judge:
+            chances = self.judge.support(evidence, statements, self.precision)
+            answers = pl.DataFrame({"entailment": pl.Series(chances, dtype=pl.Float64)})
+            return answers.with_columns(consistent=pl.lit(None, pl.Float64))
+        nli = NliModel(str(self.model), self.precision, temperature=self.temperature)
+        labels = nli.classify(evidence, statements)
+        return labels.select("entailment", consistent=1 - pl.col("contradiction"))
+
+    def _claims(self, pairs: pl.DataFrame) -> Iterator[tuple[Any, ...]]:
+        for row, source, summary in pairs.iter_rows():
+            evidence = Evidence(source, self.evidence_words, in_context=True)
+            words, facts = plain_words(source), Facts(source)
+            for claim in claims(summary, self.evidence_words // 2):
+                sentence, text = claim.sentence, claim.text
+                new = _NEW_FACT ** facts.kinds_of_new(sentence)
+                share = copied(sentence, words)
+                yield row, sentence, text, evidence.best_for(text), bool(claim.before), share, new
+
+
+def copied(sentence: str, source_words: list[str]) -> float:
+    """The share of its word pairs that the source has."""
+    words = plain_words(sentence)
+    return coverage(words, source_words, n=min(2, len(words)))
