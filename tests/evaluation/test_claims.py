@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sumsift.evaluation.metrics.claims import claims
-from sumsift.evaluation.metrics.evidence import plain_words
+from sumsift.evaluation.metrics.evidence import Evidence, plain_words
 from sumsift.evaluation.metrics.facts import Facts
 
 SENTENCES = ["The ferry to Bergen left at noon.", "Repairs will take 3 weeks.", "No bus runs."]
@@ -38,6 +38,28 @@ def test_a_number_or_a_sign_that_starts_a_sentence_is_no_list_mark():
     assert texts("1.5 mg was given.") == ["1.5 mg was given."]
 
 
+@pytest.mark.parametrize(
+    ("summary", "expected"),
+    [
+        ("No sign of:\n- fracture\n- fluid", ["No sign of: fracture.", "No sign of: fluid."]),
+        ("- Denies:\n  - fever\n- Has a cough", ["Denies: fever.", "Has a cough."]),
+        ("Left lung:\nClear.\nHeart:\nLarge.", ["Left lung: Clear.", "Large."]),
+        ("**No fluid**\nThe heart is large.", ["No fluid.", "The heart is large."]),
+        (
+            "No acute fracture\nMild degenerative change\nSmall left effusion.",
+            ["No acute fracture.", "Mild degenerative change.", "Small left effusion."],
+        ),
+    ],
+)
+def test_a_negation_or_a_side_covers_its_own_findings_and_no_others(summary, expected):
+    assert texts(summary) == expected
+
+
+def test_evidence_keeps_an_answer_that_was_given_before():
+    dialogue = "A: Any fever?\nB: No.\nA: Any cough?\nB: No."
+    assert Evidence(dialogue, 50, in_context=True).best_for("B coughs.").endswith("cough? B: No.")
+
+
 def test_a_pronoun_comes_with_the_sentence_before_it():
     assert texts("He ran. Mia fell. She cried.") == ["He ran.", "Mia fell.", "Mia fell. She cried."]
 
@@ -62,3 +84,18 @@ def test_a_summary_with_a_word_has_claims_that_each_have_one(summary):
 )
 def test_numbers_units_and_names_count_however_they_are_spelt(claim, new):
     assert Facts("Ines bought 25 tablets of 9mg for $1,200.").kinds_of_new(claim) == new
+
+
+@pytest.mark.parametrize(
+    ("document", "claim", "new"),
+    [
+        ("A cyst of 1 cm.", "A cyst of 2 cm.", 1),
+        ("It cost £5m.", "It cost £5bn.", 1),
+        ("A nodule of 9 x 4 mm.", "A nodule of 9 cm.", 1),
+        ("A cyst of 0.5 cm.", "A cyst of .5 cm.", 0),
+        ("On March 3, 200 people came.", "200 people came.", 0),
+        ("Some 3, 200 people came.", "3,200 people came.", 0),
+    ],
+)
+def test_a_quantity_is_read_with_its_unit(document, claim, new):
+    assert Facts(document).kinds_of_new(claim) == new

@@ -25,8 +25,8 @@ def tokenise(shard: Shard) -> None:
         table = file.read(["source", "id", "document", "summary"], use_threads=False)
     rows, texts = table.num_rows, [*table["document"].chunks, *table["summary"].chunks]
     pieces, offsets, distinct = _cut([_spaced(chunk) for chunk in texts])
-    vocabulary, *meanings = _words_of(distinct)
-    ids, offsets, lengths = compiled.expand(pieces, offsets, *meanings)
+    vocabulary, word_ids, word_offsets, word_counts = _words_of(distinct)
+    ids, offsets, lengths = compiled.expand(pieces, offsets, word_ids, word_offsets, word_counts)
 
     middle = offsets[rows]
     has_summary = table["summary"].is_valid().to_numpy()

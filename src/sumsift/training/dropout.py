@@ -31,4 +31,4 @@ class FastDropout(TorchFunctionMode):
         size = values.numel()
         drawn = self._bits.random_raw(size // 4 + 1).view(np.uint16)[:size]
         kept = torch.from_numpy((drawn >= int(p * _LEVELS)).view(np.uint8)).view(values.shape)
-        return values * kept.to(values.dtype) / (1 - p)
+        return values * kept.to(values.dtype).div_(1 - p)

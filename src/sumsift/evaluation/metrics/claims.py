@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, starmap
 
 from sumsift.evaluation.metrics.evidence import leans_back, passages
 from sumsift.text.sentences import prose_sentences
@@ -19,7 +19,9 @@ _TITLES = (
 _LABEL = re.compile(rf"{_TITLES}(?::\s*|$)|here(?: is| are|'s) [^.:]*:\s*", re.IGNORECASE)
 _HEADING = re.compile(r"#+ .*|(\*\*|__)[^.*]+\1:?|(?:\S+ ){0,3}\S+:")
 _END = re.compile(r"[.!?…。！？:;][\"'”’)」]*$")
-_SHORTEST_WRAPPED_WORDS = 3
+# A heading with one of these words changes what its items mean.
+_QUALIFIER = re.compile(r"\b(?:no|not|never|without|denie[sd]|negative|left|right)\b", re.I)
+_NARROWEST_WRAP = 30  # characters
 
 
 @dataclass(frozen=True)
@@ -47,34 +49,46 @@ def claims(summary: str, max_words: int) -> list[Claim]:
 def _items(summary: str) -> list[str]:
     """Its paragraphs and list items, without marks and headings."""
     lines = [line.strip() for line in summary.splitlines()]
+    indents = [len(line) - len(line.lstrip()) for line in summary.splitlines()]
     is_numbered = any(
         (mark := _NUMBER.match(_LABEL.sub("", _EMPHASIS.sub("", line), count=1)))
         and mark[0].strip("(.) \t") in ("1", "a")
         for line in lines
     )
     items: list[list[str]] = [[]]
-    for number, line in enumerate(lines):
+    lead_in, depth = "", -1  # such as "No evidence of:", and its indent if it is an item itself
+    for number, (line, indent) in enumerate(zip(lines, indents, strict=True)):
         text = _BULLET.sub("", line, count=1) if _BULLET.match(line) else line
         text = plain = _EMPHASIS.sub("", text)
         if label := _LABEL.match(text):
             text = text[label.end() :]
         if is_numbered and (mark := _NUMBER.match(text)):
             text = _NUMBER_IN_LINE.sub("", text[mark.end() :])
+        is_marked = text != plain or bool(_BULLET.match(line))
         is_open = items[-1] and not _END.search(items[-1][-1])
-        is_heading = _HEADING.fullmatch(line) and any(lines[number + 1 :])
-        if is_heading and not (is_open and line[:1].islower()):
+        may_head = any(lines[number + 1 :]) and not (is_open and line[:1].islower())
+        is_heading = may_head and _HEADING.fullmatch(line)
+        if is_heading or (indent <= depth if line else items[-1]):
+            lead_in, depth = "", -1
+        if may_head and text.endswith(":") and _QUALIFIER.search(text):
+            lead_in, depth, text = f"{text.lstrip('# ')} ", indent if is_marked else -1, ""
+        elif is_heading:
+            items += [[text.lstrip("# ")]] * bool(_QUALIFIER.search(text))
             text = ""
-        if not text or text != plain or _BULLET.match(line):
+        if not text or is_marked:
             items.append([])
         if text:
-            items[-1].append(text)
+            items[-1].append(text if items[-1] else lead_in + text)
     return [_joined(item) for item in items if item]
 
 
 def _joined(lines: list[str]) -> str:
-    """Where sentences end in full stops, a line break without one is only wrapping."""
-    is_wrapped = _END.search(lines[-1]) and all(
-        len(line.split()) >= _SHORTEST_WRAPPED_WORDS or below[:1].islower()
-        for line, below in pairwise(lines)
-    )
+    """Where sentences end in full stops, a break after a full line is only wrapping."""
+    width = max(_NARROWEST_WRAP, *map(len, lines))
+
+    def wraps(line: str, below: str) -> bool:
+        is_full = len(f"{line} {below.split()[0]}") > width
+        return is_full or below[:1].islower() or bool(_END.search(line))
+
+    is_wrapped = _END.search(lines[-1]) and all(starmap(wraps, pairwise(lines)))
     return (" " if is_wrapped else "\n").join(lines)

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from itertools import pairwise
+from itertools import pairwise, repeat
 
 import regex
 
@@ -64,8 +64,10 @@ class Evidence:
 
     def __init__(self, document: str, max_words: int, *, in_context: bool = False) -> None:
         self._max_words, self._in_context = max_words, in_context
-        split = _spoken_passages if in_context else passages
-        self._passages = list(dict.fromkeys(split(document, max_words // 2)))
+        found = (_spoken_passages if in_context else passages)(document, max_words // 2)
+        # A repeat adds nothing, unless it follows something else, as the answer "No." does.
+        contexts = ["", *found] if in_context else repeat("")
+        self._passages = [text for text, _ in dict.fromkeys(zip(found, contexts, strict=False))]
         self._sizes: list[int] = []
         self._postings: defaultdict[str, list[int]] = defaultdict(list)
         for index, passage in enumerate(self._passages):

@@ -36,9 +36,9 @@ _UNIT = {
     for plural in ("", "s")
 }
 _QUANTITY = re.compile(
-    rf"(?P<sign>[$€£¥]\s?)?(?:(?P<digits>\d+(?:,\s?\d{{3}}(?!\d))*(?:\.\d+)?)"
+    rf"(?P<sign>[$€£¥]\s?)?(?:(?P<digits>\d+(?:,\s?\d{{3}}(?!\d))*(?:\.\d+)?|(?<!\S)\.\d+)"
     rf"|\b(?:(?P<tens>{'|'.join(_TENS.split())})[- ])?(?P<word>{'|'.join(_VALUES)})\b)"
-    r"(?=[\s-]?(?P<unit>[ap]\.m|[^\W\d]+)|)"
+    r"(?=(?:\s?[x×]\s?[\d.]+){0,2}[\s-]?(?P<unit>[ap]\.m|[^\W\d]+)|)"
 )
 _CAPITALISED = re.compile(r"\b[A-Z][^\W\d_]+")
 
@@ -49,15 +49,19 @@ class Facts:
     def __init__(self, document: str) -> None:
         self._stems = set(map(stem, plain_words(document)))
         self._units: defaultdict[Decimal, set[tuple[int, int]]] = defaultdict(set)
-        for value, units in _quantities(document):
+        # "3, 200" is two numbers, or one in a corpus that was tokenised.
+        for value, units in _quantities(f"{document}\n{document.replace(', ', '; ')}"):
             self._units[value] |= units
 
     def kinds_of_new(self, claim: str) -> int:
         return self.has_new_number(claim) + self.has_other_unit(claim) + self.has_new_name(claim)
 
     def has_new_number(self, claim: str) -> bool:
-        """One and two are left out, since a summary often counts so far by itself."""
-        return any(v not in self._units and v not in (1, 2) for v, _ in _quantities(claim))
+        """A bare one or two is left out, since a summary often counts so far by itself."""
+        return any(
+            value not in self._units and (units or value not in (1, 2))
+            for value, units in _quantities(claim)
+        )
 
     def has_other_unit(self, claim: str) -> bool:
         """Whether the document gives one of its numbers only in another unit, as mm for cm."""
@@ -80,5 +84,6 @@ def _quantities(text: str) -> Iterator[tuple[Decimal, set[tuple[int, int]]]]:
             value = Decimal(re.sub(r"[,\s]", "", digits))
         else:
             value = Decimal(_VALUES[found["word"]] + _VALUES.get(found["tens"], 0))
-        spellings = ((found[part] or "").strip() for part in ("sign", "unit"))
+        sign, unit = ((found[part] or "").strip() for part in ("sign", "unit"))
+        spellings = sign, "million" if sign and unit == "m" else unit
         yield value, {_UNIT[spelling] for spelling in spellings if spelling in _UNIT}

@@ -26,7 +26,7 @@ class Engine:
             def load_tokenizer(self, *_: Any, **__: Any) -> Any:
                 return subwords.tokeniser
 
-        self._tokeniser = subwords.tokeniser
+        self._tokeniser: Any = subwords.tokeniser
         ctranslate2.set_log_level(logging.ERROR)
         with TemporaryDirectory() as converted:
             Converter(str(folder)).convert(converted, force=True)
