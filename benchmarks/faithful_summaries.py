@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+import torch
 
 import sumsift
 from sumsift.allocator import keep_freed_memory
@@ -21,12 +22,13 @@ from sumsift.tasks.graph import Graph
 
 PAIRS = {"train": 150, "validation": 16, "test": 300, "unlabelled": 240}
 SOURCE_TOKENS = 256
-CHOOSER = {"kind": "faithfulness", "precision": "bfloat16"}
+PRECISION = "bfloat16" if torch.cpu.get_capabilities().get("avx512_bf16") else "float32"
+CHOOSER = {"kind": "faithfulness", "precision": PRECISION}
 JUDGE = {
     "kind": "entailment",
     "model": "facebook/bart-large-mnli",
     "max_tokens": SOURCE_TOKENS + 64,  # all that the summariser read, and its summary
-    "precision": "bfloat16",
+    "precision": PRECISION,
 }
 FURTHER = {"steps": 60, "accumulation": 1, "validation_pairs": 16}
 SYSTEMS = {

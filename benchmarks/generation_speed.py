@@ -47,7 +47,7 @@ class Peers:
         for start in range(0, len(documents), BATCH_SIZE):
             texts = [self.prefix + text for text in documents[start : start + BATCH_SIZE]]
             inputs = self.tokeniser(texts, padding=True, return_tensors="pt", **self.cut)
-            ids = self.model.generate(**inputs, max_new_tokens=MOST_TOKENS + 1, **options)
+            ids = self.model.generate(**inputs, max_new_tokens=MOST_TOKENS, **options)
             written = self.tokeniser.batch_decode(ids, skip_special_tokens=True)
             each = len(written) // len(texts)
             found += [written[n : n + each] for n in range(0, len(written), each)]

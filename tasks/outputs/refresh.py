@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 
 
 def refresh(graph: Graph, store: Store) -> Outcome | None:
-    """None if a stage is missing or an output fails, which leaves the run to the flow."""
+    """None, which leaves it to the flow, if there is work to build or promote, or an error."""
     artifacts, name = dict(built(graph, store)), graph.experiment.name
     if len(artifacts) < len(graph.stages) or graph.experiment.promote:
         return None
