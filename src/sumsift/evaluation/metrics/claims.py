@@ -90,5 +90,6 @@ def _joined(lines: list[str]) -> str:
         is_full = len(f"{line} {below.split()[0]}") > width
         return is_full or below[:1].islower() or bool(_END.search(line))
 
-    is_wrapped = _END.search(lines[-1]) and all(starmap(wraps, pairwise(lines)))
-    return (" " if is_wrapped else "\n").join(lines)
+    if _END.search(lines[-1]) and all(starmap(wraps, pairwise(lines))):
+        return " ".join(lines)
+    return ("\n\n" if all(line[0].isupper() for line in lines) else "\n").join(lines)

@@ -27,6 +27,8 @@ class Engine:
                 return subwords.tokeniser
 
         self._tokeniser: Any = subwords.tokeniser
+        if model.config.model_type == "bart":  # the converter reads a key that transformers dropped
+            model.config.normalize_before = False
         ctranslate2.set_log_level(logging.ERROR)
         with TemporaryDirectory() as converted:
             Converter(str(folder)).convert(converted, force=True)
