@@ -30,6 +30,12 @@ from sumsift.tasks.graph import Graph
 TARGETS = ("samsum", "meqsum", "scitldr", "mts_dialog")  # the recipe was designed on the first two
 MODEL, GIVEN, TEST, MINUTES = "google-t5/t5-small", 150, 300, 15
 GREEDY = Decode(beams=1, engine="ctranslate2")
+FIRST_ROWS, EMBEDDING = 400, {"kind": "embedding", "shortlist": 3000}
+SCORERS = {
+    "adapted": EMBEDDING,
+    "random_first": "random",
+    "neighbours": EMBEDDING | {"method": "neighbours"},
+}
 
 # Each part, as the predictions with it and without it.
 COMPARISONS = {
@@ -92,15 +98,11 @@ def neighbours(work: Path, pool: list[Path]) -> None:
 
 
 def _greedy(work: Path, systems: list[str]) -> None:
-    """The models of `train`'s own experiment, and the same with other selections of that size."""
+    """`train`'s plain model, and the same after each selection, even if `train` had no room."""
     given = YAML(typ="safe").load(work / "model" / "experiment.yaml")
-    if "adapted" not in given["systems"]:  # the minutes left no room for the pool
-        return
-    similar, adapted = given["selections"]["similar"], given["systems"]["adapted"]
-    scorers = {"random_first": "random", "neighbours": similar["scorer"] | {"method": "neighbours"}}
-    for name, scorer in scorers.items():
-        given["selections"][name] = similar | {"scorer": scorer}
-        given["systems"][name] = adapted | {"first": [name]}
+    given["selections"] = {name: {"scorer": it, "n": FIRST_ROWS} for name, it in SCORERS.items()}
+    plain = given["systems"]["plain"]
+    given["systems"] = {"plain": plain} | {name: plain | {"first": [name]} for name in SCORERS}
     graph = Graph(Experiment.model_validate(given, context={"folder": work / "model"}))
     test = pl.read_parquet(work / "test.parquet")
     for system in (name for name in systems if not (work / f"{name}.parquet").exists()):
