@@ -20,7 +20,7 @@ def eventually(look, seconds=600):
 def processes_of(home):
     return [
         process
-        for process in psutil.process_iter(["environ"])
+        for process in psutil.process_iter(["environ", "cmdline"])
         if (process.info["environ"] or {}).get("SUMSIFT_HOME") == str(home)
         and process.pid != os.getpid()
     ]

@@ -182,7 +182,8 @@ def test_services_stay_on_loopback_come_back_and_end_with_down(prefect, up):
     assert {address.ip for address in listening} == {"127.0.0.1"}
 
     def worker():
-        return {p for p in processes_of(up) if "gpu" in p.cmdline() and "-m" in p.cmdline()[:3]}
+        lines = {process: process.info["cmdline"] or [] for process in processes_of(up)}
+        return {process for process, line in lines.items() if "gpu" in line and "-m" in line[:3]}
 
     [first] = worker()
     first.kill()
