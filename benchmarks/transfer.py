@@ -30,6 +30,7 @@ from sumsift.tasks.graph import Graph
 TARGETS = ("samsum", "meqsum", "scitldr", "mts_dialog")  # the recipe was designed on the first two
 MODEL, GIVEN, TEST, MINUTES = "google-t5/t5-small", 150, 300, 15
 GREEDY = Decode(beams=1, engine="ctranslate2")
+SMALLER = {"source_tokens": 160, "epochs": 3, "validation_pairs": 8}  # for sixteen further models
 FIRST_ROWS, EMBEDDING = 400, {"kind": "embedding", "shortlist": 3000}
 SCORERS = {
     "adapted": EMBEDDING,
@@ -61,8 +62,8 @@ def split(corpus: Path, work: Path) -> None:
 def script(work: Path, pool: list[Path]) -> None:
     if not (work / "script.parquet").exists():
         files = [work / f"{name}.parquet" for name in ("given", "test", "script")]
-        plain = Path(__file__).with_name("plain_script.py")
-        subprocess.run([sys.executable, plain, *files], check=True)
+        program = Path(__file__).with_name("plain_script.py")
+        subprocess.run([sys.executable, program, *files], check=True)
 
 
 def train(work: Path, pool: list[Path]) -> None:
@@ -90,19 +91,24 @@ def predict(work: Path, pool: list[Path]) -> None:
 
 
 def controls(work: Path, pool: list[Path]) -> None:
-    _greedy(work, ["plain", "adapted", "random_first"])
+    _greedy(work, ["adapted", "random_first"])
 
 
 def neighbours(work: Path, pool: list[Path]) -> None:
     _greedy(work, ["neighbours"])
 
 
+def plain(work: Path, pool: list[Path]) -> None:
+    _greedy(work, ["plain"])
+
+
 def _greedy(work: Path, systems: list[str]) -> None:
-    """`train`'s plain model, and the same after each selection, even if `train` had no room."""
+    """`train`'s plain recipe, made smaller, alone and after each selection."""
     given = YAML(typ="safe").load(work / "model" / "experiment.yaml")
+    given["models"]["model"] |= SMALLER
     given["selections"] = {name: {"scorer": it, "n": FIRST_ROWS} for name, it in SCORERS.items()}
-    plain = given["systems"]["plain"]
-    given["systems"] = {"plain": plain} | {name: plain | {"first": [name]} for name in SCORERS}
+    alone = given["systems"]["plain"]
+    given["systems"] = {"plain": alone} | {name: alone | {"first": [name]} for name in SCORERS}
     graph = Graph(Experiment.model_validate(given, context={"folder": work / "model"}))
     test = pl.read_parquet(work / "test.parquet")
     for system in (name for name in systems if not (work / f"{name}.parquet").exists()):
@@ -152,7 +158,7 @@ def _interval(gains: list[np.ndarray]) -> str:
 
 
 def main() -> None:
-    steps = {step.__name__: step for step in (train, script, predict, controls, neighbours)}
+    steps = {step.__name__: step for step in (train, script, predict, controls, neighbours, plain)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path)
