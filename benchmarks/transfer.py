@@ -28,7 +28,7 @@ from sumsift.tasks.build import build_only
 from sumsift.tasks.graph import Graph
 
 TARGETS = ("samsum", "meqsum", "scitldr", "mts_dialog")  # the recipe was designed on the first two
-MODEL, GIVEN, TEST, MINUTES = "google-t5/t5-small", 150, 300, 15
+MODEL, GIVEN, TEST, JUDGED, MINUTES = "google-t5/t5-small", 150, 300, 100, 15
 GREEDY = Decode(beams=1, engine="ctranslate2")
 SMALLER = {"source_tokens": 160, "epochs": 3, "validation_pairs": 8}  # for sixteen further models
 FIRST_ROWS, EMBEDDING = 400, {"kind": "embedding", "shortlist": 3000}
@@ -88,6 +88,20 @@ def predict(work: Path, pool: list[Path]) -> None:
         chosen = model.improve(documents, decode, own)
     for name, summaries in {"unreranked": own, "train": chosen}.items():
         test.select("id", prediction=pl.Series(summaries)).write_parquet(work / f"{name}.parquet")
+
+
+def faithfulness(work: Path, pool: list[Path]) -> None:
+    """The metric chose none of these summaries, unless the experiment has a `_faithful` system."""
+    test = pl.read_parquet(work / "test.parquet").head(JUDGED)
+    ours, theirs = (
+        sumsift.score(
+            test.join(pl.read_parquet(work / f"{name}.parquet"), "id", maintain_order="left"),
+            "faithfulness",
+        )["faithfulness"].fill_null(0)
+        for name in ("train", "script")
+    )
+    gain = _interval([100 * (ours - theirs).to_numpy()])
+    print(f"{work.name}: faithfulness {ours.mean():.2f} against {theirs.mean():.2f}, {gain} points")
 
 
 def controls(work: Path, pool: list[Path]) -> None:
@@ -158,7 +172,8 @@ def _interval(gains: list[np.ndarray]) -> str:
 
 
 def main() -> None:
-    steps = {step.__name__: step for step in (train, script, predict, controls, neighbours, plain)}
+    every = train, script, predict, faithfulness, controls, neighbours, plain
+    steps = {step.__name__: step for step in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path)
