@@ -38,6 +38,13 @@ def test_a_metric_decides_among_the_shortlist():
     assert choose(shortlist=2) == choose(shortlist=5, weight=0.01) == ["The cat sat down."]
 
 
+def test_the_models_own_summary_is_scored_however_little_the_others_agree():
+    candidates = ["a dog ran off", *CANDIDATES[2:]]
+    assert Rerank(shortlist=1).choose(["a"], [candidates]) == ["The cat sat down."]
+    rerank = Rerank(metric=Mentions(word="dog"), shortlist=1)
+    assert rerank.choose(["a"], [candidates]) == ["a dog ran off"]
+
+
 def test_a_higher_weight_on_recall_takes_a_fuller_summary():
     candidates = ["rain today", "rain today", "rain today in Oslo and then snow", "snow in Oslo"]
     assert Rerank().choose([""], [candidates]) == [candidates[0]]

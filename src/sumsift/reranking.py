@@ -35,7 +35,7 @@ class Rerank(Settings):
     recall_weight: PositiveFloat = added(1.0)  # the F-score's beta: a higher one favours length
     metric: SerializeAsAny[Metric] | None = None
     weight: NonNegativeFloat = 1.0  # of the metric, beside an agreement from 0 to 1
-    shortlist: int = Field(default=4, ge=1)  # candidates that the metric scores
+    shortlist: int = Field(default=4, ge=1)  # the metric scores these, and the first candidate
 
     @model_validator(mode="after")
     def _needs_no_reference(self) -> Self:
@@ -45,7 +45,7 @@ class Rerank(Settings):
 
     def choose(self, documents: Sequence[str], candidates: Sequence[Sequence[str]]) -> list[str]:
         """The best candidate for each document. Of equals it takes the earliest."""
-        ranked = [agreement(own, self.recall_weight)[: self.shortlist] for own in candidates]
+        ranked = list(map(self._shortlisted, candidates))
         if not (self.metric and ranked):
             return [own[0][0] for own in ranked]
         rows = pl.DataFrame(
@@ -57,6 +57,11 @@ class Rerank(Settings):
         merit = pl.col("agreement") + self.weight * pl.lit(values.cast(pl.Float64).fill_nan(None))
         best_first = rows.sort("row", -merit, nulls_last=True, maintain_order=True)
         return best_first.unique("row", keep="first", maintain_order=True)["prediction"].to_list()
+
+    def _shortlisted(self, candidates: Sequence[str]) -> list[tuple[str, float]]:
+        """The first always stays: a beam search is often more faithful than any sample."""
+        ranked = enumerate(agreement(candidates, self.recall_weight))
+        return [it for rank, it in ranked if rank < self.shortlist or it[0] == candidates[0]]
 
 
 def agreement(candidates: Sequence[str], beta: float = 1) -> list[tuple[str, float]]:

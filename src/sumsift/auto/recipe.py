@@ -73,7 +73,8 @@ class Recipe:
             rates * training + (rates + len(self.decodings)) * validating + test * speed.document()
         )
         reranking = (validation + test) * (speed.document(self.candidates) - speed.document())
-        checking = _MODEL_SECONDS + (validation + test) * Rerank().shortlist * speed.checking
+        scored = (validation + test) * (Rerank().shortlist + 1)
+        checking = _MODEL_SECONDS + scored * speed.checking
         reranking += self.faithful * checking
         each_seed = (1 + selections) * system + selections * rates * first
         each_seed += (1 + bool(self.first)) * reranking
