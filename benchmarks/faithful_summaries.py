@@ -19,21 +19,18 @@ from sumsift.storage.store import Store
 from sumsift.tasks.actions.evaluation import PREDICTIONS
 from sumsift.tasks.build import build_only
 from sumsift.tasks.graph import Graph
+from sumsift.text.sentences import sentences
 
 PAIRS = {"train": 150, "validation": 16, "test": 300, "unlabelled": 240}
-SOURCE_TOKENS = 256
+WORDS, SOURCE_TOKENS = 80, 192  # so that summariser, chooser and judge all read the whole text
+NEWS = {"xsum"}  # whose articles are cut. Of other corpora, the short documents are taken.
 PRECISION = "bfloat16" if torch.cpu.get_capabilities().get("avx512_bf16") else "float32"
 CHOOSER = {"kind": "faithfulness", "precision": PRECISION}
-JUDGE = {
-    "kind": "entailment",
-    "model": "facebook/bart-large-mnli",
-    "max_tokens": SOURCE_TOKENS + 64,  # all that the summariser read, and its summary
-    "precision": PRECISION,
-}
+JUDGE = {"kind": "entailment", "model": "facebook/bart-large-mnli", "precision": PRECISION}
 FURTHER = {"steps": 60, "accumulation": 1, "validation_pairs": 16}
 SYSTEMS = {
     "tuned": {"model": "t5", "train_on": ["target"]},
-    "reranked": {"from": "tuned", "rerank": {"metric": CHOOSER, "shortlist": 8}},
+    "reranked": {"from": "tuned", "rerank": {"metric": CHOOSER, "shortlist": 7}},
     "teacher": {"from": "tuned", "rerank": {"metric": CHOOSER}},
     "control": {"from": "tuned", "scst": FURTHER | {"gamma": 0}},
     "paper": {"from": "tuned", "scst": FURTHER | {"gamma": 0.9, "baseline": "greedy"}},
@@ -49,9 +46,23 @@ RIVALS = {
 }
 
 
+def opening(article: str) -> str:
+    """Its first sentences, up to WORDS."""
+    every = sentences(article)
+    ends = np.cumsum([len(sentence.split()) for sentence in every])
+    return " ".join(every[: (ends <= WORDS).sum()])
+
+
+def short_pairs(corpus: Path) -> pl.DataFrame:
+    rows, document = pl.read_parquet(corpus).select("id", "document", "summary"), pl.col("document")
+    if corpus.stem in NEWS:
+        rows = rows.with_columns(document.map_elements(opening, pl.String))
+    rows = rows.filter(document.str.count_matches(r"\S+").is_between(1, WORDS))
+    return rows.unique("document", keep="first", maintain_order=True)
+
+
 def experiment(corpus: Path, work: Path) -> Experiment:
-    rows = pl.read_parquet(corpus).select("id", "document", "summary")
-    rows = rows.unique("document", keep="first", maintain_order=True)
+    rows = short_pairs(corpus)
     rows = rows[np.random.default_rng(1).permutation(rows.height)]
     work.mkdir(parents=True, exist_ok=True)
     for name, count in PAIRS.items():
@@ -84,9 +95,20 @@ def judged(graph: Graph, system: str, work: Path) -> pl.DataFrame:
         [made] = build_only(graph.stages, [graph.runs[system][0].predictions], Store(work / "home"))
         test = pl.read_parquet(work / "test.parquet")
         rows = test.join(pl.read_parquet(made.folder / PREDICTIONS), "id", maintain_order="left")
-        scores = sumsift.score(rows["id", "document", "summary", "prediction"], ["rouge", JUDGE])
-        rows.hstack(scores.select("entailment", pl.col("rouge1") * 100)).write_parquet(file)
+        rouge = sumsift.score(rows["id", "summary", "prediction"])["rouge1"] * 100
+        rows.with_columns(rouge, entailment=entailment(rows, work)).write_parquet(file)
     return pl.read_parquet(file)
+
+
+def entailment(rows: pl.DataFrame, work: Path) -> pl.Series:
+    """The judge is slow, so it is not asked again about a summary that another system wrote."""
+    key, columns = ["id", "prediction"], ["id", "prediction", "entailment"]
+    known = [pl.read_parquet(file, columns=columns) for file in work.glob("judged-*.parquet")]
+    new = rows.select(*key, "document")
+    for each in known:
+        new = new.join(each, key, how="anti")
+    known += [sumsift.score(new, JUDGE).select(columns)] if new.height else []
+    return rows.join(pl.concat(known).unique(key), key, maintain_order="left")["entailment"]
 
 
 def gain(ours: pl.Series, theirs: pl.Series, digits: int) -> str:
