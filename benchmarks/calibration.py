@@ -13,8 +13,7 @@ import polars as pl
 from ruamel.yaml import YAML
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
-from sumsift.evaluation.metric import Metric
-from sumsift.evaluation.metrics.support import SUPPORTED
+from sumsift.evaluation.metric import SUPPORTED, Metric
 from sumsift.text.sentences import sentences
 
 NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]+(?: [A-Z][a-z]+)*")

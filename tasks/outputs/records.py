@@ -64,7 +64,6 @@ def record_of(run: Run, graph: Graph, artifacts: Artifacts) -> Record:
 def verdict_tags(run: Run, results: Results) -> dict[str, str]:
     """The run's verdict, as tags: it changes with the other systems, while its metrics do not."""
     evaluation, baseline = results.experiment.evaluation, results.experiment.baseline
-    primary, differences = evaluation.primary_column, results.differences
     is_best = run.seed is not None and results.best_seeds.get(run.system) == run.seed
     tags = {
         "baseline": baseline,
@@ -75,7 +74,7 @@ def verdict_tags(run: Run, results: Results) -> dict[str, str]:
         "interval": "",
         "metrics": json.dumps([each.model_dump(mode="json") for each in evaluation.metrics]),
     }
-    for row in differences.filter(system=run.system, metric=primary).iter_rows(named=True):
+    if row := results.verdicts.get(run.system):
         tags["verdict"], tags["finding"] = row["verdict"], row["finding"]
         tags["interval"] = interval(row)
         tags["difference"] = "{difference:+.3f} ({low:+.3f} to {high:+.3f}) {metric}".format(**row)

@@ -6,8 +6,8 @@ from polars.testing import assert_frame_equal
 from tiny_bert import one_by_one, pairs, save_tiny_bert
 from transformers import BertForSequenceClassification
 
+from sumsift.evaluation.metric import SUPPORTED
 from sumsift.evaluation.metrics.faithfulness import Faithfulness
-from sumsift.evaluation.metrics.support import SUPPORTED
 
 STORY = "The bridge opened on Monday. It cost four million pounds. The mayor cut the ribbon."
 REPORT = "A 6 mm stone lies in the left ureter. There is no free fluid."

@@ -81,12 +81,13 @@ def design(
     splits = build_only(stages, [graph.split(split) for split in SPLITS], store)
     train, validation, test = (each.stats["rows"] for each in splits)
     target = shards_in([splits[0].folder])
-    english = not is_other_language(_sample(target)["document"])
+    sample = _sample(target)
+    english = not is_other_language(sample["document"])
     sizes = recipe.Data(train, validation, test, may_refit=not has_test_split, is_english=english)
 
     if endpoint:
         check_stages([stages[name] for name in graph.unlabelled], store)
-        endpoint |= prompt_settings(_sample(target))
+        endpoint |= prompt_settings(sample)
         few = stages.add("timed", Sample(limit=TIMED_DOCUMENTS), rows=graph.documents_to_label())
         every, timed = build_only(stages, [graph.documents_to_label(), few], store)
         documents = read_records(*shards_in([timed.folder]))["document"].to_list()

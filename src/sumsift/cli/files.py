@@ -180,7 +180,7 @@ def summarize(
     corpus = {"path": file, "document": document, "id": id, "encoding": encoding}
     rows = sumsift.summarize(model, corpus, output=output, check=check)
     if check:
-        from sumsift.evaluation.metrics.support import SUPPORTED
+        from sumsift.evaluation.metric import SUPPORTED
 
         doubtful = (rows["faithfulness"] < SUPPORTED).sum()
         say(f"Read first those with a faithfulness under {SUPPORTED}: {doubtful:,} of them.")

@@ -14,6 +14,8 @@ from sumsift.errors import InputError
 from sumsift.evaluation.language import language_warning
 from sumsift.settings import checked
 
+SUPPORTED = 0.5  # the least `faithfulness` that passes, and likewise for a statement's support
+
 # CNN/DailyMail's <t>, arXiv's <S>, Pegasus's <n>, PreSumm's <q> and ProphetNet's [X_SEP].
 _SENTENCE_TAG = re.compile(r"</?[tsS]>|<[nq]>|\[X_SEP]")
 

@@ -12,8 +12,7 @@ from pydantic import (
 )
 
 from sumsift.errors import suggest
-from sumsift.evaluation.metric import Metric
-from sumsift.evaluation.metrics.support import SUPPORTED
+from sumsift.evaluation.metric import SUPPORTED, Metric
 from sumsift.experiment.data import PredictionFile
 from sumsift.models.base import Model
 from sumsift.reranking import Rerank

@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 import polars as pl
 
+from sumsift.evaluation.metric import SUPPORTED
 from sumsift.evaluation.metrics.evidence import Evidence, plain_words
-from sumsift.evaluation.metrics.support import SUPPORTED
 from sumsift.evaluation.verdicts import HARMS
 from sumsift.experiment.schema import REFERENCES
 from sumsift.report.results import Results

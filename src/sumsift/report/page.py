@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from sumsift.evaluation.metrics.support import SUPPORTED
+from sumsift.evaluation.metric import SUPPORTED
 from sumsift.report import wording
 from sumsift.report.advice import advice
 from sumsift.report.curves import Axis, PanelGroup

@@ -6,14 +6,13 @@ from sumsift.experiment.schema import COMMONEST, LEAD, REFERENCES
 from sumsift.experiment.system import POOL, TARGET
 from sumsift.models.prompts import PromptSettings
 from sumsift.report.results import Results
-from sumsift.report.wording import counted, listed
+from sumsift.report.wording import MATCHED, counted, listed
 
 _BUILT_IN = {
     LEAD: "the document's first sentences",
     COMMONEST: "your most typical summary, whatever the document",
     REFERENCES: "your own summaries",
 }
-_MATCHED = {"ratio": "compression", "length": "summary length"}
 
 
 def about_system(name: str, results: Results) -> str:
@@ -64,4 +63,4 @@ def _about_source(system: str, source: str, results: Results) -> str | None:
         said = f"the {said} {'least' if selection.take == 'bottom' else 'most'} like yours"
         kinds = {each.scorer.kind for each in experiment.selections.values()} - {"random"}
         said += f" by {selection.scorer.kind}" * (len(kinds) > 1)
-    return f"{said}, matched in {_MATCHED[selection.match.by]}" if selection.match else said
+    return f"{said}, matched in {MATCHED[selection.match.by]}" if selection.match else said

@@ -24,7 +24,7 @@ _RANKED_BY = {
     "embedding": "how near its document and its summary are to the target's in meaning",
     "random": "chance",
 }
-_MATCHED = {"ratio": "compression", "length": "summary lengths"}
+MATCHED = {"ratio": "compression", "length": "summary length"}
 _SOURCES_NAMED = 3
 _MANY_DUPLICATES = 0.25  # of a selection's size
 
@@ -48,7 +48,7 @@ def about_ranking(selection: Selection) -> str:
     if selection.take == "bottom":
         said += " This selection takes the worst."
     if selection.match:
-        said += f" It keeps to the target's spread of {_MATCHED[selection.match.by]}."
+        said += f" It keeps to the target's spread of {MATCHED[selection.match.by]}."
     return said
 
 

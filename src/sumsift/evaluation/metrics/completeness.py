@@ -4,8 +4,8 @@ from typing import ClassVar
 
 import polars as pl
 
-from sumsift.evaluation.metric import spread, with_words
-from sumsift.evaluation.metrics.support import SUPPORTED, SupportMetric
+from sumsift.evaluation.metric import SUPPORTED, spread, with_words
+from sumsift.evaluation.metrics.support import SupportMetric
 
 
 class Completeness(SupportMetric):

@@ -17,7 +17,6 @@ from sumsift.pretrained import ModelName
 from sumsift.settings import added
 from sumsift.text.ngrams import coverage
 
-SUPPORTED = 0.5  # the least support that passes
 _NEW_FACT = 0.6  # what is left of a claim's support after each kind of fact that the source lacks
 
 _CLAIM = pl.Schema(
