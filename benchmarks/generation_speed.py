@@ -21,11 +21,12 @@ from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 from sumsift.allocator import keep_freed_memory
 from sumsift.evaluation.metrics.rouge import rouge_f
-from sumsift.models.decoding import Decode
+from sumsift.models.decoding import LEAST_TOKENS, Decode
 from sumsift.models.sampling import TEMPERATURE, TOP_K
 from sumsift.models.seq2seq.summariser import Seq2SeqSummariser
 
 BATCH_SIZE, SAMPLES, MOST_TOKENS = 16, 8, 64
+LENGTHS = {"min_new_tokens": LEAST_TOKENS, "max_new_tokens": MOST_TOKENS}
 Write = Callable[[list[str]], list[list[str]]]  # each document's summaries
 
 
@@ -47,7 +48,7 @@ class Peers:
         for start in range(0, len(documents), BATCH_SIZE):
             texts = [self.prefix + text for text in documents[start : start + BATCH_SIZE]]
             inputs = self.tokeniser(texts, padding=True, return_tensors="pt", **self.cut)
-            ids = self.model.generate(**inputs, max_new_tokens=MOST_TOKENS, **options)
+            ids = self.model.generate(**inputs, **LENGTHS, **options)
             written = self.tokeniser.batch_decode(ids, skip_special_tokens=True)
             each = len(written) // len(texts)
             found += [written[n : n + each] for n in range(0, len(written), each)]

@@ -13,6 +13,8 @@ from transformers import GenerationConfig
 from sumsift.models.subwords import Subwords
 
 MOST_ROWS = 64  # it drops a finished row from its batch, so large batches waste nothing
+# At 1, it stops once as many summaries have ended as there are beams, and so favours short ones.
+_PATIENCE = 2
 
 
 class Engine:
@@ -46,6 +48,7 @@ class Engine:
             [as_tokens(source) for source in sources],
             None if forced is None else [as_tokens([forced])] * len(sources),
             beam_size=config.num_beams,
+            patience=_PATIENCE,
             length_penalty=1 if config.length_penalty is None else config.length_penalty,
             repetition_penalty=config.repetition_penalty or 1,
             no_repeat_ngram_size=config.no_repeat_ngram_size or 0,
