@@ -24,4 +24,6 @@ systems:
   target_only: {model: t5, train_on: [target]}
   teacher: {model: flan, train_on: [target]}
   student: {model: t5, first: [taught], train_on: [target]}
+  two_passes:
+    {model: t5, first: {train_on: [taught], epochs: 2, learning_rate: 1e-3}, train_on: [target]}
   adapted: {model: t5, first: [similar], train_on: [target]}
