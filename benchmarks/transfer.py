@@ -15,7 +15,6 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from ruamel.yaml import YAML
 
 import sumsift
 from sumsift.allocator import keep_freed_memory
@@ -30,8 +29,19 @@ from sumsift.tasks.graph import Graph
 TARGETS = ("samsum", "meqsum", "scitldr", "mts_dialog")  # the recipe was designed on the first two
 MODEL, GIVEN, TEST, JUDGED, MINUTES = "google-t5/t5-small", 150, 300, 100, 15
 GREEDY = Decode(beams=1, engine="ctranslate2")
-SMALLER = {"source_tokens": 160, "epochs": 3, "validation_pairs": 8}  # for sixteen further models
-FIRST_ROWS, EMBEDDING = 400, {"kind": "embedding", "shortlist": 3000}
+SMALLER = {  # for sixteen further models
+    "kind": "seq2seq",
+    "pretrained": MODEL,
+    "prefix": "summarize: ",
+    "source_tokens": 160,
+    "summary_tokens": 64,
+    "epochs": 3,
+    "learning_rate": 5e-4,
+    "dropout": "fast",
+    "keep_weights": "last",
+}
+HELD_OUT, FIRST_ROWS = 8, 400
+EMBEDDING = {"kind": "embedding", "shortlist": 3000}
 SCORERS = {
     "adapted": EMBEDDING,
     "random_first": "random",
@@ -105,28 +115,39 @@ def faithfulness(work: Path, pool: list[Path]) -> None:
 
 
 def controls(work: Path, pool: list[Path]) -> None:
-    _greedy(work, ["adapted", "random_first"])
+    _greedy(work, pool, ["adapted", "random_first"])
 
 
 def neighbours(work: Path, pool: list[Path]) -> None:
-    _greedy(work, ["neighbours"])
+    _greedy(work, pool, ["neighbours"])
 
 
 def plain(work: Path, pool: list[Path]) -> None:
-    _greedy(work, ["plain"])
+    _greedy(work, pool, ["plain"])
 
 
-def _greedy(work: Path, systems: list[str]) -> None:
-    """`train`'s plain recipe, made smaller, alone and after each selection."""
-    given = YAML(typ="safe").load(work / "model" / "experiment.yaml")
-    given["models"]["model"] |= SMALLER
-    given["selections"] = {name: {"scorer": it, "n": FIRST_ROWS} for name, it in SCORERS.items()}
-    alone = given["systems"]["plain"]
-    given["systems"] = {"plain": alone} | {name: alone | {"first": [name]} for name in SCORERS}
-    graph = Graph(Experiment.model_validate(given, context={"folder": work / "model"}))
+def _greedy(work: Path, pool: list[Path], systems: list[str]) -> None:
+    """A smaller form of `train`'s plain recipe, alone and after each selection."""
+    pairs = pl.read_parquet(work / "given.parquet")
+    parts = {"train": pairs[HELD_OUT:], "validation": pairs[:HELD_OUT]}
+    (folder := work / "controls").mkdir(exist_ok=True)
+    for name, part in parts.items():
+        part.write_parquet(folder / f"{name}.parquet")
+    target = {name: f"{name}.parquet" for name in parts} | {"test": "../test.parquet"}
+    alone = {"model": "t5", "train_on": ["target"]}
+    given = {
+        "name": work.name,
+        "data": {"target": target, "pool": list(map(str, pool))},
+        "selections": {name: {"scorer": it, "n": FIRST_ROWS} for name, it in SCORERS.items()},
+        "models": {"t5": SMALLER},
+        "systems": {"plain": alone} | {name: alone | {"first": [name]} for name in SCORERS},
+    }
+    graph = Graph(Experiment.model_validate(given, context={"folder": folder}))
     test = pl.read_parquet(work / "test.parquet")
     for system in (name for name in systems if not (work / f"{name}.parquet").exists()):
-        [model] = build_only(graph.stages, [graph.runs[system][0].model], Store(work / "home"))
+        [model] = build_only(
+            graph.stages, [graph.runs[system][0].model], Store(work.parent / "home")
+        )
         written = load_summariser(model.folder).summarise(list(test["document"]), GREEDY)
         test.select("id", prediction=pl.Series(written)).write_parquet(work / f"{system}.parquet")
 
