@@ -10,9 +10,8 @@ _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
 def keep_freed_memory() -> None:
     """Allocators hand large arrays back to the kernel, and pay for their pages again next time.
 
-    Arrow and Polars read their settings when they are imported, so call this first.
+    Arrow reads its setting when it is imported, so call this first.
     """
-    os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:10000")
     if platform.libc_ver()[0] == "glibc":
         os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
         mallopt = ctypes.CDLL(None).mallopt

@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from threading import Semaphore
 from typing import Any, ClassVar
 
 import polars as pl
@@ -28,6 +29,8 @@ _EXPLANATION = Path(DIAGNOSTICS, "explanation.json")
 LEAKS = "leaks.parquet"
 _RANKING, _OPTIONS, _SCORER_STATS = "ranking.parquet", "options.json", "scorer.json"
 _ROW_GROUP = 1024
+# Several files are tokenised at once, and a shard takes many times its size meanwhile.
+_TOKENISERS = Semaphore(pl.thread_pool_size())
 
 
 def tokenised(job: Job, role: str) -> list[Shard]:
@@ -57,7 +60,8 @@ class Tokenise(Action):
         lengths = pl.col("document_words", "summary_words"), ratio.alias("ratio")
 
         def work(shard: Shard) -> pl.DataFrame:
-            tokenise(shard)
+            with _TOKENISERS:
+                tokenise(shard)
             return shard.lengths().select(lengths).cast(pl.Float64).sum()
 
         shards = [Shard(text, job.out) for text in job.shards("rows")]
