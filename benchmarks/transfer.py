@@ -29,7 +29,7 @@ from sumsift.tasks.graph import Graph
 TARGETS = ("samsum", "meqsum", "scitldr", "mts_dialog")  # the recipe was designed on the first two
 MODEL, GIVEN, TEST, JUDGED, MINUTES = "google-t5/t5-small", 150, 300, 100, 15
 GREEDY = Decode(beams=1, engine="ctranslate2")
-SMALLER = {  # for sixteen further models
+SMALLER = {  # for twenty further models
     "kind": "seq2seq",
     "pretrained": MODEL,
     "prefix": "summarize: ",
@@ -46,6 +46,7 @@ SCORERS = {
     "adapted": EMBEDDING,
     "random_first": "random",
     "neighbours": EMBEDDING | {"method": "neighbours"},
+    "pair": "pair",
 }
 
 # Each part, as the predictions with it and without it.
@@ -56,6 +57,7 @@ COMPARISONS = {
     "`first` on random rows, against none": ("random_first", "plain"),
     "`embedding`, against random rows": ("adapted", "random_first"),
     "`method: neighbours`, against random rows": ("neighbours", "random_first"),
+    "`pair`, against random rows": ("pair", "random_first"),
 }
 
 
@@ -118,8 +120,8 @@ def controls(work: Path, pool: list[Path]) -> None:
     _greedy(work, pool, ["adapted", "random_first"])
 
 
-def neighbours(work: Path, pool: list[Path]) -> None:
-    _greedy(work, pool, ["neighbours"])
+def other_scorers(work: Path, pool: list[Path]) -> None:
+    _greedy(work, pool, ["neighbours", "pair"])
 
 
 def plain(work: Path, pool: list[Path]) -> None:
@@ -193,7 +195,7 @@ def _interval(gains: list[np.ndarray]) -> str:
 
 
 def main() -> None:
-    every = train, script, predict, faithfulness, controls, neighbours, plain
+    every = train, script, predict, faithfulness, controls, other_scorers, plain
     steps = {step.__name__: step for step in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
