@@ -1,5 +1,6 @@
 import re
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from threading import Thread
 from types import SimpleNamespace
@@ -8,7 +9,13 @@ import huggingface_hub
 import pytest
 import torch
 from tiny_bert import save_tiny_bert
-from transformers import AutoModel, AutoModelForSequenceClassification, BertModel
+from transformers import (
+    AutoModel,
+    AutoModelForMaskedLM,
+    AutoModelForSequenceClassification,
+    BertForMaskedLM,
+    BertModel,
+)
 
 from sumsift.components import AsIdentity
 from sumsift.errors import InputError, UnavailableError
@@ -31,6 +38,14 @@ def test_a_model_loads_in_float32_with_dropout_off(folder):
     model = load_model(AutoModel, str(folder.parent / "half"))
     assert model.dtype == torch.float32
     assert not model.training
+
+
+def test_models_that_threads_load_at_once_have_their_tied_weights(tmp_path):
+    save_tiny_bert(BertForMaskedLM, tmp_path)
+    with ThreadPoolExecutor(4) as threads:
+        models = list(threads.map(load_model, [AutoModelForMaskedLM] * 24, [str(tmp_path)] * 24))
+    for model in models:
+        assert model.get_output_embeddings().weight is model.get_input_embeddings().weight
 
 
 def test_a_model_without_the_needed_layer_is_refused(folder):

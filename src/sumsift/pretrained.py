@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
+from threading import Lock
 from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import AfterValidator, Field, PlainSerializer, SerializationInfo, ValidationInfo
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 _CONVERTER = "SFconvertbot"  # the account of the hub's conversions to safetensors
+_LOADING = Lock()  # while transformers loads a model, it patches classes that all threads share
 
 
 def model_fingerprint(name_or_folder: str) -> str:
@@ -113,7 +115,7 @@ def _load(auto_class: Any, name: str, **options: Any) -> Any:
     try:
         if revision and options.get("use_safetensors"):
             revision = _with_safetensors(name, revision)
-        with quiet():
+        with _LOADING, quiet():
             return auto_class.from_pretrained(
                 folder or name, revision=revision, trust_remote_code=False, **options
             )
