@@ -210,4 +210,5 @@ def _timed(
 
 def _scorer(minutes: float) -> dict[str, Any]:
     """It does not depend on a timing, so a second start finds the ranking of the first."""
-    return {"kind": "embedding", "shortlist": max(1000, min(50_000, int(200 * minutes)))}
+    shortlist = max(1000, min(50_000, int(200 * minutes)))
+    return {"kind": "embedding", "method": "neighbours", "shortlist": shortlist}
