@@ -31,6 +31,7 @@ FURTHER = {"steps": 60, "accumulation": 1, "validation_pairs": 16}
 SYSTEMS = {
     "tuned": {"model": "t5", "train_on": ["target"]},
     "reranked": {"from": "tuned", "rerank": {"metric": CHOOSER, "shortlist": 7}},
+    "strict": {"from": "tuned", "rerank": {"metric": CHOOSER, "shortlist": 16, "weight": 5}},
     "teacher": {"from": "tuned", "rerank": {"metric": CHOOSER}},
     "control": {"from": "tuned", "scst": FURTHER | {"gamma": 0}},
     "paper": {"from": "tuned", "scst": FURTHER | {"gamma": 0.9, "baseline": "greedy"}},
@@ -43,6 +44,7 @@ RIVALS = {
     "control": ["tuned"],
     "paper": ["tuned", "control"],
     "distilled": ["tuned", "control"],
+    "strict": ["tuned"],
 }
 
 
