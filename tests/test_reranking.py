@@ -1,5 +1,10 @@
+import json
+from typing import ClassVar
+
 import polars as pl
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from sumsift import Metric
 from sumsift.reranking import Rerank, agreement
@@ -49,3 +54,44 @@ def test_a_higher_weight_on_recall_takes_a_fuller_summary():
     candidates = ["rain today", "rain today", "rain today in Oslo and then snow", "snow in Oslo"]
     assert Rerank().choose([""], [candidates]) == [candidates[0]]
     assert Rerank(recall_weight=2).choose([""], [candidates]) == [candidates[2]]
+
+
+class Listed(Metric):
+    """A document holds the values of its candidates, whose first word is their number."""
+
+    asked: ClassVar[list[str]] = []
+
+    def columns(self):
+        return ["listed"]
+
+    def score(self, rows):
+        self.asked.extend(rows["prediction"])
+        values = [json.loads(values)[int(text.split()[0])] for values, text in rows.rows()]
+        return pl.DataFrame({"listed": pl.Series(values, dtype=pl.Float64)})
+
+
+def test_a_candidate_that_is_good_enough_ends_the_search():
+    candidates, values = ["0 a b c", "1 a b", "2 a", "3 x"], "[0.8, 0.9, 0.2, 1]"
+    assert Rerank(metric=Listed(), weight=9).choose([values], [candidates]) == ["3 x"]
+    Listed.asked.clear()
+    rerank = Rerank(metric=Listed(), weight=9, enough=0.7)
+    assert rerank.choose([values], [candidates]) == Listed.asked == ["1 a b"]
+
+
+CANDIDATE = st.tuples(st.lists(st.sampled_from("abc")), st.none() | st.floats(-1, 1))
+
+
+@given(
+    st.lists(st.lists(CANDIDATE, min_size=1, max_size=9), min_size=1, max_size=3),
+    st.floats(-1, 1),
+    st.floats(0, 5),
+)
+def test_leaving_out_what_cannot_win_changes_no_choice(documents, enough, weight):
+    texts = [[f"{n} {' '.join(words)}" for n, (words, _) in enumerate(own)] for own in documents]
+    values = [[value for _, value in own] for own in documents]
+    capped = [[None if it is None else min(it, enough) for it in own] for own in values]
+    every = Rerank(metric=Listed(), weight=weight, shortlist=8)
+    lazy = every.model_copy(update={"enough": enough})
+    assert lazy.choose(list(map(json.dumps, values)), texts) == every.choose(
+        list(map(json.dumps, capped)), texts
+    )

@@ -12,7 +12,14 @@ from typing import Any, Self
 
 import numpy as np
 import polars as pl
-from pydantic import Field, NonNegativeFloat, PositiveFloat, SerializeAsAny, model_validator
+from pydantic import (
+    Field,
+    FiniteFloat,
+    NonNegativeFloat,
+    PositiveFloat,
+    SerializeAsAny,
+    model_validator,
+)
 
 from sumsift.evaluation.metric import Metric
 from sumsift.models.base import Summariser
@@ -36,6 +43,7 @@ class Rerank(Settings):
     metric: SerializeAsAny[Metric] | None = None
     weight: NonNegativeFloat = 1.0  # of the metric, beside an agreement from 0 to 1
     shortlist: int = Field(default=4, ge=1)  # the metric scores these, and the first candidate
+    enough: FiniteFloat | None = added(None)  # a higher value of the metric counts as this one
 
     @model_validator(mode="after")
     def _needs_no_reference(self) -> Self:
@@ -49,14 +57,37 @@ class Rerank(Settings):
         if not (self.metric and ranked):
             return [own[0][0] for own in ranked]
         rows = pl.DataFrame(
-            [(n, documents[n], *scored) for n, own in enumerate(ranked) for scored in own],
-            schema=["row", "document", "prediction", "agreement"],
+            [
+                (n, place, documents[n], *scored)
+                for n, own in enumerate(ranked)
+                for place, scored in enumerate(own)
+            ],
+            schema=["row", "place", "document", "prediction", "agreement"],
             orient="row",
         )
-        values = self.metric.score(rows.select("document", "prediction"))[self.metric.columns()[0]]
-        merit = pl.col("agreement") + self.weight * pl.lit(values.cast(pl.Float64).fill_nan(None))
-        best_first = rows.sort("row", -merit, nulls_last=True, maintain_order=True)
-        return best_first.unique("row", keep="first", maintain_order=True)["prediction"].to_list()
+        return self._best_by(self.metric, rows)["prediction"].to_list()
+
+    def _best_by(self, metric: Metric, waiting: pl.DataFrame) -> pl.DataFrame:
+        """Each document's candidate with the highest merit.
+
+        With `enough`, a merit has a ceiling. So candidates are scored in growing rounds, and those
+        that can no longer win are never scored.
+        """
+        merit = pl.col("agreement") + self.weight * pl.col("value").clip(upper_bound=self.enough)
+        best = waiting.clear().with_columns(merit=pl.lit(None, pl.Float64))
+        places = waiting.height if self.enough is None else 1
+        while waiting.height:
+            is_due = pl.col("place") < places
+            rows, waiting = waiting.filter(is_due), waiting.remove(is_due)
+            values = metric.score(rows["document", "prediction"])[metric.columns()[0]]
+            rows = rows.with_columns(value=values.cast(pl.Float64).fill_nan(None))
+            best = pl.concat([best, rows.with_columns(merit=merit).drop("value")])
+            best = best.sort("row", -pl.col("merit"), "place", nulls_last=True)
+            best = best.unique("row", keep="first", maintain_order=True)
+            ceiling = pl.col("agreement") + self.weight * (self.enough or 0)
+            to_beat = pl.col("row").replace_strict(best["row"], best["merit"])
+            waiting, places = waiting.remove(ceiling <= to_beat), 2 * places + 1
+        return best
 
     def _shortlisted(self, candidates: Sequence[str]) -> list[tuple[str, float]]:
         """The first always stays: a beam search is often more faithful than any sample."""
