@@ -1,4 +1,4 @@
-"""A metric on the four sets that the constants of `faithfulness` were chosen on. QAGS is not one.
+"""A metric on the five sets that the constants of `faithfulness` were chosen on. QAGS is not one.
 
 DATA holds corpora/cnn.parquet, in whose summaries a program plants errors, and in faithfulness/ the
 labels of Maynez et al. (2020) and of Zhu, Qi and Lau (2023), with their raters.
@@ -19,6 +19,8 @@ from sumsift.text.sentences import sentences
 NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]+(?: [A-Z][a-z]+)*")
 NUMBER = re.compile(r"\b\d[\d,.]*\b")
 JOINT = re.compile(r" (?:was|were|is|are|has|have|had|will) ")
+ASIDE = re.compile(r", (?:who|which|an?|\d+)\b[^,]*, | \([^)]*\) | -- .*? -- ")
+CLAUSE = re.compile(r",? (?:but|because|after|while|when|which|according to|including) ")
 
 
 def swap(claim: str, donor: str, rng: Random) -> str | None:
@@ -56,6 +58,46 @@ def claims(data_folder: Path, count: int) -> pl.DataFrame:
         if wrong := rng.choice([swap, splice])(claim, donor, rng):
             supported = len(rows) % 2
             rows.append((document, claim if supported else wrong, supported))
+    return pl.DataFrame(rows, schema=["document", "prediction", "supported"], orient="row")
+
+
+def shorten(sentence: str, rng: Random) -> str | None:
+    """Without an aside, or without its last clauses."""
+    options = [
+        f"{sentence[: it.start()]} {sentence[it.end() :]}" for it in ASIDE.finditer(sentence)
+    ]
+    starts = (sentence[: it.start()] for it in CLAUSE.finditer(sentence))
+    options += [f"{start}." for start in starts if len(start.split()) >= 8]
+    return rng.choice(options) if options else None
+
+
+def fuse(sentence: str, others: list[str], rng: Random) -> str | None:
+    """At a word that they share, it goes on in another sentence, as a model that copies does."""
+    own = sentence.split()
+    options = [
+        " ".join(own[:i] + other[j:])
+        for other in (text.split() for text in others if text != sentence)
+        for i in range(4, len(own) - 3)
+        for j in range(2, len(other) - 3)
+        if own[i] == other[j] and own[i + 1] != other[j + 1] and 10 <= i + len(other) - j <= 30
+    ]
+    return rng.choice(options) if options else None
+
+
+def copies(data_folder: Path, count: int) -> pl.DataFrame:
+    """Shortened sentences count as supported, and fused ones as not."""
+    documents = pl.read_parquet(data_folder / "cnn.parquet").filter(split="train")["document"]
+    rng, rows = Random(0), []
+    while len(rows) < count:
+        document = rng.choice(documents.to_list())
+        plain = [it for it in sentences(document) if 10 <= len(it.split()) <= 45 and '"' not in it]
+        if not (first := plain[:12]):
+            continue
+        sentence = rng.choice(first)
+        right, wrong = shorten(sentence, rng), fuse(sentence, first, rng)
+        if right and wrong:
+            supported = len(rows) % 2
+            rows.append((document, right if supported else wrong, supported))
     return pl.DataFrame(rows, schema=["document", "prediction", "supported"], orient="row")
 
 
@@ -100,6 +142,7 @@ def main() -> None:
     sets = {
         "probes": probes().head(count),
         "planted errors": claims(options.data / "corpora", count),
+        "fused sentences": copies(options.data / "corpora", count),
         "xsumfaith": labelled(without_qags(folder), count),
         "diasumfact": labelled(dialogues.filter(pl.col("source").str.contains("(?i)sam")), count),
     }

@@ -21,6 +21,23 @@ def test_a_short_document_is_given_whole():
     assert Evidence("It rained. We left.", max_words=30).best_for("Snow") == "It rained. We left."
 
 
+def test_narrow_evidence_is_half_as_long_but_holds_the_best_turn_with_its_speaker():
+    evidence = Evidence("Ann: We left at noon. It rained.\nBo: Fine.", 8, in_context=True)
+    assert evidence.best_for("Ann left at noon.", narrow=True) == "Ann: We left at noon."
+    assert evidence.best_for("Ann left at noon.") != "Ann: We left at noon."
+
+
+def test_a_pronoun_is_not_put_after_another_person():
+    evidence = Evidence("Mia is a nurse. Eva is a pilot. She lives in Oslo.", 9, in_context=True)
+    assert evidence.best_for("Mia is a nurse in Oslo.") == "Mia is a nurse."
+
+
+def test_overlap_is_lower_for_words_from_two_sentences_and_ignores_function_words():
+    evidence = Evidence("Herons nested there. Storms closed roads.", max_words=30)
+    claims = ["The heron has nested.", "The herons closed.", "Herons flew.", "Owls flew.", "There."]
+    assert list(map(evidence.overlap, claims)) == [1, 0.75, 0.5, 0, 1]
+
+
 def test_text_without_full_stops_is_cut_into_overlapping_pieces():
     assert passages("a b c d e f g", max_words=4) == ["a b c d", "c d e f", "e f g"]
 

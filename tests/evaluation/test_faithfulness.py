@@ -6,13 +6,18 @@ from polars.testing import assert_frame_equal
 from tiny_bert import one_by_one, pairs, save_tiny_bert
 from transformers import BertForSequenceClassification
 
-from sumsift.evaluation.metric import SUPPORTED
+from sumsift.evaluation.metric import SUPPORTED, Metric
 from sumsift.evaluation.metrics.faithfulness import Faithfulness
 
 STORY = "The bridge opened on Monday. It cost four million pounds. The mayor cut the ribbon."
 REPORT = "A 6 mm stone lies in the left ureter. There is no free fluid."
+VISIT = (
+    "The minister arrived in Leeds on Monday after a long delay. "
+    "Lessons were cancelled in York after a fire at the school."
+)
 SISTERS = "Mia is a nurse. She lives in Rome. Eva is a pilot. She lives in Oslo."
 FILLER = " ".join(f"The council met on day {day} of the year." for day in range(3000))
+JUDGE = {"kind": "classifier", "model": "mine", "template": "{document} {claim}"}
 CASES = {
     "copied": (STORY, "The bridge opened on Monday."),
     "paraphrased": (STORY, "A ribbon was cut."),
@@ -20,6 +25,8 @@ CASES = {
     "invented": (STORY, "The bridge opened on Monday. Two workers died. The mayor cut the ribbon."),
     "far end": (f"{FILLER} {STORY}", "The mayor cut the ribbon."),
     "absent": (FILLER, "The mayor cut the ribbon."),
+    "fused": (VISIT, "The minister arrived in Leeds after a fire at the school."),
+    "shortened": (VISIT, "The minister arrived in Leeds on Monday."),
     "other unit": (REPORT, "A 6 cm stone lies in the left ureter."),
     "dropped no": (REPORT, "There is free fluid."),
     "term": (REPORT, "Left ureteral stone."),
@@ -35,7 +42,7 @@ CASES = {
 
 @pytest.fixture(scope="module")
 def scored():
-    scores = Faithfulness(evidence_words=30).score(pairs(*CASES.values()))
+    scores = Faithfulness(evidence_words=40).score(pairs(*CASES.values()))
     return dict(zip(CASES, scores.to_dicts(), strict=True))
 
 
@@ -66,6 +73,10 @@ def test_a_true_summary_in_other_words_is_supported(scored, case):
     assert scored[case]["faithfulness"] > SUPPORTED
 
 
+def test_two_sentences_joined_into_a_false_one_score_below_a_shortened_one(scored):
+    assert scored["fused"]["faithfulness"] + 0.1 < scored["shortened"]["faithfulness"]
+
+
 def test_a_pronoun_means_the_one_before_it(scored):
     assert scored["false pronoun"]["least_supported"] == "She lives in Oslo."
 
@@ -84,6 +95,34 @@ def test_the_formula_mean_averages_entailment_and_bigram_coverage(tiny):
     assert mean.evidence_words == 120
     [scores] = mean.score(pairs(("A b c d", "a B, c x"))).to_dicts()
     assert scores["faithfulness"] == pytest.approx((scores["faithfulness_entailment"] + 2 / 3) / 2)
+
+
+@pytest.mark.parametrize(
+    "given", [{"model": "mine"}, {"formula": "mean"}, {"second_model": None}, {"judge": JUDGE}]
+)
+def test_only_the_default_model_gets_a_second_one_unasked(given):
+    assert Faithfulness(precision="bfloat16").second_model
+    metric = Faithfulness(**given)
+    assert metric.second_model is None
+    assert Metric.model_validate(metric.model_dump()) == metric
+
+
+def test_a_second_model_that_would_not_be_asked_is_refused():
+    with pytest.raises(ValueError, match="goes with neither"):
+        Faithfulness(formula="mean", second_model="mine")
+
+
+def test_entailment_is_the_mean_of_both_models(tiny, tmp_path):
+    other = save_tiny_bert(BertForSequenceClassification, tmp_path / "b", ("other", "entailment"))
+    first, second, both = (
+        Faithfulness(**given).score(pairs(("a b c", "a b")))["faithfulness_entailment"][0]
+        for given in (
+            {"model": tiny.model},
+            {"model": other},
+            {"model": tiny.model, "second_model": other},
+        )
+    )
+    assert first != both == pytest.approx((first + second) / 2)
 
 
 def test_copying_earns_nothing_from_a_model_that_knows_no_contradiction(tmp_path):

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from itertools import pairwise, repeat
+from itertools import chain, pairwise, repeat
 
 import regex
 
@@ -76,15 +76,31 @@ class Evidence:
             for term in _terms(words):
                 self._postings[term].append(index)
 
-    def best_for(self, claim: str) -> str:
-        """The passages that between them share the most rare terms with it, in document order."""
+    def overlap(self, claim: str) -> float:
+        """The mean of the shares of its content words that the document and one passage have.
+
+        The second is low where a claim joins pieces of several sentences, which often falsifies it.
+        """
+        from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS  # slow to import
+
+        words = plain_words(claim)
+        content = [word for word in words if word not in ENGLISH_STOP_WORDS] or words
+        places = [self._postings.get(stem(word), []) for word in content]
+        in_one = max(Counter(chain(*places)).values(), default=0)
+        return (sum(map(bool, places)) + in_one) / (2 * len(content))
+
+    def best_for(self, claim: str, *, narrow: bool = False) -> str:
+        """The passages that between them share the most rare terms with it, in document order.
+
+        `narrow` evidence has half as many words.
+        """
         weights = {
             term: math.log(1 + len(self._passages) / len(self._postings[term]))
             for term in _terms(plain_words(claim))
             if term in self._postings
         }
         chosen: list[int] = []
-        room = self._max_words
+        room = max([self._max_words // 2, *self._sizes]) if narrow else self._max_words
         while fitting := [
             index for index, size in enumerate(self._sizes) if size <= room and index not in chosen
         ]:
@@ -92,12 +108,15 @@ class Evidence:
             for term, weight in weights.items():
                 gains.update(dict.fromkeys(self._postings[term], weight))
             best = max(fitting, key=gains.__getitem__)
+            needs_context = self._in_context and best > 0 and leans_back(self._passages[best])
+            if needs_context and best - 1 not in chosen:
+                if self._sizes[best - 1] + self._sizes[best] <= room:
+                    chosen.append(best - 1)
+                    room -= self._sizes[best - 1]
+                elif chosen and min(chosen) < best:  # its pronoun would seem to mean another
+                    break
             chosen.append(best)
             room -= self._sizes[best]
-            needs_context = self._in_context and leans_back(self._passages[best])
-            if needs_context and best - 1 in fitting and self._sizes[best - 1] <= room:
-                chosen.append(best - 1)
-                room -= self._sizes[best - 1]
             # A claim may join facts from several places: favour what has no evidence yet.
             for term in weights:
                 if best in self._postings[term]:

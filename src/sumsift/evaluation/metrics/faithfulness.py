@@ -1,35 +1,51 @@
 """Each sentence of a summary, checked against its best evidence anywhere in the document."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, Self
 
 import polars as pl
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from sumsift.evaluation.metric import spread, with_words
 from sumsift.evaluation.metrics.evidence import Evidence, passages, plain_words
-from sumsift.evaluation.metrics.support import SupportMetric, copied
+from sumsift.evaluation.metrics.support import NLI_MODEL, SupportMetric
+from sumsift.pretrained import ModelName
+from sumsift.text.ngrams import coverage
 
-# Chosen with benchmarks/calibration.py, which reads none of the labels that the docs report on.
-_CONTRADICTION = 1.5  # the power of the chance that there is none
-_CALIBRATION = 0.6  # the power that puts the best threshold near 0.5
-
-_MEAN_EVIDENCE_WORDS = 120
+# The power that puts the best threshold near 0.5. It and the formula were chosen with
+# benchmarks/calibration.py, which reads none of the labels that the docs report on.
+_CALIBRATION = 0.7
 
 
 class Faithfulness(SupportMetric):
-    """Entailment and copying fail differently: one overlooks a swapped name, one a paraphrase."""
+    """Entailment and overlap fail differently: one overlooks a swapped name, one a paraphrase."""
 
     formula: Literal["calibrated", "mean"] = "calibrated"
 
-    version: ClassVar[int] = 2
+    second_model: ModelName | None = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
+    """It reads all the evidence, and `model` the best half: with more, that misses more errors."""
+
+    evidence_words: int = Field(120, ge=8)
+
+    version: ClassVar[int] = 3
     version_note: ClassVar[str] = "copying hides no false fact; `formula: mean` is the earlier one"
 
     @model_validator(mode="before")
     @classmethod
-    def _evidence_of_the_formula(cls, given: Any) -> Any:
-        is_mean = isinstance(given, Mapping) and given.get("formula") == "mean"
-        return {"evidence_words": _MEAN_EVIDENCE_WORDS, **given} if is_mean else given
+    def _no_second_model_beside_another_first(cls, given: Any) -> Any:
+        """The default one reads only English, and would dilute a model that the user chose."""
+        is_alone = isinstance(given, Mapping) and (
+            given.get("formula") == "mean"
+            or given.get("judge")
+            or given.get("model", NLI_MODEL) != NLI_MODEL
+        )
+        return {"second_model": None, **given} if is_alone else given
+
+    @model_validator(mode="after")
+    def _second_model_is_used(self) -> Self:
+        if self.second_model and (self.judge or self.formula == "mean"):
+            raise ValueError("`second_model` goes with neither `judge` nor `formula: mean`.")
+        return self
 
     def columns(self) -> list[str]:
         return ["faithfulness", "faithfulness_entailment"]
@@ -37,12 +53,12 @@ class Faithfulness(SupportMetric):
     def score(self, rows: pl.DataFrame) -> pl.DataFrame:
         pairs = with_words(rows, "document", "prediction")
         entailment, facts = pl.col("entailment"), pl.col("facts")
-        support = (entailment + pl.col("copied")) / 2
+        support = (entailment + pl.col("overlap")) / 2
         if self.formula == "mean":
             sentences, overall = self._judged_as_written(pairs), support.mean()
         else:
-            support = (pl.col("consistent") ** _CONTRADICTION * support * facts) ** _CALIBRATION
-            # Copying counts only where the judge can tell it from a contradiction.
+            support = (pl.col("consistent") * support * facts) ** _CALIBRATION
+            # Overlap counts only where the judge can tell it from a contradiction.
             support = support.fill_null(entailment * facts)
             sentences, overall = self.judged(pairs), (support.min() * support.mean()).sqrt()
         scores = sentences.group_by("row").agg(
@@ -52,14 +68,23 @@ class Faithfulness(SupportMetric):
         )
         return spread(scores, rows)
 
+    def _chances(self, found: pl.DataFrame) -> pl.DataFrame:
+        if not self.second_model:
+            return super()._chances(found)
+        first = self._ask(found["narrow_evidence", "claim"], self.model)
+        second = self._ask(found["evidence", "claim"], self.second_model)
+        return first.with_columns(entailment=(first["entailment"] + second["entailment"]) / 2)
+
     def _judged_as_written(self, pairs: pl.DataFrame) -> pl.DataFrame:
-        """Each sentence alone, with its list mark."""
+        """Each sentence alone, with its list mark. Its overlap is in word pairs."""
         found = []
         for row, document, prediction in pairs.iter_rows():
             words, evidence = plain_words(document), Evidence(document, self.evidence_words)
             for sentence in passages(prediction, self.evidence_words):
-                found.append((row, sentence, evidence.best_for(sentence), copied(sentence, words)))
+                own = plain_words(sentence)
+                copied = coverage(own, words, n=min(2, len(own)))
+                found.append((row, sentence, evidence.best_for(sentence), copied))
         schema = {"row": pl.get_index_type(), "sentence": pl.String(), "evidence": pl.String()}
-        claims = pl.DataFrame(found, schema | {"copied": pl.Float64()}, orient="row")
-        answers = self._ask(claims["evidence", "sentence"])
+        claims = pl.DataFrame(found, schema | {"overlap": pl.Float64()}, orient="row")
+        answers = self._ask(claims["evidence", "sentence"], self.model)
         return claims.hstack(answers).filter(pl.col("entailment").is_not_null().all().over("row"))

@@ -9,13 +9,14 @@ from pydantic import Field, PositiveFloat, SerializeAsAny, model_validator
 from sumsift.evaluation.metric import Metric
 from sumsift.evaluation.metrics.claims import claims
 from sumsift.evaluation.metrics.entailment import NliModel
-from sumsift.evaluation.metrics.evidence import Evidence, plain_words
+from sumsift.evaluation.metrics.evidence import Evidence
 from sumsift.evaluation.metrics.facts import Facts
 from sumsift.evaluation.metrics.inference import Precision
 from sumsift.evaluation.metrics.judges import Judge
 from sumsift.pretrained import ModelName
 from sumsift.settings import added
-from sumsift.text.ngrams import coverage
+
+NLI_MODEL = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 
 _NEW_FACT = 0.6  # what is left of a claim's support after each kind of fact that the source lacks
 
@@ -25,8 +26,9 @@ _CLAIM = pl.Schema(
         "sentence": pl.String,
         "claim": pl.String,
         "evidence": pl.String,
+        "narrow_evidence": pl.String,
         "follows": pl.Boolean,  # whether the claim holds the sentence before it too
-        "copied": pl.Float64,
+        "overlap": pl.Float64,
         "facts": pl.Float64,
     }
 )
@@ -35,7 +37,7 @@ _CLAIM = pl.Schema(
 class SupportMetric(Metric):
     """An NLI model, or else a `judge`, reads each claim with its best evidence."""
 
-    model: ModelName | None = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
+    model: ModelName | None = NLI_MODEL
     """Unlike MNLI alone, FEVER and ANLI teach a model to read premises of several sentences."""
 
     judge: SerializeAsAny[Judge] | None = added(None)
@@ -64,10 +66,10 @@ class SupportMetric(Metric):
         """Each `sentence` of the pairs (row, source, summary) that could be judged in full.
 
         With it come `entailment`, `consistent` (the chance that the source does not contradict it,
-        or null if the judge cannot tell), the share `copied`, and a factor for its `facts`.
+        or null if the judge cannot tell), its `overlap` in words, and a factor for its `facts`.
         """
         found = pl.DataFrame(list(self._claims(pairs)), schema=_CLAIM, orient="row")
-        found = found.hstack(self._ask(found["evidence", "claim"]))
+        found = found.hstack(self._chances(found))
         chances = pl.col("entailment", "consistent")
         # A sentence that starts with a pronoun was judged together with the one before it.
         given_the_last = (chances / chances.shift().clip(1e-9)).clip(0, 1)
@@ -75,33 +77,40 @@ class SupportMetric(Metric):
             pl.when("follows").then(given_the_last).otherwise(chances)
         ).filter(pl.col("entailment").is_not_null().all().over("row"))
 
-    def _ask(self, pairs: pl.DataFrame) -> pl.DataFrame:
+    def _chances(self, found: pl.DataFrame) -> pl.DataFrame:
+        return self._ask(found["evidence", "claim"], self.model)
+
+    def _ask(self, pairs: pl.DataFrame, model: str | None) -> pl.DataFrame:
         """Each (evidence, claim) is asked once: candidates for reranking share many sentences."""
         distinct = pairs.unique(maintain_order=True)
-        answers = distinct.hstack(self._answers(*(column.to_list() for column in distinct)))
+        answers = distinct.hstack(self._answers(model, *(each.to_list() for each in distinct)))
         return pairs.join(answers, pairs.columns, maintain_order="left").drop(pairs.columns)
 
-    def _answers(self, evidence: list[str], statements: list[str]) -> pl.DataFrame:
+    def _answers(
+        self, model: str | None, evidence: list[str], statements: list[str]
+    ) -> pl.DataFrame:
         if self.judge:
             chances = self.judge.support(evidence, statements, self.precision)
             answers = pl.DataFrame({"entailment": pl.Series(chances, dtype=pl.Float64)})
             return answers.with_columns(consistent=pl.lit(None, pl.Float64))
-        nli = NliModel(str(self.model), self.precision, temperature=self.temperature)
+        nli = NliModel(str(model), self.precision, temperature=self.temperature)
         labels = nli.classify(evidence, statements)
         return labels.select("entailment", consistent=1 - pl.col("contradiction"))
 
     def _claims(self, pairs: pl.DataFrame) -> Iterator[tuple[Any, ...]]:
         for row, source, summary in pairs.iter_rows():
             evidence = Evidence(source, self.evidence_words, in_context=True)
-            words, facts = plain_words(source), Facts(source)
+            facts = Facts(source)
             for claim in claims(summary, self.evidence_words // 2):
                 sentence, text = claim.sentence, claim.text
                 new = _NEW_FACT ** facts.kinds_of_new(sentence)
-                share = copied(sentence, words)
-                yield row, sentence, text, evidence.best_for(text), bool(claim.before), share, new
-
-
-def copied(sentence: str, source_words: list[str]) -> float:
-    """The share of its word pairs that the source has."""
-    words = plain_words(sentence)
-    return coverage(words, source_words, n=min(2, len(words)))
+                read = evidence.best_for(text), evidence.best_for(text, narrow=True)
+                yield (
+                    row,
+                    sentence,
+                    text,
+                    *read,
+                    bool(claim.before),
+                    evidence.overlap(sentence),
+                    new,
+                )
