@@ -53,7 +53,7 @@ def tiny(tmp_path):
 
 
 def test_evidence_counts_wherever_it_stands(scored):
-    assert scored["copied"]["faithfulness"] > 0.9
+    assert scored["copied"]["faithfulness"] > 0.8
     assert scored["far end"]["faithfulness"] > 0.8
     assert scored["absent"]["faithfulness"] < 0.1
 

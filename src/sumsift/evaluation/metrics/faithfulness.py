@@ -12,9 +12,10 @@ from sumsift.evaluation.metrics.support import NLI_MODEL, SupportMetric
 from sumsift.pretrained import ModelName
 from sumsift.text.ngrams import coverage
 
-# The power that puts the best threshold near 0.5. It and the formula were chosen with
-# benchmarks/calibration.py, which reads none of the labels that the docs report on.
-_CALIBRATION = 0.7
+# A logistic model of a sentence's support, with its threshold at 0.5. It was fitted to the sets of
+# benchmarks/calibration.py, which hold none of the labels that the docs report on.
+_INTERCEPT, _ENTAILMENT, _CONSISTENCY, _OVERLAP, _FACTS = -1.0, 0.3, 0.2, 1.2, 1.2
+_SUREST = 1e-4
 
 
 class Faithfulness(SupportMetric):
@@ -52,14 +53,13 @@ class Faithfulness(SupportMetric):
 
     def score(self, rows: pl.DataFrame) -> pl.DataFrame:
         pairs = with_words(rows, "document", "prediction")
-        entailment, facts = pl.col("entailment"), pl.col("facts")
-        support = (entailment + pl.col("overlap")) / 2
+        entailment = pl.col("entailment")
         if self.formula == "mean":
+            support = (entailment + pl.col("overlap")) / 2
             sentences, overall = self._judged_as_written(pairs), support.mean()
         else:
-            support = (pl.col("consistent") * support * facts) ** _CALIBRATION
             # Overlap counts only where the judge can tell it from a contradiction.
-            support = support.fill_null(entailment * facts)
+            support = _calibrated().fill_null(entailment * pl.col("facts"))
             sentences, overall = self.judged(pairs), (support.min() * support.mean()).sqrt()
         scores = sentences.group_by("row").agg(
             faithfulness=overall,
@@ -88,3 +88,18 @@ class Faithfulness(SupportMetric):
         claims = pl.DataFrame(found, schema | {"overlap": pl.Float64()}, orient="row")
         answers = self._ask(claims["evidence", "sentence"], self.model)
         return claims.hstack(answers).filter(pl.col("entailment").is_not_null().all().over("row"))
+
+
+def _calibrated() -> pl.Expr:
+    def logit(name: str) -> pl.Expr:
+        chance = pl.col(name).clip(_SUREST, 1 - _SUREST)
+        return (chance / (1 - chance)).log()
+
+    total = (
+        _INTERCEPT
+        + _ENTAILMENT * logit("entailment")
+        + _CONSISTENCY * logit("consistent")
+        + _OVERLAP * pl.col("overlap")
+        + _FACTS * pl.col("facts").log()
+    )
+    return 1 / (1 + (-total).exp())
