@@ -1,12 +1,16 @@
 import json
 from typing import ClassVar
+from unittest.mock import Mock
 
 import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from tiny_bert import save_tiny_bert
+from transformers import BertForSequenceClassification
 
 from sumsift import Metric
+from sumsift.evaluation.metrics import inference
 from sumsift.reranking import Rerank, agreement
 
 CANDIDATES = ["the cat sat", "a dog ran off", "The cat sat down.", "the cat sat down", "cat"]
@@ -76,6 +80,15 @@ def test_a_candidate_that_is_good_enough_ends_the_search():
     Listed.asked.clear()
     rerank = Rerank(metric=Listed(), weight=9, enough=0.7)
     assert rerank.choose([values], [candidates]) == Listed.asked == ["1 a b"]
+
+
+def test_the_metrics_model_is_loaded_once_for_all_rounds(tmp_path, monkeypatch):
+    model = save_tiny_bert(BertForSequenceClassification, tmp_path)
+    monkeypatch.setattr(inference, "load_model", load := Mock(wraps=inference.load_model))
+    rerank = Rerank(metric={"kind": "faithfulness", "model": model}, weight=99, enough=1)
+    for calls in (1, 2):
+        rerank.choose(["a b c"], [["a", "a b", "b c", "c"]])
+        assert load.call_count == calls
 
 
 CANDIDATE = st.tuples(st.lists(st.sampled_from("abc")), st.none() | st.floats(-1, 1))

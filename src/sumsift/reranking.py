@@ -22,6 +22,7 @@ from pydantic import (
 )
 
 from sumsift.evaluation.metric import Metric
+from sumsift.evaluation.metrics.inference import keeping_models
 from sumsift.models.base import Summariser
 from sumsift.models.decoding import Decode
 from sumsift.models.saved import reading, write_fields
@@ -65,7 +66,8 @@ class Rerank(Settings):
             schema=["row", "place", "document", "prediction", "agreement"],
             orient="row",
         )
-        return self._best_by(self.metric, rows)["prediction"].to_list()
+        with keeping_models():
+            return self._best_by(self.metric, rows)["prediction"].to_list()
 
     def _best_by(self, metric: Metric, waiting: pl.DataFrame) -> pl.DataFrame:
         """Each document's candidate with the highest merit.

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from sumsift.evaluation.metric import Metric
 
 # The settings that name a built-in metric's models. Each default knows only English.
-_MODEL_SETTINGS = ("model", "question_model", "answer_model", "tokeniser")
+_MODEL_SETTINGS = ("model", "second_model", "question_model", "answer_model", "tokeniser")
 _SAMPLE_ROWS, _CHUNK_CHARACTERS = 200, 400
 _MIN_ASCII_LETTERS = 120  # with fewer, the identified language is often wrong
 _MAX_OTHER_SHARE = 0.25

@@ -14,6 +14,9 @@ class Completeness(SupportMetric):
     needs_document: ClassVar[bool] = False
     needs_summary: ClassVar[bool] = True
 
+    version: ClassVar[int] = 2
+    version_note: ClassVar[str] = "a pronoun in the evidence could follow the wrong sentence"
+
     def columns(self) -> list[str]:
         return ["completeness"]
 

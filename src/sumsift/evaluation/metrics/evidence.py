@@ -92,7 +92,7 @@ class Evidence:
     def best_for(self, claim: str, *, narrow: bool = False) -> str:
         """The passages that between them share the most rare terms with it, in document order.
 
-        `narrow` evidence has half as many words.
+        `narrow` evidence has half as many words, or as many as the longest passage.
         """
         weights = {
             term: math.log(1 + len(self._passages) / len(self._postings[term]))

@@ -29,7 +29,7 @@ class Faithfulness(SupportMetric):
     evidence_words: int = Field(120, ge=8)
 
     version: ClassVar[int] = 3
-    version_note: ClassVar[str] = "copying hides no false fact; `formula: mean` is the earlier one"
+    version_note: ClassVar[str] = "copying hides no false fact; `formula: mean` is the first one"
 
     @model_validator(mode="before")
     @classmethod

@@ -1,6 +1,8 @@
 """Batched inference for the metrics. Torch is imported late, so that naming a metric is quick."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, Literal, TypeVar
 
 from sumsift import progress
@@ -10,6 +12,18 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 Precision = Literal["float32", "bfloat16"]  # never chosen from the hardware: it moves scores
+
+_kept: ContextVar[dict[tuple[str, ...], tuple[Any, Any]]] = ContextVar("kept")
+
+
+@contextmanager
+def keeping_models() -> Iterator[None]:
+    """Within it, a model is loaded once. Otherwise each use frees its memory for the next."""
+    token = _kept.set({})
+    try:
+        yield
+    finally:
+        _kept.reset(token)
 
 
 class InferenceModel:
@@ -22,10 +36,13 @@ class InferenceModel:
 
         from sumsift.models.device import choose_device
 
-        self.tokeniser = load_tokeniser(name)
+        kept, key = _kept.get({}), (self.auto_class, name, precision)
+        if key not in kept:
+            loader = getattr(transformers, self.auto_class)
+            kept[key] = load_tokeniser(name), load_model(loader, name, dtype=precision)
+        self.tokeniser, self.model = kept[key]
         self.tokeniser.padding_side = self.tokeniser.truncation_side = "right"
         self.tokeniser.split_special_tokens = True  # a "[MASK]" or "</s>" in a text is just text
-        self.model: Any = load_model(getattr(transformers, self.auto_class), name, dtype=precision)
         self.model.to(choose_device()).requires_grad_(False)
         self.precision = precision
         # Padding included. Larger batches make a CPU no faster.
