@@ -1,6 +1,6 @@
 """`sumsift train` beside a plain script, on four targets, and what each part of its recipe adds.
 
-    python benchmarks/transfer.py DATA WORK [--targets NAME ...] [--steps NAME ...]
+    python benchmarks/transfer.py DATA WORK [--targets NAME ...] [--steps NAME ...] [--test N]
 
 DATA holds corpora/ and more_corpora/, with a NAME.parquet for each corpus. Every step keeps its
 result in WORK. Only the step `train` is timed, and needs an idle machine.
@@ -27,7 +27,8 @@ from sumsift.tasks.build import build_only
 from sumsift.tasks.graph import Graph
 
 TARGETS = ("samsum", "meqsum", "scitldr", "mts_dialog")  # the recipe was designed on the first two
-MODEL, GIVEN, TEST, JUDGED, MINUTES = "google-t5/t5-small", 150, 300, 100, 15
+MODEL, GIVEN, MINUTES = "google-t5/t5-small", 150, 15
+JUDGE = {"kind": "entailment", "model": "facebook/bart-large-mnli"}
 GREEDY = Decode(beams=1, engine="ctranslate2")
 SMALLER = {  # for twenty further models
     "kind": "seq2seq",
@@ -61,12 +62,12 @@ COMPARISONS = {
 }
 
 
-def split(corpus: Path, work: Path) -> None:
+def split(corpus: Path, work: Path, test: int) -> None:
     rows = pl.read_parquet(corpus).select("id", "document", "summary")
     rows = rows.unique("document", keep="first", maintain_order=True)
     rows = rows[np.random.default_rng(0).permutation(rows.height)]
     work.mkdir(parents=True, exist_ok=True)
-    for name, part in {"given": rows[:GIVEN], "test": rows[GIVEN : GIVEN + TEST]}.items():
+    for name, part in {"given": rows[:GIVEN], "test": rows[GIVEN : GIVEN + test]}.items():
         if not (work / f"{name}.parquet").exists():
             part.write_parquet(work / f"{name}.parquet")
 
@@ -103,17 +104,16 @@ def predict(work: Path, pool: list[Path]) -> None:
 
 
 def faithfulness(work: Path, pool: list[Path]) -> None:
-    """The metric chose none of these summaries, unless the experiment has a `_faithful` system."""
-    test = pl.read_parquet(work / "test.parquet").head(JUDGED)
+    """Judged by a model that had no part in choosing the summaries, as `faithfulness` has."""
+    test = pl.read_parquet(work / "test.parquet")
     ours, theirs = (
         sumsift.score(
-            test.join(pl.read_parquet(work / f"{name}.parquet"), "id", maintain_order="left"),
-            "faithfulness",
-        )["faithfulness"].fill_null(0)
+            test.join(pl.read_parquet(work / f"{name}.parquet"), "id", maintain_order="left"), JUDGE
+        )["entailment"].fill_null(0)
         for name in ("train", "script")
     )
     gain = _interval([100 * (ours - theirs).to_numpy()])
-    print(f"{work.name}: faithfulness {ours.mean():.2f} against {theirs.mean():.2f}, {gain} points")
+    print(f"{work.name}: entailment {ours.mean():.3f} against {theirs.mean():.3f}, {gain} points")
 
 
 def controls(work: Path, pool: list[Path]) -> None:
@@ -204,12 +204,13 @@ def main() -> None:
     parser.add_argument(
         "--steps", nargs="+", choices=[*steps, "tables"], default=[*steps, "tables"]
     )
+    parser.add_argument("--test", type=int, default=300, help="documents")
     given = parser.parse_args()
     keep_freed_memory()
     corpora = {file.stem: file for file in sorted(given.data.resolve().glob("*corpora/*.parquet"))}
     folders = [given.work.resolve() / target for target in given.targets]
     for work in folders:
-        split(corpora[work.name], work)
+        split(corpora[work.name], work, given.test)
         for step in (steps[name] for name in given.steps if name in steps):
             step(work, [file for name, file in corpora.items() if name != work.name])
     if "tables" in given.steps:

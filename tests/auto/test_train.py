@@ -19,6 +19,7 @@ from sumsift.auto import design, recipe
 from sumsift.auto.teacher import Teacher
 from sumsift.auto.timing import Speed
 from sumsift.corpus.splits import assign_splits
+from sumsift.evaluation.metrics.faithfulness import Faithfulness
 from sumsift.experiment.data import Data
 from sumsift.experiment.schema import Experiment
 from sumsift.settings import checked
@@ -60,7 +61,7 @@ def test_it_writes_an_experiment_takes_edits_and_goes_on_after_a_kill(folder, ho
     kill_when(started(*line), file.exists)
     experiment = YAML(typ="safe").load(file)
     assert experiment["data"]["target"]["path"] == "../my notes.csv"
-    experiment["systems"].pop("plain_faithful", None)  # which fits on a fast machine
+    experiment["systems"].pop("plain_faithful", None)  # whose judges are slow beside a tiny model
     assert list(experiment["systems"]) == ["plain", "plain_reranked"]
 
     experiment["seeds"] = [1]
@@ -138,6 +139,19 @@ def test_a_large_target_gets_the_time_before_the_pool_does():
     assert fitted.epochs * data.train / recipe.BATCH_SIZE > 900
 
 
+def test_without_its_judges_it_warns_and_reranks_by_agreement_alone(
+    folder, home, monkeypatch, caplog
+):
+    def systems():
+        data = checked(Data, {"target": frame(60)})
+        return design.design(data, "bart", 60, Store(home), time.monotonic()).sections["systems"]
+
+    assert "plain_faithful" in systems()
+    monkeypatch.setattr(design, "Faithfulness", lambda: Faithfulness(model="./missing"))
+    assert list(systems()) == ["plain", "plain_reranked"]
+    assert "will not be chosen by their faithfulness" in caplog.text
+
+
 def test_t5_gets_its_prefix(folder, home):
     make_tiny("t5", "t5", frame(40)["document"])
     data = checked(Data, {"target": frame(40)})
@@ -180,12 +194,13 @@ def test_more_minutes_are_put_to_use():
     assert all(spent > 0.75 * most for spent, most in zip(used, budgets, strict=True))
 
 
-def test_with_time_to_spare_english_candidates_are_also_chosen_by_faithfulness():
+def test_english_candidates_are_chosen_by_faithfulness_before_time_goes_to_the_pool():
     def systems(seconds, **facts):
         fitted = recipe.sized(
-            recipe.Data(105, 22, 23, **facts), replace(SPEED, checking=2), 1, seconds
+            recipe.Data(105, 22, 23, 14_000, **facts), replace(SPEED, checking=0.3), 1, seconds
         )
         return fitted.sections({"kind": "seq2seq"}, {"kind": "pair"})["systems"]
 
-    assert systems(10_000)["plain_faithful"]["rerank"]["metric"] == "faithfulness"
-    assert "plain_faithful" not in systems(10_000, is_english=False) | systems(400)
+    assert list(systems(300)) == ["plain", "plain_reranked", "plain_faithful"]
+    assert systems(300)["plain_faithful"]["rerank"]["metric"] == "faithfulness"
+    assert "plain_faithful" not in systems(10_000, has_judges=False) | systems(120)

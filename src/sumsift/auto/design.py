@@ -18,12 +18,13 @@ from sumsift.corpus.shards import count_rows, read_column, read_records, shards_
 from sumsift.corpus.splits import Shares, assign_splits
 from sumsift.errors import InputError
 from sumsift.evaluation.language import is_other_language
+from sumsift.evaluation.metrics.faithfulness import Faithfulness
 from sumsift.experiment.data import Data
 from sumsift.models.causal.chat import is_causal
 from sumsift.models.causal.model import Causal
 from sumsift.models.device import choose_device
 from sumsift.models.seq2seq.model import Seq2Seq
-from sumsift.pretrained import model_config
+from sumsift.pretrained import model_config, model_file
 from sumsift.selection.guards import Guards
 from sumsift.selection.take import Selection
 from sumsift.settings import checked
@@ -103,6 +104,7 @@ def design(
             f"machine, and has {minutes:g}. Raise --minutes, or name a smaller --model."
         )
 
+    sizes = replace(sizes, has_judges=english and _judges_are_at_hand())
     scorer, pool_step = _scorer(minutes), 0.0
     # At most half of the pool is taken: that leaves a choice, and room for copies.
     half = sum(each.stats["rows"] for each in build_only(stages, graph.pool, store)) // 2
@@ -206,6 +208,18 @@ def _timed(
         **({"decode": {"engine": "ctranslate2"}} if speed.engine else {}),
     }
     return model, stopwatch, speed
+
+
+def _judges_are_at_hand() -> bool:
+    """A user who is offline with a model of their own can still train."""
+    metric = Faithfulness()
+    try:
+        for name in filter(None, (metric.model, metric.second_model)):
+            model_file(name, "model.safetensors")  # now, so that the download counts in the minutes
+    except InputError as error:
+        log.warning("Summaries will not be chosen by their faithfulness: %s", error)
+        return False
+    return True
 
 
 def _scorer(minutes: float) -> dict[str, Any]:

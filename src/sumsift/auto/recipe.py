@@ -9,11 +9,11 @@ from typing import Any
 
 from sumsift.auto.timing import Speed
 from sumsift.models.decoding import Decode
-from sumsift.reranking import Rerank
 
 BATCH_SIZE, LEARNING_RATE = 8, 5e-4
 OTHER_LEARNING_RATES = (2e-4, 1e-3)
 CANDIDATES, RECALL_WEIGHT = 48, 1.75
+CHECK = {"metric": "faithfulness", "shortlist": 8, "weight": 1.5, "enough": 0.7}
 PLAIN, ADAPTED, CONTROL = "plain", "adapted", "random_first"
 TEACHER, STUDENT = "teacher", "student"
 RERANKED = {PLAIN: "plain_reranked", ADAPTED: "adapted_reranked", STUDENT: "student_reranked"}
@@ -26,6 +26,7 @@ _FEWEST_FIRST, _ENOUGH_FIRST = 80, 2000  # pool rows
 _EVALUATION_SHARE = 0.3  # of the time
 _RUN_SECONDS = 40  # servers, the report and MLflow
 _MODEL_SECONDS = 8  # loading, saving and scoring one model
+_CHECKED = 6  # candidates of a document that are scored before one is good enough
 _VALIDATION = 1 / 3  # a batch of it, in updates
 
 
@@ -40,7 +41,8 @@ class Data:
     may_refit: bool = True  # not on a test split that the user has set apart
     unlabelled: int = 0
     teacher_seconds: float = 0  # for one document
-    is_english: bool = True  # which `faithfulness` needs
+    is_english: bool = True
+    has_judges: bool = True  # whether `faithfulness` can judge these documents here
 
 
 @dataclass(frozen=True)
@@ -73,8 +75,7 @@ class Recipe:
             rates * training + (rates + len(self.decodings)) * validating + test * speed.document()
         )
         reranking = (validation + test) * (speed.document(self.candidates) - speed.document())
-        scored = (validation + test) * (Rerank().shortlist + 1)
-        checking = _MODEL_SECONDS + scored * speed.checking
+        checking = 2 * _MODEL_SECONDS + (validation + test) * _CHECKED * speed.checking
         reranking += self.faithful * checking
         each_seed = (1 + selections) * system + selections * rates * first
         each_seed += (1 + bool(self.first)) * reranking
@@ -114,8 +115,7 @@ class Recipe:
         for origin in [name for name in RERANKED if self.candidates and name in systems]:
             systems[RERANKED[origin]] = {"from": origin, "rerank": dict(rerank)}
             if self.faithful:
-                checked = rerank | {"metric": "faithfulness"}
-                systems[FAITHFUL[origin]] = {"from": origin, "rerank": checked}
+                systems[FAITHFUL[origin]] = {"from": origin, "rerank": rerank | CHECK}
         return {
             "seeds": list(range(1, self.seeds + 1)),
             "selections": selections,
@@ -160,6 +160,8 @@ def sized(data: Data, speed: Speed, pool_step: float, seconds: float) -> Recipe:
 
     grow("epochs", epochs_up_to(min(_epochs(data) / 2, _ENOUGH_STEPS * BATCH_SIZE / data.train)))
     grow("candidates", (CANDIDATES // 2, 16, 8))
+    # Agreement alone chooses summaries that are less faithful than the model's own.
+    grow("faithful", [data.has_judges and bool(recipe.candidates)])
     grow("epochs", epochs_up_to(_epochs(data)))
     if recipe.epochs < _epochs(data):  # the target's own pairs are worth more than the rest
         return recipe
@@ -171,7 +173,6 @@ def sized(data: Data, speed: Speed, pool_step: float, seconds: float) -> Recipe:
     grow("documents", range(min(affordable, _MOST_DOCUMENTS), recipe.documents, -1))
     grow("control", [bool(recipe.first)])
     grow("first", first_up_to(_ENOUGH_FIRST))
-    grow("faithful", [data.is_english and bool(recipe.candidates)])
     if speed.beams > 1:
         grow("decodings", [({"length_penalty": 2.0}, {"no_repeat_ngram": 3}, {"beams": 1})])
     grow("learning_rates", [(LEARNING_RATE, *OTHER_LEARNING_RATES[:n]) for n in (2, 1)])

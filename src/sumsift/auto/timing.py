@@ -29,8 +29,8 @@ _TOKENS = 8  # written for each document while timing
 _DOCUMENTS, _BEAMS, _SAMPLES = 8, 4, 16
 _PADDING = 1.15  # a batch of similar lengths, over their mean
 _TRANSFORMERS_SEARCH = 2  # a token of its beam search, over one of the sampler that is timed
-_SENTENCE_TOKENS = 25
-_NLI_PRODUCTS = 72  # the NLI model's time for a sentence, in products of one feed-forward matrix
+_SENTENCE_TOKENS = 20
+_NLI_PRODUCTS = 28  # the NLI models' time for a sentence, in products of one feed-forward matrix
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ class Stopwatch:
         beams = self._settings.decode.beams
         # On other systems, CTranslate2's OpenMP library can clash with PyTorch's.
         engine = is_seq2seq and sys.platform == "linux" and suits_engine(network.model)
-        checking = _checking(network.model.device) * (1 + mean / _SENTENCE_TOKENS)
+        checking = _checking(network.model.device) * max(1, mean / _SENTENCE_TOKENS)
         return Speed(step, reading, token, sampled_token, longest, mean, beams, engine, checking)
 
     @torch.no_grad()
@@ -135,7 +135,7 @@ class Stopwatch:
 
 
 def _checking(device: torch.device) -> float:
-    """The seconds of `faithfulness` for a sentence, estimated without downloading its model."""
+    """The seconds of `faithfulness` for a sentence, estimated without downloading its models."""
     states, weights = torch.ones(300, 768, device=device), torch.ones(768, 3072, device=device)
     return _NLI_PRODUCTS * _seconds(lambda: (states @ weights)[0, 0].item(), 3)
 
