@@ -3,30 +3,33 @@
     python benchmarks/generation_speed.py MODEL PAIRS.parquet [--documents N]
 
 Every way reads the same tokens, stops at the same length, and is timed without loading the model.
+CTranslate2 runs only on a CPU.
 """
 
 import argparse
 import time
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from statistics import mean
 from tempfile import TemporaryDirectory
+from typing import Any
 
-import ctranslate2
 import polars as pl
 import torch
-from ctranslate2.converters import TransformersConverter
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 from sumsift.allocator import keep_freed_memory
 from sumsift.evaluation.metrics.rouge import rouge_f
 from sumsift.models.decoding import LEAST_TOKENS, Decode
+from sumsift.models.device import choose_device
 from sumsift.models.sampling import TEMPERATURE, TOP_K
 from sumsift.models.seq2seq.summariser import Seq2SeqSummariser
 
 BATCH_SIZE, SAMPLES, MOST_TOKENS = 16, 8, 64
 LENGTHS = {"min_new_tokens": LEAST_TOKENS, "max_new_tokens": MOST_TOKENS}
+DEVICE = choose_device()
+ENGINES = ["transformers"] + ["ctranslate2", "ctranslate2_int8"] * (DEVICE == "cpu")
 Write = Callable[[list[str]], list[list[str]]]  # each document's summaries
 
 
@@ -35,11 +38,19 @@ class Peers:
 
     def __init__(self, folder: Path, prefix: str, source_tokens: int) -> None:
         self.tokeniser = AutoTokenizer.from_pretrained(folder)
-        self.model = AutoModelForSeq2SeqLM.from_pretrained(folder)
-        self.prefix, self.cut = prefix, {"truncation": True, "max_length": source_tokens}
+        self.model = AutoModelForSeq2SeqLM.from_pretrained(folder).to(DEVICE)
+        self.folder, self.prefix = folder, prefix
+        self.cut = {"truncation": True, "max_length": source_tokens}
+
+    @cached_property
+    def translator(self) -> Any:
+        import ctranslate2
+
+        ctranslate2.set_random_seed(0)
         with TemporaryDirectory() as converted:
-            TransformersConverter(str(folder)).convert(converted, force=True)
-            self.translator = ctranslate2.Translator(
+            converter = ctranslate2.converters.TransformersConverter(str(self.folder))
+            converter.convert(converted, force=True)
+            return ctranslate2.Translator(
                 converted, compute_type="float32", intra_threads=torch.get_num_threads()
             )
 
@@ -48,7 +59,7 @@ class Peers:
         for start in range(0, len(documents), BATCH_SIZE):
             texts = [self.prefix + text for text in documents[start : start + BATCH_SIZE]]
             inputs = self.tokeniser(texts, padding=True, return_tensors="pt", **self.cut)
-            ids = self.model.generate(**inputs, **LENGTHS, **options)
+            ids = self.model.generate(**inputs.to(DEVICE), **LENGTHS, **options)
             written = self.tokeniser.batch_decode(ids, skip_special_tokens=True)
             each = len(written) // len(texts)
             found += [written[n : n + each] for n in range(0, len(written), each)]
@@ -70,7 +81,7 @@ class Peers:
 
 def ways(folder: Path) -> dict[str, dict[str, Write]]:
     """For each task, its ways. The first is the baseline."""
-    ours = Seq2SeqSummariser.load(folder, "cpu", "auto")
+    ours = Seq2SeqSummariser.load(folder, DEVICE, "auto")
     peers = Peers(folder, ours.text_config.prefix, ours.text_config.source_tokens)
 
     def search(documents: list[str], **settings: object) -> list[list[str]]:
@@ -80,18 +91,14 @@ def ways(folder: Path) -> dict[str, dict[str, Write]]:
 
     found: dict[str, dict[str, Write]] = {
         task: {"generate": partial(peers.generate, num_beams=beams)}
-        | {
-            f"engine: {engine}": partial(search, beams=beams, engine=engine)
-            for engine in ("transformers", "ctranslate2", "ctranslate2_int8")
-        }
+        | {f"engine: {engine}": partial(search, beams=beams, engine=engine) for engine in ENGINES}
         for task, beams in {"greedy": 1, "four beams": 4}.items()
     }
     sampling = {"do_sample": True, "top_k": TOP_K, "temperature": TEMPERATURE, "num_beams": 1}
     found["eight samples"] = {
         "generate": partial(peers.generate, num_return_sequences=SAMPLES, **sampling),
-        "CTranslate2": peers.sample_in_ctranslate2,
         "sumsift": lambda texts: ours.candidates(texts, Decode(max_tokens=MOST_TOKENS), SAMPLES),
-    }
+    } | ({"CTranslate2": peers.sample_in_ctranslate2} if DEVICE == "cpu" else {})
     return found
 
 
@@ -103,7 +110,6 @@ def main() -> None:
     given = parser.parse_args()
     keep_freed_memory()
     torch.manual_seed(0)
-    ctranslate2.set_random_seed(0)
     rows = pl.read_parquet(given.pairs).head(given.documents)
     rows = rows.sort(pl.col("document").str.len_chars())
     documents = rows["document"].to_list()

@@ -21,12 +21,14 @@ from torch.optim.optimizer import register_optimizer_step_post_hook
 
 from sumsift.allocator import keep_freed_memory
 from sumsift.models.causal.model import Causal
+from sumsift.models.device import choose_device, computes_in_bf16
 from sumsift.models.seq2seq.model import Seq2Seq
 from sumsift.training.data import TrainingData, TrainingJob
 from sumsift.training.loop import CURVE
 
 T5, PREFIX, SMOL = "google-t5/t5-small", "summarize: ", "HuggingFaceTB/SmolLM2-135M-Instruct"
 BATCH_SIZE, RATE, RANK, LONGEST = 8, 3e-4, 16, 1200  # characters, so that neither side cuts a text
+DEVICE = choose_device()
 OURS = {"epochs": 1, "learning_rate": RATE, "keep_weights": "last"}
 THEIRS = {
     "num_train_epochs": 1,
@@ -34,8 +36,8 @@ THEIRS = {
     "per_device_train_batch_size": BATCH_SIZE,
     "train_sampling_strategy": "group_by_length",
     "gradient_checkpointing": False,
-    "use_cpu": True,
-    "bf16": bool(torch.cpu.get_capabilities().get("avx512_bf16")),
+    "use_cpu": DEVICE == "cpu",
+    "bf16": computes_in_bf16(torch.device(DEVICE)),
     "save_strategy": "no",
     "report_to": "none",
     "disable_tqdm": True,
@@ -45,7 +47,7 @@ THEIRS = {
 def ours(settings: Seq2Seq | Causal, pairs: pl.DataFrame, folder: Path) -> float:
     pairs.write_parquet(file := folder / "pairs.parquet")
     data = TrainingData([[file]], [file], [])
-    settings.train(TrainingJob(data, 1, folder, folder / "checkpoints", "cpu"))
+    settings.train(TrainingJob(data, 1, folder, folder / "checkpoints", DEVICE))
     return mean(point["train_loss"] for point in json.loads((folder / CURVE).read_bytes()))
 
 
