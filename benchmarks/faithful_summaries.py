@@ -27,12 +27,14 @@ NEWS = {"xsum"}  # whose articles are cut. Of other corpora, the short documents
 PRECISION = "bfloat16" if torch.cpu.get_capabilities().get("avx512_bf16") else "float32"
 CHOOSER = {"kind": "faithfulness", "precision": PRECISION}
 JUDGE = {"kind": "entailment", "model": "facebook/bart-large-mnli", "precision": PRECISION}
+# Chosen on 160 of the unlabelled documents of each corpus, by ROUGE and the chooser.
+RERANK = {"candidates": 48, "recall_weight": 1.25, "shortlist": 16, "enough": 0.8}
+STRICT = {"shortlist": 32, "weight": 3}
 FURTHER = {"steps": 60, "accumulation": 1, "validation_pairs": 16}
 SYSTEMS = {
     "tuned": {"model": "t5", "train_on": ["target"]},
-    "reranked": {"from": "tuned", "rerank": {"metric": CHOOSER, "shortlist": 7}},
-    "strict": {"from": "tuned", "rerank": {"metric": CHOOSER, "shortlist": 16, "weight": 5}},
-    "teacher": {"from": "tuned", "rerank": {"metric": CHOOSER}},
+    "reranked": {"from": "tuned", "rerank": RERANK | {"metric": CHOOSER}},
+    "strict": {"from": "tuned", "rerank": RERANK | {"metric": CHOOSER} | STRICT},
     "control": {"from": "tuned", "scst": FURTHER | {"gamma": 0}},
     "paper": {"from": "tuned", "scst": FURTHER | {"gamma": 0.9, "baseline": "greedy"}},
     "distilled": {"from": "tuned", "scst": FURTHER | {"gamma": 0}, "train_on": ["chosen"]},
@@ -85,7 +87,7 @@ def experiment(corpus: Path, work: Path) -> Experiment:
     given = {
         "name": work.name,
         "data": {"target": target, "unlabelled": "unlabelled.parquet"},
-        "labels": {"chosen": {"by": "teacher", "keep": {"metric": CHOOSER}}},
+        "labels": {"chosen": {"by": "reranked", "keep": {"metric": CHOOSER}}},
         "models": {"t5": model},
         "systems": SYSTEMS,
     }
