@@ -12,8 +12,8 @@ from sumsift.evaluation.metrics.support import NLI_MODEL, SupportMetric
 from sumsift.pretrained import ModelName
 from sumsift.text.ngrams import coverage
 
-# A logistic model of a sentence's support, with its threshold at 0.5. It was fitted to the sets of
-# benchmarks/calibration.py, which hold none of the labels that the docs report on.
+# A logistic model of a sentence's support, with its threshold at 0.5. It is rounded from a fit
+# to the sets of benchmarks/calibration.py, which hold none of the labels that the docs report on.
 _INTERCEPT, _ENTAILMENT, _CONSISTENCY, _OVERLAP, _FACTS = -1.0, 0.3, 0.2, 1.2, 1.2
 _SUREST = 1e-4
 
