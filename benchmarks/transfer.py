@@ -104,7 +104,7 @@ def predict(work: Path, pool: list[Path]) -> None:
 
 
 def faithfulness(work: Path, pool: list[Path]) -> None:
-    """Judged by a model that had no part in choosing the summaries, as `faithfulness` has."""
+    """`faithfulness` helped to choose `train`'s summaries, so another model judges them."""
     test = pl.read_parquet(work / "test.parquet")
     ours, theirs = (
         sumsift.score(

@@ -12,14 +12,7 @@ from typing import Any, Self
 
 import numpy as np
 import polars as pl
-from pydantic import (
-    Field,
-    FiniteFloat,
-    NonNegativeFloat,
-    PositiveFloat,
-    SerializeAsAny,
-    model_validator,
-)
+from pydantic import Field, NonNegativeFloat, PositiveFloat, SerializeAsAny, model_validator
 
 from sumsift.evaluation.metric import Metric
 from sumsift.evaluation.metrics.inference import keeping_models
@@ -44,7 +37,7 @@ class Rerank(Settings):
     metric: SerializeAsAny[Metric] | None = None
     weight: NonNegativeFloat = 1.0  # of the metric, beside an agreement from 0 to 1
     shortlist: int = Field(default=4, ge=1)  # the metric scores these, and the first candidate
-    enough: FiniteFloat | None = added(None)  # a higher value of the metric counts as this one
+    enough: float | None = added(None)  # a higher value of the metric counts as this one
 
     @model_validator(mode="after")
     def _needs_no_reference(self) -> Self:
