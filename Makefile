@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+PARALLEL := --numprocesses auto --maxprocesses 4 --dist loadfile
 
-.PHONY: install demo test test-cluster test-install lint typecheck format
+.PHONY: install demo test test-quick test-cluster test-install lint typecheck format build/sumsift
 
 install: $(INSTALLED)
 
@@ -15,7 +16,10 @@ demo: install
 	$(BIN)/sumsift demo
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest $(PARALLEL)
+
+test-quick: install
+	$(BIN)/pytest $(PARALLEL) -m "not slow"
 
 test-cluster: install $(if $(and $(shell command -v weed),$(shell command -v docker-compose)),,.servers)
 	$(BIN)/pytest tests/cluster
@@ -26,17 +30,21 @@ test-cluster: install $(if $(and $(shell command -v weed),$(shell command -v doc
 test-install: install
 	tests/install.sh
 
-lint: install
+lint: install build/sumsift
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	cd build && ../$(BIN)/lint-imports ../pyproject.toml --no-cache --no-logo
 
-# mypy cannot follow the folder mapping in pyproject.toml, so it checks a copy laid out as installed.
-typecheck: install
-	rm -rf build/typecheck
-	mkdir -p build/typecheck
-	cp -pR src/sumsift build/typecheck/
-	cp -pR flows storage tasks build/typecheck/sumsift/
-	$(BIN)/mypy build/typecheck/sumsift
+typecheck: install build/sumsift
+	$(BIN)/mypy build/sumsift
+
+# mypy and import-linter cannot follow the folder mapping in pyproject.toml, so they check a copy
+# that is laid out as the installed package is.
+build/sumsift:
+	rm -rf $@
+	mkdir -p build
+	cp -pR src/sumsift build/
+	cp -pR flows storage tasks $@/
 
 format: install
 	$(BIN)/ruff format .

@@ -13,12 +13,12 @@ import polars as pl
 import torch
 
 import sumsift
-from sumsift.allocator import keep_freed_memory
+from sumsift.core.allocator import keep_freed_memory
 from sumsift.experiment.schema import Experiment
 from sumsift.storage.store import Store
 from sumsift.tasks.actions.evaluation import PREDICTIONS
-from sumsift.tasks.build import build_only
 from sumsift.tasks.graph import Graph
+from sumsift.tasks.scheduler import Scheduler
 from sumsift.text.sentences import sentences
 
 PAIRS = {"train": 150, "validation": 16, "test": 300, "unlabelled": 240}
@@ -28,7 +28,7 @@ PRECISION = "bfloat16" if torch.cpu.get_capabilities().get("avx512_bf16") else "
 CHOOSER = {"kind": "faithfulness", "precision": PRECISION}
 JUDGE = {"kind": "entailment", "model": "facebook/bart-large-mnli", "precision": PRECISION}
 # Chosen on 160 of the unlabelled documents of each corpus, by ROUGE and the chooser.
-RERANK = {"candidates": 48, "recall_weight": 1.25, "shortlist": 16, "enough": 0.8}
+RERANK = {"candidates": 48, "recall_weight": 1.25, "shortlist": 16, "weight": 1, "enough": 0.8}
 STRICT = {"shortlist": 32, "weight": 3}
 FURTHER = {"steps": 60, "accumulation": 1, "validation_pairs": 16}
 SYSTEMS = {
@@ -71,7 +71,9 @@ def experiment(corpus: Path, work: Path) -> Experiment:
     work.mkdir(parents=True, exist_ok=True)
     for name, count in PAIRS.items():
         part, rows = rows[:count], rows[count:]
-        part.drop(["summary"] * (name == "unlabelled")).write_parquet(work / f"{name}.parquet")
+        if name == "unlabelled":
+            part = part.drop("summary")
+        part.write_parquet(work / f"{name}.parquet")
     target = {split: f"{split}.parquet" for split in ("train", "validation", "test")}
     model = {
         "kind": "seq2seq",
@@ -96,7 +98,9 @@ def experiment(corpus: Path, work: Path) -> Experiment:
 
 def judged(graph: Graph, system: str, work: Path) -> pl.DataFrame:
     if not (file := work / f"judged-{system}.parquet").exists():
-        [made] = build_only(graph.stages, [graph.runs[system][0].predictions], Store(work / "home"))
+        [made] = Scheduler(Store(work / "home")).obtain(
+            graph.stages, [graph.runs[system][0].predictions]
+        )
         test = pl.read_parquet(work / "test.parquet")
         rows = test.join(pl.read_parquet(made.folder / PREDICTIONS), "id", maintain_order="left")
         rouge = sumsift.score(rows["id", "summary", "prediction"])["rouge1"] * 100

@@ -19,12 +19,12 @@ import polars as pl
 import torch
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
-from sumsift.allocator import keep_freed_memory
-from sumsift.evaluation.metrics.rouge import rouge_f
+from sumsift.core.allocator import keep_freed_memory
 from sumsift.models.decoding import LEAST_TOKENS, Decode
-from sumsift.models.device import choose_device
-from sumsift.models.sampling import TEMPERATURE, TOP_K
 from sumsift.models.seq2seq.summariser import Seq2SeqSummariser
+from sumsift.networks.device import choose_device
+from sumsift.networks.sampling import TEMPERATURE, TOP_K
+from sumsift.text.rouge import rouge_f
 
 BATCH_SIZE, SAMPLES, MOST_TOKENS = 16, 8, 64
 LENGTHS = {"min_new_tokens": LEAST_TOKENS, "max_new_tokens": MOST_TOKENS}

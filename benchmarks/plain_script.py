@@ -1,4 +1,4 @@
-"""The baseline of transfer.py: fine-tuning as a good engineer would script it, without sumsift.
+"""The baseline of true_summaries.py: fine-tuning as a good engineer would script it.
 
 Five epochs at 5e-4 on every given pair, then four beams.
 

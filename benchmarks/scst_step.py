@@ -27,8 +27,8 @@ from sumsift.models.generation import neutral_config
 from sumsift.models.seq2seq.folder import load
 from sumsift.models.seq2seq.network import Autocast, fastest_network
 from sumsift.models.seq2seq.training import TrainableSeq2Seq, with_lengths
-from sumsift.models.subwords import padded
-from sumsift.rewards.coverage import Coverage
+from sumsift.networks.subwords import padded
+from sumsift.rewards.coverage import CoverageReward
 from sumsift.text.ngrams import coverage
 from sumsift.training.data import count_rows, sample_rows
 from sumsift.training.fine_tuning import make_optimiser
@@ -59,7 +59,7 @@ class TimedLoss(SelfCriticalLoss):
 
 def our_loss(start: TrainableSeq2Seq, model: Any, autocast: Autocast) -> Callable[[Batch], Tensor]:
     network = fastest_network(model, autocast)
-    loss = TimedLoss(SETTINGS, Coverage(), start.subwords, start.text_config.max_tokens + 1)
+    loss = TimedLoss(SETTINGS, CoverageReward(), start.subwords, start.text_config.max_tokens + 1)
     return lambda batch: loss(network, batch)[0]
 
 

@@ -19,10 +19,10 @@ import torch
 import transformers
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
-from sumsift.allocator import keep_freed_memory
+from sumsift.core.allocator import keep_freed_memory
 from sumsift.models.causal.model import Causal
-from sumsift.models.device import choose_device, computes_in_bf16
 from sumsift.models.seq2seq.model import Seq2Seq
+from sumsift.networks.device import choose_device, computes_in_bf16
 from sumsift.training.data import TrainingData, TrainingJob
 from sumsift.training.loop import CURVE
 

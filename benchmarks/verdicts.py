@@ -4,13 +4,12 @@ Beside sumsift's verdicts stands Welch's test with Holm's correction, on the sam
 """
 
 import argparse
-from bisect import bisect
 
 import numpy as np
 import polars as pl
 
 from sumsift.evaluation.statistics import ALPHA, difference, holm
-from sumsift.evaluation.verdicts import MARGIN, NOT_FOUND, UNDECIDED, compare
+from sumsift.evaluation.verdicts import HARMS, HELPS, compare
 
 DOCUMENTS, LOW, HIGH = 200, 0.002, 0.04
 
@@ -29,58 +28,31 @@ NOISES = {
 
 
 def simulated(
-    rng: np.random.Generator,
-    noises: list[float],
-    seeds: int,
-    gain: float,
-    documents: int = DOCUMENTS,
+    rng: np.random.Generator, noises: list[float], seeds: int, gain: float
 ) -> dict[str, np.ndarray]:
     """Scores with a document's difficulty, a seed's luck, a system's taste and plain noise."""
-    difficulty = rng.normal(0.3, 0.1, documents)
+    difficulty = rng.normal(0.3, 0.1, DOCUMENTS)
     return {
         str(system): difficulty
         + gain * (system == 1)
         + rng.normal(0, noise, (seeds, 1))
-        + rng.normal(0, 0.03, documents)
-        + rng.normal(0, 0.05, (seeds, documents))
+        + rng.normal(0, 0.03, DOCUMENTS)
+        + rng.normal(0, 0.05, (seeds, DOCUMENTS))
         for system, noise in enumerate(noises)
     }
 
 
-def verdicts(scores: dict[str, np.ndarray], margin: float = MARGIN) -> pl.DataFrame:
+def verdicts(scores: dict[str, np.ndarray]) -> pl.DataFrame:
     columns = {name: {"score": own} for name, own in scores.items()}
-    return compare(columns, [(name, "0") for name in list(scores)[1:]], "score", margin=margin)
+    return compare(columns, [(name, "0") for name in list(scores)[1:]], "score")
 
 
 def found(scores: dict[str, np.ndarray]) -> np.ndarray:
     """Whether each system differs from the baseline: by Welch's test, and by sumsift's."""
     others = list(scores)[1:]
     welch = holm({name: difference(scores[name], scores["0"]).p for name in others})
-    ours = verdicts(scores, margin=np.inf)["verdict"]  # which spares it the estimates
-    return np.array([[welch[name] < ALPHA for name in others], ours != NOT_FOUND])
-
-
-def estimates(
-    rng: np.random.Generator, lacking: str, noise: float, gain: float, **start: int
-) -> str:
-    """How far `seeds_needed` or `documents_needed` is from the size that has a power of 80%."""
-
-    def draws(**size: int) -> list[dict[str, np.ndarray]]:
-        return [simulated(rng, [noise] * 3, gain=gain, **start | size) for _ in range(300)]
-
-    def power(size: int) -> float:
-        return np.mean([found(scores)[1, 0] for scores in draws(**{lacking: size})])
-
-    sizes = sorted({round(start[lacking] * 1.12**n) for n in range(32)})
-    truth, cells = sizes[bisect(sizes, 0.8, key=power)], []
-    for is_exact in (True, False):
-        rows = []
-        for scores in draws():
-            scores["1"] += is_exact * (gain - scores["1"].mean() + scores["0"].mean())
-            rows.append(verdicts(scores)[0].filter(finding=UNDECIDED))
-        ratios = pl.concat(rows)[f"{lacking}_needed"].fill_null(start[lacking]) / truth
-        cells.append(f"{ratios.median():.2f} times, {ratios.is_between(0.5, 2).mean():.0%}")
-    return f"| {truth} {lacking} | {' | '.join(cells)} |"
+    ours = verdicts(scores)["finding"].is_in([HELPS, HARMS])
+    return np.array([[welch[name] < ALPHA for name in others], ours])
 
 
 def main() -> None:
@@ -102,10 +74,6 @@ def main() -> None:
     for gain in (0.06, 0.08, 0.1):
         power = outcomes([0.02] * 9, gain)[:, :, 0].mean(axis=0)
         print("| {} | {:.0%} | {:.0%} |".format(gain, *power))
-    print("\n| Truly needed | Median estimate, and share within twice | With luck in the gain |")
-    print("|---|---|---|")
-    print(estimates(rng, "seeds", 0.03, 0.04, seeds=3, documents=1000))
-    print(estimates(rng, "documents", 0, 0.015, seeds=1, documents=50))
 
 
 if __name__ == "__main__":

@@ -9,8 +9,9 @@ from pathlib import Path
 from prefect import get_run_logger
 from prefect.runtime import flow_run
 
-from sumsift import progress
-from sumsift.allocator import keep_freed_memory
+from sumsift.core import progress
+from sumsift.core.allocator import keep_freed_memory
+from sumsift.core.loopback import bypass_proxy
 from sumsift.flows.services.liveness import watch_heartbeats
 from sumsift.storage.liveness import mark_alive, run_marker
 
@@ -23,6 +24,7 @@ def run_context(home: Path) -> Iterator[None]:
         stack.enter_context(mark_alive(run_marker(home, str(flow_run.id))))
         if "PREFECT__FLOW_RUN_ID" in os.environ:  # on a worker; otherwise these are the caller's
             keep_freed_memory()
+            bypass_proxy()
             watch_heartbeats()
             log.addHandler(_ToPrefect())
             log.setLevel(logging.DEBUG)

@@ -16,8 +16,9 @@ from prefect.futures import PrefectFuture
 from prefect.states import Cancelling, Crashed
 from prefect.utilities.annotations import quote
 
-from sumsift.errors import InputError, UnavailableError, needs_extra
-from sumsift.flows.scheduler import Executor, named
+from sumsift.core.errors import InputError, UnavailableError, needs_extra
+from sumsift.core.parallel import repeated
+from sumsift.flows.runner import Executor, named
 from sumsift.flows.services import GPU
 from sumsift.flows.services.connection import CONSOLE_LEVEL, console_level
 from sumsift.flows.services.deployments import (
@@ -27,7 +28,6 @@ from sumsift.flows.services.deployments import (
     require_workers,
 )
 from sumsift.flows.services.servers import HOST
-from sumsift.parallel import repeated
 from sumsift.tasks.prefect_tasks import build_request
 from sumsift.tasks.request import StageRequest
 from sumsift.tasks.retries import with_retries
@@ -88,7 +88,7 @@ def _run_child(request: StageRequest, closed: Event) -> None:
         raise ChildFailedError("the run has ended.")
     require_deployment(STAGE)
     require_workers(GPU)
-    parameters = {"order": request.model_dump(mode="json")}
+    parameters = {"request": request.model_dump(mode="json")}
     started = run_deployment(
         STAGE.path, parameters=parameters, flow_run_name=request.name, timeout=0
     )

@@ -18,16 +18,13 @@ from prefect.client.schemas import FlowRun
 from prefect.flow_engine import run_flow
 from prefect.states import Cancelled, Pending
 
-from sumsift.errors import UnavailableError
-from sumsift.flows.experiment import local_scheduler, run_experiment
-from sumsift.flows.scheduler import Scheduler
+from sumsift.core.errors import UnavailableError
+from sumsift.core.parallel import repeated
+from sumsift.flows.experiment import LocalRun, local_run, run_experiment
 from sumsift.flows.services import GPU
 from sumsift.flows.services.connection import connected
 from sumsift.flows.services.deployments import EXPERIMENT, id_of, require_workers
 from sumsift.flows.services.liveness import mark_killed_runs, watch_heartbeats
-from sumsift.parallel import repeated
-from sumsift.storage.store import Store
-from sumsift.tasks.graph import Graph
 from sumsift.tasks.outcome import Outcome, RunFailedError
 
 _RECORDING_SECONDS, _WATCH_SECONDS = 20, 2
@@ -36,32 +33,32 @@ log = logging.getLogger(__name__)
 
 
 def launch(
-    graph: Graph, store: Store, file: Path | None, rerun: str | None, gpu_pool: bool
+    run: LocalRun, experiment: Path | str, rerun: str | None = None, gpu_pool: bool = False
 ) -> Outcome:
-    """Run the graph of an experiment's file or, without one, of a mapping."""
-    scheduler = Scheduler(graph, store, file.parent if file else Path.cwd())
-    parameters = {"experiment": str(file or graph.experiment.name), "rerun": rerun}
-    token = local_scheduler.set(scheduler)
+    """Do the work in a flow run. `experiment` is its file or, if it has none, its name."""
+    parameters = {"experiment": str(experiment), "rerun": rerun}
+    token = local_run.set(run)
     try:
-        with connected(store.home, may_start=not gpu_pool) as is_temporary:
+        with connected(run.store.home, may_start=not gpu_pool) as is_temporary:
             if gpu_pool:
                 require_workers(GPU)
             if not is_temporary:
                 watch_heartbeats()
-            mark_killed_runs(store.home)
-            run = _create_run(parameters, may_retry=file is not None)
-            ended = _run_here(run, parameters | {"gpu_pool": gpu_pool}, scheduler.cancelled)
+            mark_killed_runs(run.store.home)
+            created = _create_run(parameters, may_retry=isinstance(experiment, Path))
+            ended = _run_here(created, parameters | {"gpu_pool": gpu_pool}, run.cancelled)
             if not (ended.is_completed() or isinstance(error := _error_of(ended), RunFailedError)):
                 raise error
             if is_temporary:
-                _wait_until_recorded(run.id, scheduler.outcome.tasks)
+                _wait_until_recorded(created.id, run.tasks)
     except httpx.TransportError:
         raise UnavailableError(
             "Prefect's server stopped answering. What was built is kept: run the command again."
         ) from None
     finally:
-        local_scheduler.reset(token)
-    return scheduler.outcome
+        local_run.reset(token)
+    assert run.outcome
+    return run.outcome
 
 
 def _create_run(parameters: dict[str, Any], may_retry: bool) -> FlowRun:

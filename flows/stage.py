@@ -8,10 +8,10 @@ from prefect.runtime import flow_run
 from prefect.states import Cancelled, Completed, Failed
 from prefect.utilities.annotations import quote
 
-from sumsift.errors import InputError
+from sumsift.core.errors import InputError
 from sumsift.flows.context import run_context
 from sumsift.flows.executors import REFUSED
-from sumsift.flows.scheduler import named
+from sumsift.flows.runner import named
 from sumsift.flows.services.deployments import STAGE
 from sumsift.storage.locations import home
 from sumsift.storage.store import Store
@@ -21,9 +21,8 @@ from sumsift.tasks.retries import is_transient
 
 
 @flow(name=STAGE.flow, persist_result=False)
-def run_stage(order: StageRequest) -> State[Any]:
+def run_stage(request: StageRequest) -> State[Any]:
     """Build one model stage. The flow `sumsift` starts these, so there is no need to."""
-    request = order  # the parameter keeps the name that deployed servers know
     if _is_unwanted():
         return Cancelled(message="The run that asked for this stage has ended.")
     store = Store.at(request.store)

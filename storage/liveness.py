@@ -1,12 +1,13 @@
 """Marker files that say "this process is alive". A lock beside each shows whether it still is."""
 
+import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from sumsift.storage.files import write_atomically
+from sumsift.core.files import write_atomically
 
 _PROBE_SECONDS = 0.2  # another reader may hold the lock for a moment
 
@@ -45,6 +46,11 @@ def remove_marker(marker: Path) -> None:
 
 def run_marker(home: Path, flow_run: str) -> Path:
     return home / "running" / f"{flow_run}.json"
+
+
+def holding_off_gc(home: Path) -> AbstractContextManager[None]:
+    """Marks work outside a flow as a run, while which `gc` removes nothing."""
+    return mark_alive(run_marker(home, str(uuid.uuid4())))
 
 
 def run_markers(home: Path) -> list[Path]:

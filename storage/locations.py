@@ -1,25 +1,15 @@
 """The locations of the home, the store, the results and MLflow's data."""
 
 import os
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 
-from sumsift import s3
-from sumsift.errors import InputError
-from sumsift.home import home as home
+from sumsift.core import s3
+from sumsift.core.errors import InputError
+from sumsift.core.home import home as home
 
 DATABASE, ARTIFACTS, REPORT = "mlflow.db", "mlflow-artifacts", "report.html"
+FAILURES = "failures.log"
 _SQLITE = "sqlite:///"
-
-# Where MLflow's database holds paths, and what follows the artifacts' folder in those of sumsift.
-_PATH_COLUMNS = [
-    ("experiments", "artifact_location", ""),
-    ("runs", "artifact_uri", f"/{'?' * 32}/artifacts"),
-    ("logged_models", "artifact_location", "/models/*"),
-    ("model_versions", "source", "/models/*"),
-    ("model_versions", "storage_location", "/models/*"),
-]
 
 
 def bucket() -> str | None:
@@ -43,19 +33,12 @@ def is_served(home: Path) -> bool:
     return tracking_uri(home).startswith(("http://", "https://", "databricks"))
 
 
+def tracks_in(home: Path) -> bool:
+    """Whether MLflow's database is the home's own."""
+    uri = tracking_uri(home)
+    file = Path(uri.removeprefix(_SQLITE))
+    return uri.startswith(_SQLITE) and file.resolve() == (home / DATABASE).resolve()
+
+
 def results_folder(home: Path, experiment: str) -> Path:
     return home / "results" / experiment
-
-
-def relocate_artifacts(home: Path) -> None:
-    """Update the absolute paths in MLflow's database after the home was moved or copied."""
-    if not (home / DATABASE).exists():
-        return
-    here = (home / ARTIFACTS).as_uri()
-    with closing(sqlite3.connect(home / DATABASE, timeout=60)) as database, database:
-        for table, column, pattern in _PATH_COLUMNS:
-            query = f"SELECT DISTINCT {column} FROM {table} WHERE {column} GLOB ?"
-            for (old,) in database.execute(query, [f"file:*/{ARTIFACTS}{pattern}"]).fetchall():
-                if (new := here + old.rpartition(f"/{ARTIFACTS}")[2]) != old:
-                    change = f"UPDATE {table} SET {column} = ? WHERE {column} = ?"
-                    database.execute(change, [new, old])

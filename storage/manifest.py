@@ -10,8 +10,8 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from sumsift.parallel import in_parallel
-from sumsift.storage.files import cached_digest, digest_of_value
+from sumsift.core.files import cached_digest, digest_of_value
+from sumsift.core.parallel import in_parallel
 
 FORMAT_VERSION = 1
 
@@ -35,7 +35,7 @@ class Recipe(BaseModel, frozen=True):
 
 
 class Manifest(BaseModel, frozen=True, validate_by_name=True, serialize_by_alias=True):
-    """The record that commits a build. The first release wrote no `file_digests`."""
+    """The record that commits a build. An older one has no `file_digests`."""
 
     format_version: int = FORMAT_VERSION
     recipe: Recipe

@@ -17,12 +17,13 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from sumsift import s3
-from sumsift.errors import InputError
+from sumsift.core import s3
+from sumsift.core.errors import InputError
+from sumsift.core.files import digest_of_value, sizes_in
+from sumsift.core.home import made_private
 from sumsift.storage import locations
 from sumsift.storage.backends.base import CheckLock, LocalBackend, StorageBackend
 from sumsift.storage.backends.s3 import S3Backend
-from sumsift.storage.files import digest_of_value, sizes_in
 from sumsift.storage.manifest import (
     FORMAT_VERSION,
     Manifest,
@@ -80,6 +81,9 @@ class Store:
     home: Path
     bucket: str | None = field(default_factory=locations.bucket)
 
+    def __post_init__(self) -> None:
+        made_private(self.home)
+
     @property
     def place(self) -> str:
         """The path or address with which another process opens it."""
@@ -106,7 +110,7 @@ class Store:
             raise
         except (ValueError, KeyError, TypeError):
             return None
-        checksum = fields.pop("checksum", None)  # the first release wrote none
+        checksum = fields.pop("checksum", None)  # an older manifest has none
         is_intact = checksum in (None, digest_of_value(fields)) and manifest.recipe.key == key
         return manifest if is_intact else None
 

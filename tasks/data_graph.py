@@ -1,18 +1,19 @@
 """The stages from files to selections, which experiments and `sumsift select` share."""
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from sumsift.core.errors import InputError, suggest
+from sumsift.core.files import digest_of_value
 from sumsift.corpus import generated
 from sumsift.corpus.discovery.parts import Part, list_parts, with_checked_splits
 from sumsift.corpus.names import SPLITS
-from sumsift.errors import InputError, suggest
-from sumsift.experiment.data import Corpus, Data
+from sumsift.corpus.source import Corpus
+from sumsift.experiment.data import Data
 from sumsift.selection.guards import Guards
 from sumsift.selection.scorer import Scorer
 from sumsift.selection.take import Selection
-from sumsift.storage.files import digest_of_value
 from sumsift.tasks.actions.data import Ingest, Split, Synthesise
 from sumsift.tasks.actions.guards import CleanPool, Leaks, Overlap
 from sumsift.tasks.actions.selection import (
@@ -27,6 +28,8 @@ from sumsift.tasks.stage import Stages
 
 UNLABELLED = "unlabelled"
 
+Listing = list[list[Part]]  # the parts of each corpus, in the order of `Data.corpora`
+
 log = logging.getLogger(__name__)
 
 
@@ -34,29 +37,45 @@ class DataGraph:
     """Adds stages to `stages` as they are asked for. Each method gives the names of stages."""
 
     def __init__(
-        self, data: Data, guards: Guards, stages: Stages, *, hold_out: bool = True
+        self,
+        data: Data,
+        guards: Guards,
+        stages: Stages,
+        listing: Listing | None = None,
+        *,
+        hold_out: bool = True,
+        evaluated: str | None = None,
     ) -> None:
-        self._stages, self._guards = stages, guards
+        """With the `listing` of an earlier run, it gives that run's stages and opens no file."""
+        self._stages, self._guards, self._evaluated = stages, guards, evaluated
         self._shares = data.split if hold_out else None
         self._places: dict[str, str] = {}  # each file read so far → its role, such as "pool"
-        checked = _with_checked_splits(data.target.whole)
-        self._given_as = {
+        self.listing = listing or _listing(data)
+        listed = iter(self.listing)
+        self.given_as = {
             name: split
             for corpus, split in data.target.corpora()
-            for name in self._ingest(corpus, "target", {} if split else checked)
+            for name in self._ingest(corpus, next(listed), "target")
         }
-        self.target = list(self._given_as)
-        self.pool = [name for corpus in data.pool for name in self._ingest(corpus, "pool", {})]
+        self.target = list(self.given_as)
+        self.pool = [name for it in data.pool for name in self._ingest(it, next(listed), "pool")]
         if data.pool and not self.pool:
             raise InputError("the pool holds only the target's own files. Give it other corpora.")
         # A column of summaries would make the rows that lack one count as broken.
         documents = (corpus.model_copy(update={"summary": ""}) for corpus in data.unlabelled)
-        self.unlabelled = [name for it in documents for name in self._ingest(it, UNLABELLED, {})]
+        self.unlabelled = [
+            name for it in documents for name in self._ingest(it, next(listed), UNLABELLED)
+        ]
         if data.unlabelled and not self.unlabelled:
             raise InputError("data.unlabelled holds only files of the target or the pool.")
 
     def split(self, split: str) -> str:
-        action = Split(split=split, given_as=tuple(self._given_as.values()), shares=self._shares)
+        action = Split(
+            split=split,
+            given_as=tuple(self.given_as.values()),
+            shares=self._shares,
+            is_evaluated=split == self._evaluated,
+        )
         return self._stages.add(f"split/{split}", action, target=self.target)
 
     def target_tokens(self, split: str = "train") -> str:
@@ -156,7 +175,7 @@ class DataGraph:
     def _pool(self) -> dict[str, list[str]]:
         return {"pool": self.pool, "pool_tokens": self.pool_tokens()}
 
-    def _ingest(self, corpus: Corpus, role: str, checked: Mapping[str, Part]) -> Iterator[str]:
+    def _ingest(self, corpus: Corpus, parts: Sequence[Part], role: str) -> Iterator[str]:
         if corpus.path.startswith(generated.PREFIX):
             if corpus.path not in generated.NAMES:
                 raise InputError(
@@ -166,8 +185,7 @@ class DataGraph:
                 self._free_name(role, "generated"), Synthesise(corpus=corpus.path)
             )
             return
-        for listed in list_parts(corpus.path):
-            part = checked.get(listed.location, listed)
+        for part in parts:
             if part.split not in (None, *SPLITS):
                 log.warning("%s is left out of the target.", part.location)
                 continue
@@ -192,8 +210,14 @@ class DataGraph:
         return name
 
 
-def _with_checked_splits(target: Sequence[Corpus]) -> dict[str, Part]:
-    """By location. The name of a target's only file splits nothing, so it needs no check."""
-    paths = [corpus.path for corpus in target if not corpus.path.startswith(generated.PREFIX)]
-    parts = [part for path in paths for part in list_parts(path)]
-    return {part.location: part for part in with_checked_splits(parts)} if parts[1:] else {}
+def _listing(data: Data) -> Listing:
+    listing = [
+        [] if corpus.path.startswith(generated.PREFIX) else list_parts(corpus.path)
+        for corpus in data.corpora()
+    ]
+    whole = [part for parts in listing[: len(data.target.whole)] for part in parts]
+    # The name of a target's only file splits nothing, so it needs no check.
+    checked = iter(with_checked_splits(whole) if whole[1:] else whole)
+    for number, _ in enumerate(data.target.whole):
+        listing[number] = [next(checked) for _ in listing[number]]
+    return listing

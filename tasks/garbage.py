@@ -2,15 +2,16 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-from sumsift.errors import InputError
+from sumsift.core.errors import InputError, suggest
 from sumsift.storage.backends.base import BusyError
 from sumsift.storage.liveness import is_alive, run_markers
 from sumsift.storage.store import CHECKPOINT, MANIFEST, Store
 from sumsift.tasks.graph import Graph
-from sumsift.tasks.plan import LAST_KEYS, last_keys, plan, read_keys
+from sumsift.tasks.history import experiments_in
+from sumsift.tasks.plan import plan
 
 _KEY = re.compile(r"[0-9a-f]{32}")
 
@@ -19,7 +20,6 @@ _KEY = re.compile(r"[0-9a-f]{32}")
 class Garbage:
     folder: str  # a key, or a build below one
     kind: str
-    experiment: str | None  # whose latest run used it
     size: int
 
     @property
@@ -27,32 +27,31 @@ class Garbage:
         return self.folder.partition("/")[0]
 
 
-def find_garbage(graphs: Iterable[Graph], store: Store) -> list[Garbage]:
+def find_garbage(
+    graphs: Iterable[Graph], store: Store, forgotten: Collection[str] = ()
+) -> list[Garbage]:
+    """What neither these graphs need, nor the latest run of an experiment that is kept."""
     # Listed before planning, so that what a run adds meanwhile is not taken for garbage.
     sizes: dict[str, Counter[str]] = {}
     for name, size in store.backend.sizes("").items():
         key, _, rest = name.partition("/")
         if _KEY.fullmatch(key) and ("/" in rest or rest == MANIFEST):
             sizes.setdefault(key, Counter())[rest.split("/")[0]] += size
-    needed = {key for graph in graphs for key in _needed(graph, store)}
-    users = {
-        key: file.removesuffix(".json")
-        for file in store.backend.sizes(LAST_KEYS)
-        if file.endswith(".json")
-        for key in read_keys(f"{LAST_KEYS}/{file}", store).values()
-    }
+    needed = {step.key for graph in graphs for step in plan(graph, store)}
+    experiments = experiments_in(store)
+    for name in set(forgotten) - set(experiments):
+        raise InputError(f"the store has no experiment '{name}'. {suggest(name, experiments)}")
+    needed.update(*(keys for name, keys in experiments.items() if name not in forgotten))
 
     garbage = []
     for key, folders in sizes.items():
         found = store.manifest(key)
         kind = found.recipe.settings["kind"] if found else "unfinished"
         if key not in needed:
-            garbage.append(Garbage(key, kind, users.get(key), folders.total()))
+            garbage.append(Garbage(key, kind, folders.total()))
         elif found:
             replaced = folders.keys() - {MANIFEST, CHECKPOINT, found.build}
-            garbage += [
-                Garbage(f"{key}/{old}", kind, None, folders[old]) for old in sorted(replaced)
-            ]
+            garbage += [Garbage(f"{key}/{old}", kind, folders[old]) for old in sorted(replaced)]
     return garbage
 
 
@@ -73,11 +72,3 @@ def remove(garbage: Iterable[Garbage], store: Store) -> list[Garbage]:
         except BusyError:
             continue
     return removed
-
-
-def _needed(graph: Graph, store: Store) -> Iterator[str]:
-    last = last_keys(graph, store)
-    for step in plan(graph, store):
-        # A stage that waits has no key yet. Its last one serves if its input comes out the same.
-        if key := step.key or last.get(step.stage):
-            yield key

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from sumsift.corpus.names import SPLITS
 from sumsift.experiment.schema import Experiment
 from sumsift.tasks.build import Artifacts
-from sumsift.tasks.data_graph import DataGraph
+from sumsift.tasks.data_graph import DataGraph, Listing
 from sumsift.tasks.runs import Run
 from sumsift.tasks.stage import START, Stage, Stages
 from sumsift.tasks.system_graph import SystemGraph
+from sumsift.tasks.training_graph import REPAIR_STAGES
 
 
 @dataclass(frozen=True)
@@ -29,10 +30,17 @@ class Graph:
     code builds or parses the name of a stage.
     """
 
-    def __init__(self, experiment: Experiment) -> None:
+    def __init__(self, experiment: Experiment, listing: Listing | None = None) -> None:
         self.experiment = experiment
         stages = Stages()
-        data = DataGraph(experiment.data, experiment.guards, stages)
+        data = DataGraph(
+            experiment.data,
+            experiment.guards,
+            stages,
+            listing,
+            evaluated=experiment.evaluation.split,
+        )
+        self.listing = data.listing
         # The data's stages go first, so that a mistake in it shows before any training.
         self.splits = {split: data.split(split) for split in SPLITS}
         self.files = {"target": data.target, "pool": data.pool}
@@ -47,6 +55,7 @@ class Graph:
         found = {"leaks": data.leaks() if "guard/leaks" in stages else [], "overlap": overlap}
         found["unlabelled-leaks"] = data.unlabelled_leaks() if experiment.labels else []
         self.guards = {guard: stage for guard, names in found.items() for stage in names}
+        self.repair = next(filter(stages.__contains__, REPAIR_STAGES), None)
         self.stages: Mapping[str, Stage] = stages
 
     def phases(self, training: str) -> list[list[str]]:

@@ -24,13 +24,12 @@ class RunResult:
 
 @dataclass
 class Outcome:
-    """The record that the scheduler keeps of a run."""
+    """What a run has built and published so far."""
 
     graph: Graph
     folder: Path  # of the results
     artifacts: dict[str, Artifact] = field(default_factory=dict)
     failures: dict[str, BaseException] = field(default_factory=dict)  # both by stage
-    tasks: int = 0  # that ran, built or not
     results: Results | None = None
     mlflow_experiment: str | None = None  # its id
     promotion: str | None = None  # what was registered and promoted, in words
@@ -53,6 +52,6 @@ class RunFailedError(Exception):
         (stage, error), *others = outcome.failures.items()
         also = f" Also failed: {', '.join(name for name, _ in others)}." if others else ""
         super().__init__(f"{stage} failed: {error}{also}")
-        self.failures = outcome.failures
+        self.failures, self.folder = outcome.failures, outcome.folder
         self.result = outcome.public() if outcome.results else None
         self.__cause__ = error

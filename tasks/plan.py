@@ -1,20 +1,19 @@
 """Before a run: which stages it would build and why, and the mistakes that show already."""
 
-import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from sumsift.errors import InputError, suggest
+from sumsift.core.errors import InputError, suggest
+from sumsift.core.settings import flattened
 from sumsift.selection.take import Selection
 from sumsift.storage.manifest import Recipe, Stats
 from sumsift.storage.store import Artifact, Store
 from sumsift.tasks.build import Artifacts, build, recipe_of
 from sumsift.tasks.graph import Graph
-from sumsift.tasks.outputs.subgroups import check_subgroups
+from sumsift.tasks.history import last_keys
 from sumsift.tasks.stage import Stage
-
-LAST_KEYS = "last-keys"
+from sumsift.tasks.subgroups import check_subgroups
 
 
 @dataclass(frozen=True)
@@ -26,7 +25,7 @@ class Planned:
 
 
 def plan(graph: Graph, store: Store) -> list[Planned]:
-    earlier = last_keys(graph, store)
+    earlier = last_keys(graph.experiment.name, store)
     artifacts: dict[str, Artifact] = {}
     planned = []
     for name, stage in graph.stages.items():
@@ -50,12 +49,6 @@ def built(graph: Graph, store: Store) -> Artifacts:
     return {step.stage: step.artifact for step in plan(graph, store) if step.artifact}
 
 
-def remember(graph: Graph, artifacts: Artifacts, store: Store) -> None:
-    """Note each stage's key. It lets `plan` say what has changed, and `gc` what may serve again."""
-    keys = last_keys(graph, store) | {name: found.key for name, found in artifacts.items()}
-    store.backend.write(_notes(graph), json.dumps(keys, indent=2))
-
-
 def with_dependants(stages: Mapping[str, Stage], wanted: str) -> set[str]:
     """The stage, or all stages below a prefix such as `train/small`, and all that follow."""
     found = {name for name in stages if f"{name}/".startswith(f"{wanted.rstrip('/')}/")}
@@ -68,14 +61,6 @@ def with_dependants(stages: Mapping[str, Stage], wanted: str) -> set[str]:
     return found
 
 
-def flattened(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in settings.items():
-        if isinstance(value, Mapping):
-            yield from flattened(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", value
-
-
 def _changes(stage: Stage, old: Recipe, new: Recipe) -> str:
     def differing(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[str]:
         return [key for key in {**before, **after} if before.get(key) != after.get(key)]
@@ -85,24 +70,8 @@ def _changes(stage: Stage, old: Recipe, new: Recipe) -> str:
     changed += [f"input '{role}'" for role in differing(old.inputs, new.inputs)]
     is_corrected = any(key.endswith("fingerprint") for key in settings)
     notes = {part.version_note for part in stage.action.components() if is_corrected} - {""}
-    return f"changed: {', '.join(changed)}" + f" (now {'; '.join(sorted(notes))})" * bool(notes)
-
-
-def last_keys(graph: Graph, store: Store) -> dict[str, str]:
-    return read_keys(_notes(graph), store)
-
-
-def read_keys(file: str, store: Store) -> dict[str, str]:
-    """Stage → key, from a file of last keys. A damaged file counts as empty."""
-    content = store.backend.read(file) or b"{}"
-    try:
-        return dict(json.loads(content))
-    except ValueError:
-        return {}
-
-
-def _notes(graph: Graph) -> str:
-    return f"{LAST_KEYS}/{graph.experiment.name}.json"
+    reason = f"changed: {', '.join(changed)}"
+    return f"{reason} (now {'; '.join(sorted(notes))})" if notes else reason
 
 
 def check_experiment(graph: Graph, store: Store) -> None:

@@ -6,22 +6,15 @@ import traceback
 from collections.abc import Callable
 from typing import Any
 
-from prefect import State, get_run_logger, task
+from prefect import State, task
 from prefect.cache_policies import NO_CACHE
 from prefect.states import Completed
 
-from sumsift.report.results import Results
-from sumsift.storage.mlflow.tracking import Tracker
 from sumsift.storage.store import Artifact, Store
 from sumsift.tasks.build import Artifacts, build
-from sumsift.tasks.graph import Graph
-from sumsift.tasks.outputs.promotion import promote
-from sumsift.tasks.outputs.records import compared_metrics, record_of, verdict_tags
-from sumsift.tasks.outputs.report import publish
 from sumsift.tasks.request import StageRequest
 from sumsift.tasks.retries import DELAYS, is_transient
-from sumsift.tasks.run_log import attach_results, logged
-from sumsift.tasks.runs import Run
+from sumsift.tasks.run_log import logged
 from sumsift.tasks.stage import Stage
 
 
@@ -70,25 +63,5 @@ def build_request(request: StageRequest) -> None:
 
 
 @retried_task
-def track_run(run: Run, graph: Graph, artifacts: Artifacts, tracker: Tracker) -> str:
-    return tracker.log(record_of(run, graph, artifacts))
-
-
-@retried_task
-def track_verdicts(runs: list[tuple[Run, str]], results: Results, tracker: Tracker) -> str:
-    tags = {run_id: verdict_tags(run, results) for run, run_id in runs}
-    return tracker.mark_current(tags, compared_metrics(results), results.ranked)
-
-
-@retried_task
-def publish_results(graph: Graph, artifacts: Artifacts, store: Store) -> Results:
-    attach_results(results := publish(graph, artifacts, store))
-    return results
-
-
-@retried_task
-def promote_best(results: Results, graph: Graph, artifacts: Artifacts, store: Store) -> str:
-    assert graph.experiment.promote
-    said = promote(graph.experiment.promote, results, graph, artifacts, store)
-    get_run_logger().info(said)
-    return said
+def do_work(work: Callable[[], Any]) -> State[Any]:
+    return Completed(data=work())

@@ -6,9 +6,9 @@ from typing import Any, Self
 
 from pydantic import BaseModel
 
-from sumsift.errors import InputError
-from sumsift.plugins import find_plugins_in
-from sumsift.settings import checked
+from sumsift.core.errors import InputError
+from sumsift.core.plugins import find_plugins_in
+from sumsift.core.settings import checked
 from sumsift.storage.store import Artifact, Store
 from sumsift.tasks.build import Artifacts, build, recipe_of
 from sumsift.tasks.stage import Stage

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import httpx
 
-from sumsift.errors import InputError, UnavailableError
+from sumsift.core.errors import InputError, UnavailableError
 
 DELAYS = (2, 8, 32)  # seconds before each further attempt
 

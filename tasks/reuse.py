@@ -1,7 +1,6 @@
-"""Stored artifacts that serve a stage although its key has changed.
+"""Finding a model again after a file was renamed.
 
-A key covers all of each input and the version of the code. Two changes of it leave the result as
-it was: a version that corrects only some inputs, and a file's name, which no model ever sees.
+A key covers all of each input, with the names of its files, which no model ever sees.
 """
 
 import hashlib
@@ -9,8 +8,8 @@ from collections.abc import Mapping, Sequence
 
 import pyarrow.parquet as pq
 
+from sumsift.core.files import digest_of_value, write_atomically
 from sumsift.corpus.shards import shards_in
-from sumsift.storage.files import digest_of_value, write_atomically
 from sumsift.storage.manifest import Recipe
 from sumsift.storage.store import Artifact, Store
 from sumsift.tasks.stage import Stage
@@ -23,17 +22,7 @@ _TEXT_COLUMNS = ["document", "summary", "references"]
 
 def stored_equivalent(recipe: Recipe, stage: Stage, inputs: Inputs, store: Store) -> Recipe:
     """The recipe of an artifact with the same result, if the store has none of this very one."""
-    action = stage.action
-    if not (action.earlier_version or action.reads_only_text) or store.find(recipe.key):
-        return recipe
-    if action.earlier_version:
-        settings = recipe.settings | {"fingerprint": str(action.earlier_version)}
-        earlier = Recipe(settings=settings, inputs=recipe.inputs)
-        if found := store.find(earlier.key):
-            folders = [artifact.folder for built in inputs.values() for artifact in built]
-            if action.accepts_earlier(found.stats, folders):
-                return earlier
-    if action.reads_only_text:
+    if stage.action.reads_only_text and not store.find(recipe.key):
         key = store.backend.read(_alias(recipe, stage, inputs, store))
         if key and (found := store.find(key.decode())):
             return found.manifest.recipe

@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from prefect import get_run_logger
 from prefect.artifacts import create_table_artifact
 
-from sumsift import progress
-from sumsift.report.advice import advice
+from sumsift.core import progress
+from sumsift.report.headline import headline
 from sumsift.report.results import Results
 from sumsift.report.systems import about_system
 from sumsift.report.wording import listed
@@ -26,7 +26,8 @@ def logged(inputs: Mapping[str, Sequence[str]], build: Callable[[], Artifact]) -
     )
     figures = [f"{name} {it:,.6g}" for name, it in stats.items() if type(it) in (int, float)]
     how = f"Built in {artifact.manifest.seconds:.1f} s" if artifact.built_now else "Already built"
-    log.info("%s, as %s%s.", how, artifact.key[:12], f": {', '.join(figures)}" * bool(figures))
+    details = f": {', '.join(figures)}" if figures else ""
+    log.info("%s, as %s%s.", how, artifact.key[:12], details)
     return artifact
 
 
@@ -37,4 +38,4 @@ def attach_results(results: Results) -> None:
         for system in results.ranked
     ]
     name = re.sub("[^a-z0-9]+", "-", results.experiment.name.lower())
-    create_table_artifact(rows, f"results-{name}".rstrip("-"), str(advice(results)))
+    create_table_artifact(rows, f"results-{name}".rstrip("-"), str(headline(results)))

@@ -1,20 +1,21 @@
 """A stage is a value: a name, an action with its settings, and the stages that it reads."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import ClassVar, Literal
 
 from pydantic import Field, SerializeAsAny
 
-from sumsift.components import Component
+from sumsift.core.components import Component
+from sumsift.core.settings import Settings
 from sumsift.corpus.shards import shards_in
-from sumsift.settings import Settings
 from sumsift.storage.manifest import Stats
 
 PHASE = "phase"  # the roles phase_1, phase_2 and so on hold what is trained on
 START = "start"  # the role of a model to go on from
+REFIT = "refit/"  # begins the name of the stages that train on the held-out pairs too
 _SKIPPED = "skipped"
 
 Placement = Literal["gpu", "dask"] | None  # None is the process that runs the flow
@@ -61,9 +62,9 @@ class Action(Component):
                 "Rank",
                 "Select",
             ],
-            "guards": ["Leaks", "CleanPool", "Overlap", "Support", "Filter"],
+            "guards": ["Leaks", "CleanPool", "Overlap", "Support", "Filter", "Repair"],
             "choices": ["ChooseSize", "ChooseOption", "Screen", "Adopt"],
-            "training": ["Train", "Trial", "Pretrained", "Scst", "Lead"],
+            "training": ["Train", "Trial", "Pretrained", "Scst", "FitLead"],
             "predictions": [
                 "Generate",
                 "Candidates",
@@ -86,9 +87,6 @@ class Action(Component):
     essential: ClassVar[bool] = False
     """Whether its failure ends the run, because every result would be in doubt."""
 
-    earlier_version: ClassVar[int | None] = None
-    """A version whose artifacts stay up to date, where `accepts_earlier` says so."""
-
     reads_only_text: ClassVar[bool] = False
     """Whether the sources, ids and splits of its input rows have no effect on its result."""
 
@@ -107,17 +105,6 @@ class Action(Component):
     def run(self, job: Job) -> Stats:
         """Write the artifact into `job.out`."""
 
-    def corrections(self, shards: Callable[[str], list[Path]]) -> dict[str, Any]:
-        """Fixes that change its result only for some inputs, which `shards` gives by role.
-
-        They go into its key, so they outdate fewer artifacts than a higher `version` would.
-        """
-        return {}
-
-    def accepts_earlier(self, stats: Stats, inputs: Sequence[Path]) -> bool:
-        """Whether what `earlier_version` built, with these stats and inputs, is still right."""
-        return True
-
     def files(self) -> list[Path]:
         """The user's files that it reads."""
         return []
@@ -131,7 +118,6 @@ class Stage(Settings):
     name: str
     action: SerializeAsAny[Action]
     inputs: dict[str, list[str]] = Field(default_factory=dict)  # role → names of stages
-    released_inputs: dict[str, list[str]] | None = None  # as format 1 ordered them, by name
 
     @property
     def needs(self) -> list[str]:

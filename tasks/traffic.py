@@ -7,20 +7,22 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from sumsift.core.home import using_home
 from sumsift.corpus.shards import read_records, shards_in
-from sumsift.home import using_home
-from sumsift.models.endpoint.model import Endpoint, estimated_tokens
+from sumsift.inference.passages import Passages
+from sumsift.models.endpoint.client import Client
+from sumsift.models.endpoint.model import Endpoint
 from sumsift.models.endpoint.replies import Replies, Request
+from sumsift.models.endpoint.server import estimated_tokens
 from sumsift.models.endpoint.summariser import EndpointSummariser
-from sumsift.passages import Passages
 from sumsift.report.wording import counted
 from sumsift.storage.store import Store
 from sumsift.tasks.actions.choices import Adopt, option_role
 from sumsift.tasks.actions.predictions import Candidates, RunsModel
 from sumsift.tasks.actions.training import Pretrained
-from sumsift.tasks.build import build_only
 from sumsift.tasks.graph import Graph
 from sumsift.tasks.plan import built
+from sumsift.tasks.scheduler import Scheduler
 from sumsift.tasks.stage import Stage
 
 log = logging.getLogger(__name__)
@@ -49,7 +51,7 @@ def pending_traffic(graph: Graph, store: Store) -> list[Traffic]:
     traffic, counted_already = [], set[Path]()
     with TemporaryDirectory(prefix="sumsift-") as scratch, using_home(store.home):
         if missing := sorted(inputs - artifacts.keys()):  # reading the files is all that it takes
-            made = build_only(graph.stages, missing, Store.at(scratch))
+            made = Scheduler(Store.at(scratch)).obtain(graph.stages, missing)
             artifacts |= zip(missing, made, strict=True)
         for stage, model, endpoint in senders:
             rows, replies = artifacts[stage.inputs["rows"][0]].folder, Replies(endpoint.url)
@@ -74,8 +76,6 @@ def check_endpoints(graph: Graph, store: Store) -> None:
     traffic = pending_traffic(graph, store)
     endpoints = (each.endpoint for each in traffic)
     for endpoint in {(each.url, each.api_key_variable): each for each in endpoints}.values():
-        from sumsift.models.endpoint.client import Client
-
         with closing(Client(endpoint)) as client:
             client.models()
     for line in totals(traffic):

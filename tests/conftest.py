@@ -1,9 +1,14 @@
+import os
+
 import pytest
 from hypothesis import settings
 from mock_endpoint import serving
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+if "PYTEST_XDIST_WORKER" in os.environ:  # threads that wait for a busy core are ten times slower
+    os.environ["OMP_NUM_THREADS"] = "1"
 
 SETTINGS = (
     "PREFECT_API_URL",

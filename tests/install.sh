@@ -1,11 +1,12 @@
 #!/usr/bin/env bash
 # Installs sumsift away from the checkout, from a wheel and from a git URL, and runs the demo from
 # each. The two homes are separate, so equal tables also show that the demo is reproducible.
+# Meanwhile it loads registered models in an environment that is made from their requirements.txt.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 python="$root/.venv/bin/python"
 work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
+trap 'wait; rm -rf "$work"' EXIT
 cd "$work"
 unset PREFECT_API_URL MLFLOW_TRACKING_URI PYTHONPATH
 
@@ -23,6 +24,10 @@ run_demo_from() {
     if grep -q Traceback "$name.log"; then exit 1; fi
 }
 
+mkdir registered
+(cd registered && SUMSIFT_HOME=home exec "$python" "$root/tests/registered_models.py") &
+registered=$!
+
 git clone --quiet "$root" source
 "$python" -m build --outdir dist source > build.log  # the wheel is built from the sdist
 run_demo_from wheel dist/*.whl
@@ -30,3 +35,4 @@ run_demo_from git "git+file://$root"
 
 cmp {wheel,git}-home/results/demo/documents.csv
 SUMSIFT_HOME=git-home git/bin/sumsift demo | grep '^Built 0 of'
+wait "$registered"

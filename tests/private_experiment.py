@@ -8,7 +8,8 @@ from sumsift.experiment.load import load_experiment
 from sumsift.storage.locations import home
 from sumsift.storage.store import Store
 from sumsift.tasks.build import build
-from sumsift.tasks.graph import Graph
+from sumsift.tasks.history import record_run
+from sumsift.tasks.last_run import last_run
 from sumsift.tasks.outputs.report import write_report
 from sumsift.tasks.plan import plan
 
@@ -19,8 +20,8 @@ CHANGES = {"selections.top.n": [10, 40], "models.tiny.steps": 4, "models.tiny.co
 
 
 def report(folder, changes=None):
-    graph = Graph(load_experiment(write_experiment(folder, CHANGES | (changes or {}))))
-    write_report(graph, Store(home()), folder / "report.html")
+    experiment = load_experiment(write_experiment(folder, CHANGES | (changes or {})))
+    write_report(last_run(experiment, Store(home())), folder / "report.html")
     return folder / "report.html"
 
 
@@ -30,4 +31,5 @@ def fail(built, home, start):
     for key in {found.key for name, found in artifacts.items() if name.startswith(start)}:
         shutil.rmtree(home / "store" / key)
     kept = {step.stage: step.artifact for step in plan(graph, Store(home)) if step.artifact}
-    build(graph.stages[graph.comparison], kept, Store(home))
+    kept[graph.comparison] = build(graph.stages[graph.comparison], kept, Store(home))
+    record_run(graph, kept, Store(home))

@@ -13,8 +13,9 @@ from sumsift.corpus.generated import generate
 from sumsift.experiment.load import load_experiment
 from sumsift.storage.locations import home
 from sumsift.storage.store import Store
-from sumsift.tasks.build import build
 from sumsift.tasks.graph import Graph
+from sumsift.tasks.history import record_run
+from sumsift.tasks.scheduler import Scheduler
 
 ROOT = Path(__file__).parents[1]
 TINY = {
@@ -63,11 +64,11 @@ def write_experiment(folder, changes=None):
 
 
 def build_all(file):
-    """The graph and its artifacts, without Prefect."""
-    graph, artifacts = Graph(load_experiment(file)), {}
-    for name, stage in graph.stages.items():
-        artifacts[name] = build(stage, artifacts, Store(home()))
-    return graph, artifacts
+    """The graph and its artifacts, built and recorded without Prefect or MLflow."""
+    graph, scheduler = Graph(load_experiment(file)), Scheduler(Store(home()))
+    scheduler.obtain(graph.stages, list(graph.stages))
+    record_run(graph, scheduler.artifacts, scheduler.store)
+    return graph, scheduler.artifacts
 
 
 def command(*words, **options):

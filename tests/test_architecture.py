@@ -1,8 +1,10 @@
+"""What import-linter, whose contracts are in pyproject.toml, does not check."""
+
 import ast
 import sys
 import tomllib
+from collections import Counter
 
-import pytest
 from small_experiment import ROOT
 
 import sumsift
@@ -13,22 +15,8 @@ MODULES = {
     for package, folder in SETUP["package-dir"].items()
     for file in (ROOT / folder).rglob("*.py")
 }
-LAYERS = {
-    "storage": 1,
-    "tasks": 2,
-    "flows": 3,
-    "api": 4,
-    "auto": 4,
-    "__init__": 4,
-    "cli": 4,
-    "__main__": 4,
-}
 ON_A_GPU_HOST = {"torch", "transformers", "accelerate", "pyarrow", "pydantic"}
-COMING_WITH_THOSE = {"numpy", "safetensors", "tokenizers", "huggingface_hub"}
-
-
-def layer(module):
-    return LAYERS.get([*module.split("."), "__init__"][1], 0)
+COMING_WITH_THOSE = {"numpy", "safetensors", "tokenizers", "huggingface_hub", "psutil"}
 
 
 def imports(module):
@@ -41,33 +29,33 @@ def imports(module):
                 yield whole if whole in MODULES else node.module
 
 
-def test_imports_run_one_way():
-    upward = [
-        (module, name)
-        for module in MODULES
-        for name in imports(module)
-        if name.startswith("sumsift") and layer(name) > layer(module)
-    ]
-    assert not upward
-
-
-@pytest.mark.parametrize(("library", "lowest"), [("mlflow", "storage"), ("prefect", "tasks")])
-def test_the_library_is_free_of_servers(library, lowest):
-    users = [m for m in MODULES if any(name.split(".")[0] == library for name in imports(m))]
-    assert min(map(layer, users)) == LAYERS[lowest]
+def test_no_class_name_stands_for_two_things():
+    trees = (ast.parse(file.read_text(encoding="utf-8")) for file in MODULES.values())
+    names = Counter(it.name for tree in trees for it in tree.body if isinstance(it, ast.ClassDef))
+    assert not [name for name, count in names.items() if count > 1]
 
 
 def test_models_and_training_run_on_a_bare_gpu_host():
-    waiting = [m for m in MODULES if m.split(".")[1] in ("models", "training")]
+    waiting = [m for m in MODULES if m.split(".")[1] in ("models", "networks", "training")]
     # These split text into sentences and words, which takes sentencex and Polars.
     waiting.remove("sumsift.models.commonest")
     waiting.remove("sumsift.models.lead")
     waiting.remove("sumsift.models.pointer_generator.model")
-    # These need PEFT, scikit-learn or the openai package.
-    optional = ("sumsift.models.causal", "sumsift.models.endpoint", "sumsift.models.prompts")
+    # These need PEFT, scikit-learn or an HTTP client.
+    optional = (
+        "sumsift.models.causal",
+        "sumsift.models.endpoint",
+        "sumsift.models.prompts",
+        "sumsift.models.extract",
+    )
     waiting = [module for module in waiting if not module.startswith(optional)]
     waiting.remove("sumsift.models.seq2seq.engine")  # which only a CPU uses
-    seen_as_settings = {"sumsift.models.pointer_generator.model", "sumsift.models.seq2seq.engine"}
+    waiting.remove("sumsift.training.lora")
+    seen_as_settings = {
+        "sumsift.models.pointer_generator.model",
+        "sumsift.models.seq2seq.engine",
+        "sumsift.training.lora",
+    }
     seen, outside = {*waiting, *seen_as_settings}, set()
     while waiting:
         for name in set(imports(waiting.pop())) - seen:

@@ -1,23 +1,23 @@
 import random
 
 import polars as pl
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from small_experiment import build_all, write_experiment
 from tiny_seq2seq import WORDS, make_tiny
 
 import sumsift
-from sumsift.passages import Passages
-from sumsift.text.sentences import prose_sentences
+from sumsift.inference.passages import Passages
+from sumsift.models.extract.selector import hashed_weights
+from sumsift.text.sentences import quotations
 
-PASSAGES = Passages(60, {"fever": 0.9, "cough": 0.8, "the": 0.1}, 0.01)
+PASSAGES = Passages(60, hashed_weights({"fever": 0.9, "cough": 0.8, "the": 0.1}))
 
 
 def test_it_keeps_what_reaches_summaries_once_and_in_order():
     document = "Hello there. I have a cough. Nice weather we are having. " + "A fever too. " * 3
-    assert (
-        Passages(30, PASSAGES.weights, 0.01).shortened(document) == "I have a cough.\nA fever too."
-    )
+    assert Passages(30, PASSAGES.weights).shortened(document) == "I have a cough.\nA fever too."
 
 
 @given(st.text("ab 東。.\n", max_size=300))
@@ -27,9 +27,17 @@ def test_a_document_fits_and_gains_no_text(document):
     if len(document) <= 60:
         assert short == document
     else:
-        assert short == document[:60] or set(short.split("\n")) <= set(prose_sentences(document))
+        own = quotations(document)
+        assert short == document[:60] or all(
+            any(line in it for it in own) for line in short.split("\n")
+        )
 
 
+def test_a_sentence_longer_than_the_limit_is_not_lost():
+    assert "fever" in PASSAGES.shortened("Hi.\n" + "well, " * 40 + "a fever, sadly.\nThanks.")
+
+
+@pytest.mark.slow
 def test_passages_win_on_validation_where_the_end_matters_and_are_exported(tmp_path):
     rng, (filler, findings) = random.Random(0), (WORDS.split()[:14], WORDS.split()[14:])
 
@@ -53,3 +61,5 @@ def test_passages_win_on_validation_where_the_end_matters_and_are_exported(tmp_p
     documents, expected = zip(*(pair() for _ in range(10)), strict=True)
     out = sumsift.export(file, "alone", tmp_path / "out")
     assert sumsift.summarize(out, list(documents))["prediction"].to_list() == list(expected)
+    stored = (out / "passages.json").read_text()
+    assert not [word for word in WORDS.split() if f'"{word}"' in stored]

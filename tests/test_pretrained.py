@@ -17,10 +17,16 @@ from transformers import (
     BertModel,
 )
 
-from sumsift.components import AsIdentity
-from sumsift.errors import InputError, UnavailableError
-from sumsift.pretrained import ModelName, load_model, load_tokeniser, model_fingerprint
-from sumsift.settings import Settings
+from sumsift.core.components import AsIdentity
+from sumsift.core.errors import InputError, UnavailableError
+from sumsift.core.settings import Settings
+from sumsift.networks.pretrained import (
+    ModelName,
+    load_model,
+    load_tokeniser,
+    model_config,
+    model_fingerprint,
+)
 
 
 class UsesModel(Settings):
@@ -102,12 +108,16 @@ COMMIT, CONVERTED = "a" * 40, "b" * 40
 @pytest.fixture
 def hub(tmp_path, monkeypatch):
     """An empty cache, and a hub on loopback that gives `status` to every request."""
-    state = SimpleNamespace(status=404, requests=[], cache=tmp_path / "hub" / "models--org--bert")
+    state = SimpleNamespace(
+        status=404, code="", requests=[], cache=tmp_path / "hub" / "models--org--bert"
+    )
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             state.requests.append(self.path)
-            self.send_error(state.status)
+            self.send_response(state.status)
+            self.send_header("X-Error-Code", state.code)
+            self.end_headers()
 
         do_HEAD = do_GET  # noqa: N815
 
@@ -121,6 +131,7 @@ def hub(tmp_path, monkeypatch):
         monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
         monkeypatch.setattr(constants, "ENDPOINT", url)
         monkeypatch.setattr(huggingface_hub.hf_api.api, "endpoint", url)
+        monkeypatch.setattr("transformers.utils.hub._hf_api", None)  # or later tests get this hub
         monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
         monkeypatch.setattr("huggingface_hub.utils._http.time.sleep", lambda seconds: None)
         yield state
@@ -139,6 +150,21 @@ def test_a_download_that_may_work_later_says_so(hub, status, is_transient):
     with pytest.raises(InputError, match="org/bert") as raised:
         model_fingerprint("org/bert")
     assert isinstance(raised.value, UnavailableError) == is_transient
+
+
+@pytest.mark.parametrize("status", [401, 403])
+def test_a_gated_model_is_told_to_log_in(hub, status):
+    hub.status, hub.code = status, "GatedRepo"
+    with pytest.raises(InputError, match=r"'org/bert' is gated.*hf auth login"):
+        model_config("org/bert")
+
+
+def test_a_folder_with_only_an_adapter_is_told_how_to_merge_it(tmp_path):
+    with pytest.raises(InputError, match=r"no config\.json"):
+        model_config(str(tmp_path))
+    (tmp_path / "adapter_config.json").write_text('{"peft_type": "LORA"}')
+    with pytest.raises(InputError, match=r"only a LoRA adapter.*merge_and_unload"):
+        model_config(str(tmp_path))
 
 
 def test_a_cached_model_loads_while_the_hub_is_down(hub, folder):

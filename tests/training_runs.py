@@ -7,7 +7,7 @@ import pytest
 from safetensors.torch import load_file
 from tiny_seq2seq import make_pairs, write_pairs
 
-from sumsift import progress
+from sumsift.core import progress
 from sumsift.training.data import TrainingData, TrainingJob
 
 

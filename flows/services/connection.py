@@ -13,7 +13,8 @@ from prefect.events.worker import EventsWorker
 from prefect.logging.handlers import APILogWorker, PrefectConsoleHandler
 from prefect.settings import temporary_settings
 
-from sumsift.errors import InputError
+from sumsift.core.errors import InputError
+from sumsift.core.loopback import bypass_proxy
 from sumsift.flows.services import daemon, servers
 from sumsift.flows.services.deployments import HEARTBEAT
 
@@ -47,7 +48,7 @@ def using_server(address: str | None) -> Iterator[None]:
     """Prefect's settings for a server on loopback, or without an address, for the user's own."""
     settings: dict[Any, Any] = {"flows.heartbeat_frequency": int(*HEARTBEAT.values())}
     if address:
-        servers.bypass_proxy()
+        bypass_proxy(address)
         settings |= {"api.url": f"{address}/api", "api.key": None}
     else:
         settings["api.url"] = os.environ["PREFECT_API_URL"]  # which may be newer than the import

@@ -10,12 +10,11 @@ import psutil
 from filelock import FileLock
 from pydantic import AliasChoices, BaseModel, Field
 
-from sumsift.errors import InputError
+from sumsift.core.errors import InputError
 from sumsift.flows.services.child_process import OWN_GROUP
 from sumsift.storage.liveness import is_alive
 
 _SUPERVISOR = "sumsift.flows.services.supervisor"
-_RELEASED_SUPERVISOR = "sumsift.flows.keeper"  # one may still run after an upgrade
 
 
 class UpOptions(BaseModel):
@@ -79,7 +78,7 @@ def stop(home: Path) -> bool:
     with FileLock(home / "starting.lock"), suppress(psutil.NoSuchProcess):
         if found := running(home):
             supervisor = psutil.Process(found.pid) if psutil.pid_exists(found.pid) else None
-            if not (supervisor and {_SUPERVISOR, _RELEASED_SUPERVISOR} & set(supervisor.cmdline())):
+            if not (supervisor and _SUPERVISOR in supervisor.cmdline()):
                 raise InputError(f"{home} is up on another machine. Use `sumsift down` there.")
             supervisor.terminate()
             while supervisor.status() != psutil.STATUS_ZOMBIE:

@@ -10,7 +10,7 @@ from prefect.client.schemas.objects import WorkerStatus
 from prefect.exceptions import ObjectAlreadyExists, ObjectNotFound
 from prefect.flows import load_flow_from_entrypoint
 
-from sumsift.errors import InputError
+from sumsift.core.errors import InputError
 from sumsift.flows.services import CPU, GPU
 
 HEARTBEAT = {"PREFECT_FLOWS_HEARTBEAT_FREQUENCY": "30"}  # seconds, and the least allowed

@@ -15,7 +15,7 @@ from prefect.client.schemas.sorting import FlowRunSort
 from pydantic import ValidationError
 from tzlocal import get_localzone_name
 
-from sumsift.errors import InputError, suggest
+from sumsift.core.errors import InputError, suggest
 from sumsift.flows.services.deployments import EXPERIMENT, deploy, deploy_missing
 
 _PREFIX = "scheduled-"

@@ -1,6 +1,5 @@
 """Prefect's and MLflow's servers, on loopback, for as long as they are needed."""
 
-import os
 import socket
 import sys
 import time
@@ -13,10 +12,10 @@ from typing import NamedTuple
 import httpx
 from filelock import FileLock
 
-from sumsift import disk
-from sumsift.errors import InputError
+from sumsift.core import disk
+from sumsift.core.errors import InputError
 from sumsift.flows.services.child_process import child_process
-from sumsift.storage.locations import ARTIFACTS, relocate_artifacts, tracking_uri
+from sumsift.storage.locations import ARTIFACTS, tracking_uri
 
 HOST, PREFECT_PORT, MLFLOW_PORT = "127.0.0.1", 4200, 5000
 _START_SECONDS = 300
@@ -45,7 +44,9 @@ def prefect_environment(home: Path, address: str) -> dict[str, str]:
 
 
 def mlflow_server(home: Path, port: int = 0) -> AbstractContextManager[Service]:
-    relocate_artifacts(home)
+    from sumsift.storage.mlflow.client import follow_home  # MLflow is slow to import
+
+    follow_home(home)
     command = ["mlflow", "server", "--workers", "1"]  # with jobs off too, 450 MB instead of 3 GB
     command += ["--default-artifact-root", (home / ARTIFACTS).as_uri(), "--no-serve-artifacts"]
     environment = {
@@ -61,13 +62,6 @@ def choose_port(given: int | None, usual: int) -> int:
         with suppress(InputError):
             return _free_port(usual)
     return _free_port(given or 0)
-
-
-def bypass_proxy() -> None:
-    """A proxy cannot reach this machine's loopback."""
-    others = os.environ.get("no_proxy") or os.environ.get("NO_PROXY") or HOST
-    hosts = dict.fromkeys([*others.split(","), HOST])
-    os.environ["no_proxy"] = os.environ["NO_PROXY"] = ",".join(hosts)
 
 
 @contextmanager
@@ -92,7 +86,6 @@ def _server(
 ) -> Iterator[Service]:
     name, address = command[0], f"http://{HOST}:{port}"
     full, log = [*command, "--host", HOST, "--port", str(port)], home / "logs" / f"{name}.log"
-    bypass_proxy()
     home.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:
         with FileLock(home / f"{name}.lock"):  # two servers that migrate one database both fail
@@ -103,7 +96,7 @@ def _server(
 
 def _answers(address: str) -> bool:
     try:
-        return httpx.get(address, timeout=5).is_success
+        return httpx.get(address, timeout=5, trust_env=False).is_success
     except httpx.TransportError:
         return False
 

@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, suppre
 from functools import partial
 from pathlib import Path
 
-from sumsift.errors import InputError
+from sumsift.core.errors import InputError
 from sumsift.flows.services import CPU, RUNS_AT_ONCE, servers
 from sumsift.flows.services.connection import using_server
 from sumsift.flows.services.daemon import Services, UpOptions, state_file

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 # Nothing phones home or runs remote code. The libraries read these when they are imported.
 for _name, _value in {
     "DO_NOT_TRACK": "true",
+    "GOMP_SPINCOUNT": "1000",  # on a busy machine, threads that spin longer starve each other
     "HF_HUB_DISABLE_TELEMETRY": "1",
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "MLFLOW_MODEL_CATALOG_URI": "",
@@ -23,7 +24,7 @@ for _name, _value in {
 if TYPE_CHECKING:
     from sumsift.api import export, ingest, plan, run, score, select, summarize
     from sumsift.auto.pipeline import train
-    from sumsift.errors import InputError
+    from sumsift.core.errors import InputError
     from sumsift.evaluation.metric import Metric
     from sumsift.models.base import Model, Summariser
     from sumsift.rewards.reward import Reward
@@ -50,7 +51,7 @@ __all__ = [
 ]
 
 _MODULES = {  # of the names that are not in api.py
-    "InputError": "errors",
+    "InputError": "core.errors",
     "Metric": "evaluation.metric",
     **dict.fromkeys(["Model", "Summariser"], "models.base"),
     "Reward": "rewards.reward",
@@ -64,7 +65,7 @@ _MODULES = {  # of the names that are not in api.py
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'sumsift' has no attribute '{name}'")
-    with import_module("sumsift.isolation").isolated():  # importing Polars sets a variable
+    with import_module("sumsift.core.isolation").isolated():  # importing Polars sets a variable
         return getattr(import_module(f"sumsift.{_MODULES.get(name, 'api')}"), name)
 
 

@@ -6,7 +6,6 @@ as `path` and the names of its columns.
 
 import logging
 import os
-import uuid
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
@@ -18,41 +17,43 @@ from typing import Any, ParamSpec, TypeVar
 import polars as pl
 from pydantic import ValidationError
 
-from sumsift import progress
+from sumsift.core import progress
+from sumsift.core.disk import naming_full_disk
+from sumsift.core.errors import InputError
+from sumsift.core.files import expand_user
+from sumsift.core.isolation import isolated
+from sumsift.core.plugins import find_plugins_in
+from sumsift.core.settings import checked, first_problem
 from sumsift.corpus import generated
-from sumsift.corpus.discovery.files import expand_user, would_list
+from sumsift.corpus.discovery.files import would_list
 from sumsift.corpus.discovery.parts import list_parts, with_checked_splits
 from sumsift.corpus.ingest import ingest_part, read_table
 from sumsift.corpus.output import check_apart, check_output, output_layout, write_rows
 from sumsift.corpus.profile import profile
 from sumsift.corpus.shards import beside, shards_in, with_all_columns
-from sumsift.disk import naming_full_disk
-from sumsift.errors import InputError
+from sumsift.corpus.source import Corpus, PredictionFile
 from sumsift.evaluation.metric import Metric, measure, metric_of, output_names
-from sumsift.experiment.data import Corpus, Data, PredictionFile
+from sumsift.experiment.data import Data
 from sumsift.experiment.load import load_experiment
 from sumsift.experiment.schema import Experiment
-from sumsift.isolation import isolated
+from sumsift.inference.summarising import summarised, with_own_columns, with_trained_columns
 from sumsift.models.saved import exported_decode
-from sumsift.plugins import find_plugins_in
 from sumsift.report.selections import as_text, unranked
 from sumsift.report.wording import about_drops, about_overlaps, about_pool, about_selection
 from sumsift.selection.guards import Guards
 from sumsift.selection.scorer import Scorer
 from sumsift.selection.take import DEFAULT_SCORER, Selection
-from sumsift.settings import checked, first_problem
-from sumsift.storage.liveness import mark_alive, run_marker
+from sumsift.storage.liveness import holding_off_gc
 from sumsift.storage.locations import home
-from sumsift.storage.store import Artifact, Store
-from sumsift.summarising import summarised, with_own_columns, with_trained_columns
+from sumsift.storage.store import Store
 from sumsift.tasks import plan as planning
 from sumsift.tasks.actions.selection import SELECTION, explanation_in
-from sumsift.tasks.build import build_all
 from sumsift.tasks.data_graph import DataGraph
 from sumsift.tasks.graph import Graph
 from sumsift.tasks.outcome import Outcome, RunFailedError, RunResult
 from sumsift.tasks.outputs import export as exporting
 from sumsift.tasks.plan import check_experiment, check_pool
+from sumsift.tasks.scheduler import Scheduler, in_threads
 from sumsift.tasks.stage import Stages
 from sumsift.tasks.traffic import check_endpoints, pending_traffic, totals
 
@@ -125,14 +126,14 @@ def export(
     refit: bool = False,
     explain: Explain | None = None,
 ) -> Path:
-    """Write the system's best seed on validation into a new folder, which is returned.
+    """Write the system's best seed in the last finished run into a new folder, which is returned.
 
     `register` names it in MLflow's model registry. `explain` is told the seed and the version.
-    `refit` first trains the model again, on the target's validation and test pairs too.
+    `refit` first lets the model learn from the target's validation and test pairs too.
     """
-    graph, out = graph_of(experiment), Path(output).expanduser()
-    check_output_of(graph, out)
-    done = exporting.export(graph, system, out, Store(home()), register, refit=refit)
+    settings, out, store = experiment_of(experiment), expand_user(output), Store(home())
+    check_output_of(settings, out)
+    done = exporting.export(settings, system, out, store, register, refit=refit)
     if explain:
         explain(done)
     return out
@@ -206,17 +207,17 @@ def select(
     stages, store = Stages(), Store(home())
     data = checked(Data, {"target": target, "pool": pool})
     graph = DataGraph(data, checked(Guards, dict(guards or {})), stages, hold_out=False)
-    _check(output, corpora_of(data))
+    _check(output, data.corpora())
     check_pool([stages[name] for name in graph.pool], {"the selection": selection}, store)
     graph.overlap()
     chosen = graph.select("selection", selection, seed, *selection.sizes)
 
-    artifacts: dict[str, Artifact] = {}
-    with mark_alive(run_marker(store.home, str(uuid.uuid4()))):  # which holds off `gc`
-        for name, artifact in build_all(stages, store):
-            artifacts[name], stats = artifact, artifact.stats
-            for note in [*about_drops(name, stats.get("dropped", {})), *about_overlaps(stats)]:
-                log.warning(note)
+    with holding_off_gc(store.home), in_threads() as runner:
+        built = Scheduler(store, runner).obtain(stages, list(stages))
+    artifacts = dict(zip(stages, built, strict=True))
+    for name, stats in ((name, artifact.stats) for name, artifact in artifacts.items()):
+        for note in [*about_drops(name, stats.get("dropped", {})), *about_overlaps(stats)]:
+            log.warning(note)
     for note in dict.fromkeys(note for it in artifacts.values() for note in about_pool(it.stats)):
         log.warning(note)
     for note in about_selection("The selection", artifacts[chosen].stats):
@@ -245,8 +246,10 @@ def score(
     given = metrics if isinstance(metrics, list | tuple) else [metrics]
     chosen = [metric_of(metric) for metric in given]
     required = ["prediction"]
-    required += ["document"] * any(metric.needs_document for metric in chosen)
-    required += ["summary"] * any(metric.needs_summary for metric in chosen)
+    if any(metric.needs_document for metric in chosen):
+        required.append("document")
+    if any(metric.needs_summary for metric in chosen):
+        required.append("summary")
     scored = rows = _read(source, required)
     for metric in chosen:
         metric.identity()  # finds its models before the first one runs
@@ -264,7 +267,7 @@ def summarize(
     output: PathLike | None = None,
     check: bool | Choice | Metric = False,
 ) -> pl.DataFrame:
-    """Every row of the file, with an exported model's `prediction`: null without a document.
+    """Every row of the file, with an exported model's `prediction`: null where it wrote none.
 
     `check` adds the columns of `faithfulness`, or of the metric that it gives.
     """
@@ -277,11 +280,12 @@ def summarize(
     if metric:
         metric.identity()  # finds its model before any summary is written
     source = with_trained_columns(source, folder)
-    rows = with_own_columns(_read(source, ["document"]), source)
-    with summarised(folder, rows["document"], out) as predictions:
+    read = _read(source, ["document"])
+    rows = with_own_columns(read, source)
+    with summarised(folder, read["document"], out, read["id"]) as predictions:
         added = predictions.to_frame()
         if metric:
-            added = added.hstack(measure(metric, added.with_columns(rows["document"])))
+            added = added.hstack(measure(metric, added.with_columns(read["document"])))
         return _written(beside(rows, added), out)
 
 
@@ -298,46 +302,53 @@ def execute(
 
     from sumsift.flows.services import daemon
     from sumsift.storage.mlflow.tracking import Tracker
-    from sumsift.tasks.outputs.refresh import refresh
+    from sumsift.tasks.experiment_run import run_graph
 
     Tracker(store, graph.experiment.name).open()
     # A server that is up records every run. None is started to record that nothing was built.
     has_server = os.environ.get("PREFECT_API_URL") or daemon.running(store.home)
-    if rerun is None and not (gpu_pool or has_server):
-        with mark_alive(run_marker(store.home, str(uuid.uuid4()))):  # which holds off `gc`
-            if outcome := refresh(graph, store):
-                return outcome
+    if rerun is None and not (gpu_pool or has_server or graph.experiment.promote):
+        with holding_off_gc(store.home):
+            if len(planning.built(graph, store)) == len(graph.stages):
+                outcome = run_graph(graph, Scheduler(store))
+                if not outcome.failures:  # which a flow would retry
+                    return outcome
 
+    from sumsift.flows.experiment import LocalRun
     from sumsift.flows.launch import launch
 
-    file = None if isinstance(experiment, Mapping) else Path(experiment).expanduser().absolute()
-    return launch(graph, store, file, rerun, gpu_pool)
+    def work(scheduler: Scheduler, run_id: str) -> Outcome:
+        return run_graph(graph, scheduler, rerun, run_id)
+
+    if isinstance(experiment, Mapping):
+        return launch(LocalRun(store, Path.cwd(), work), graph.experiment.name, rerun, gpu_pool)
+    file = expand_user(experiment).absolute()
+    return launch(LocalRun(store, file.parent, work), file, rerun, gpu_pool)
 
 
 def graph_of(experiment: ExperimentLike) -> Graph:
+    return Graph(experiment_of(experiment))
+
+
+def experiment_of(experiment: ExperimentLike) -> Experiment:
     """The paths and plug-ins of a mapping are looked for in the working folder."""
     if isinstance(experiment, str | os.PathLike):
-        return Graph(load_experiment(Path(experiment).expanduser()))
+        return load_experiment(expand_user(experiment))
     if not isinstance(experiment, Mapping):
         given = type(experiment).__name__
         raise InputError(f"an experiment is the path of a YAML file or a mapping, not a {given}.")
     find_plugins_in(Path.cwd())
     try:
-        settings = Experiment.model_validate(dict(experiment), context={"folder": Path.cwd()})
+        return Experiment.model_validate(dict(experiment), context={"folder": Path.cwd()})
     except ValidationError as error:
         place, message = first_problem(error)
         raise InputError(f"{'.'.join(map(str, place)) or 'the experiment'}: {message}") from None
-    return Graph(settings)
 
 
-def check_output_of(graph: Graph, out: Path) -> None:
+def check_output_of(experiment: Experiment, out: Path) -> None:
     """Refuse a file or folder that lies among the experiment's data."""
-    predictions = [each.predictions for each in graph.experiment.systems.values()]
-    check_outside(out, [*corpora_of(graph.experiment.data), *filter(None, predictions)])
-
-
-def corpora_of(data: Data) -> list[Corpus]:
-    return [*(corpus for corpus, _ in data.target.corpora()), *data.pool, *data.unlabelled]
+    predictions = [each.predictions for each in experiment.systems.values()]
+    check_outside(out, [*experiment.data.corpora(), *filter(None, predictions)])
 
 
 def _read(source: Corpus, required: Sequence[str]) -> pl.DataFrame:
@@ -361,11 +372,19 @@ def check_outside(out: Path, corpora: Sequence[Corpus]) -> None:
         if "://" in path or path.startswith(generated.PREFIX):
             continue
         if out.exists():
-            check_apart(out, (file for part in list_parts(path) for file in part.files()))
+            check_apart(out, _files_of(path))
         if would_list(expand_user(path), out):
             raise InputError(
                 f"{out} would be read as a part of {path} next time. Write the output elsewhere."
             )
+
+
+def _files_of(path: str) -> list[Path]:
+    """Empty if the path cannot be listed: whatever reads it says why."""
+    try:
+        return [file for part in list_parts(path) for file in part.files()]
+    except InputError:
+        return []
 
 
 def _written(rows: pl.DataFrame, output: PathLike | None) -> pl.DataFrame:

@@ -11,7 +11,7 @@ from typing import ClassVar
 
 from filelock import FileLock, Timeout
 
-from sumsift.storage.files import sizes_in, write_atomically
+from sumsift.core.files import sizes_in, write_atomically
 
 LOCK = "lock"
 WAITING = "Waiting for another run that is building the same stage."

@@ -13,11 +13,11 @@ from tempfile import TemporaryDirectory
 from threading import Lock
 from typing import ClassVar
 
-from sumsift import s3
-from sumsift.errors import InputError, UnavailableError
-from sumsift.parallel import in_parallel, repeated
+from sumsift.core import s3
+from sumsift.core.errors import InputError, UnavailableError
+from sumsift.core.files import sizes_in
+from sumsift.core.parallel import in_parallel, repeated
 from sumsift.storage.backends.base import LOCK, WAITING, BusyError, CheckLock, StorageBackend
-from sumsift.storage.files import sizes_in
 
 _CHECKPOINTS = "*.safetensors"  # the other files beside them are made again on resuming
 _RENEWALS = 6  # within a lease's length, so that a few may fail
@@ -35,7 +35,7 @@ class S3Backend(StorageBackend):
 
     def read(self, name: str) -> bytes | None:
         place = self.address / name
-        with s3.session(place, tolerate=404) as client:
+        with s3.session(place, tolerate=s3.NOT_FOUND) as client:
             return bytes(client.get_object(Bucket=place.bucket, Key=place.key)["Body"].read())
         return None
 
@@ -164,7 +164,7 @@ class Lease:
 
     def _read(self) -> tuple[str | None, str, float]:
         """The holder, the ETag and the age in seconds."""
-        with s3.session(self._address, tolerate=404) as client:
+        with s3.session(self._address, tolerate=s3.NOT_FOUND) as client:
             found = client.get_object(**self._object)
             now = parsedate_to_datetime(found["ResponseMetadata"]["HTTPHeaders"]["date"])
             holder = found["Body"].read().decode().partition(" ")[0]

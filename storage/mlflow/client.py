@@ -11,8 +11,9 @@ from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 from sqlalchemy import NullPool, create_engine
 
-from sumsift.errors import InputError, UnavailableError
-from sumsift.storage.locations import ARTIFACTS, is_served, relocate_artifacts, tracking_uri
+from sumsift.core.errors import InputError, UnavailableError
+from sumsift.storage.locations import ARTIFACTS, DATABASE, is_served, tracking_uri, tracks_in
+from sumsift.storage.mlflow.relocation import relocate
 
 _DEFAULTS = {
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
@@ -36,7 +37,8 @@ def connected(home: Path) -> Iterator[MlflowClient]:
             if (uri := tracking_uri(home)).startswith(_DATABASE_SERVERS):
                 create_engine(uri, poolclass=NullPool).connect().close()  # MLflow tries for minutes
             client = MlflowClient(uri)
-            relocate_artifacts(home)
+            if tracks_in(home):
+                relocate(client, home)
             yield client
         except InputError:
             raise
@@ -49,6 +51,13 @@ def connected(home: Path) -> Iterator[MlflowClient]:
                 f"MLflow at MLFLOW_TRACKING_URI gave no usable answer ({code}). "
                 "Check the address and its server, or unset it to track in SUMSIFT_HOME."
             ) from None
+
+
+def follow_home(home: Path) -> None:
+    """Bring the home's database up to date with the home's place, before a server shows it."""
+    if tracks_in(home) and (home / DATABASE).exists():
+        with connected(home):
+            pass
 
 
 def experiment_id(client: MlflowClient, name: str, home: Path) -> str:

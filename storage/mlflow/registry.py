@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,26 +11,11 @@ import polars as pl
 from mlflow.models import Model
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
+from sumsift.core.files import digest_of_file, digest_of_value
 from sumsift.experiment.evaluation import registered_name
-from sumsift.models.saved import saved_model
-from sumsift.storage.files import digest_of_file, digest_of_value
 from sumsift.storage.locations import is_served
 from sumsift.storage.mlflow.client import connected, experiment_id
-
-# What summarising imports. sumsift is on no index, so its code goes with the model instead.
-REQUIREMENTS = (
-    "huggingface-hub",
-    "icu4py",
-    "mlflow",
-    "polars",
-    "pydantic",
-    "safetensors",
-    "sentencex",
-    "torch",
-    "transformers",
-)
-
-_OF_A_KIND = {"causal": ("peft",), "endpoint": ("openai",)}
+from sumsift.storage.mlflow.requirements import requirements_of
 
 _DIGEST, _CARD, _CODE = "sumsift.digest", "README.md", "served.py"
 _SEEN = "seen-v1.parquet"  # the number is that of its format
@@ -121,16 +105,13 @@ def _digest(folder: Path) -> str:
 
 
 def _package(folder: Path, out: Path, model_id: str) -> None:
-    needed = [*REQUIREMENTS, *_OF_A_KIND.get(saved_model(folder).kind, ())]
-    # A local version, such as torch's +cpu, is on no index either.
-    pins = [f"{name}=={version(name).partition('+')[0]}" for name in needed]
     model = Model(model_id=model_id)
     mlflow.pyfunc.save_model(
         out,
         python_model=Path(__file__).with_name(_CODE),
         artifacts={"model": str(folder)},
-        code_paths=[str(files("sumsift"))],
-        pip_requirements=pins,
+        code_paths=[str(files("sumsift"))],  # since no index has sumsift
+        pip_requirements=requirements_of(folder),
         mlflow_model=model,
     )
     # MLflow notes this machine's paths, which are private.

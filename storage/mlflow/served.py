@@ -6,14 +6,15 @@ from pathlib import Path
 from mlflow.models import set_model
 from mlflow.pyfunc.model import PythonModel, PythonModelContext
 
+from sumsift.inference.reranking import load_exported
 from sumsift.models.saved import exported_decode
-from sumsift.reranking import load_exported
 
 
-class Summariser(PythonModel):
+class ServedModel(PythonModel):
     def load_context(self, context: PythonModelContext) -> None:
         folder = Path(context.artifacts["model"])
-        self._summarise = partial(load_exported(folder).summarise, decode=exported_decode(folder))
+        decode = exported_decode(folder)  # first, since it checks the files
+        self._summarise = partial(load_exported(folder).summarise, decode=decode)
 
     def predict(self, model_input: list[str]) -> list[str]:  # type: ignore[override]
         """A blank document gets an empty summary."""
@@ -21,4 +22,4 @@ class Summariser(PythonModel):
         return [next(summaries) if text.strip() else "" for text in model_input]
 
 
-set_model(Summariser())
+set_model(ServedModel())

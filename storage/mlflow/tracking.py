@@ -14,13 +14,15 @@ from mlflow.entities import Metric, Param, Run, RunTag
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 from mlflow.utils import validation
 
-from sumsift.storage.files import digest_of_value
+from sumsift.core.files import digest_of_value
 from sumsift.storage.mlflow.client import connected, experiment_id
 from sumsift.storage.store import Store
 
 _IDENTITY, _SAMPLES = "sumsift.identity", "predictions.json"
 _VIEW, _CURRENT = "comparison", "tags.current = 'true'"
-_COLLAPSED = 30  # systems; the view must fit in one tag
+_NAME_PIXELS, _LETTER_PIXELS = 190, 8  # of a run's name without its system's, and of a letter
+_SHOWN_TAGS = {"finding": 190, "chosen": 80, "interval": 150}  # with their widths
+_RUN_NAME, _CREATED = "attributes.`Run Name`", "runDateAndNestInfo"
 _LONGEST_LOGGING_MS = 600_000
 
 
@@ -74,6 +76,8 @@ class Tracker:
             for run in client.search_runs([experiment], _CURRENT):
                 if run.info.run_id not in tags:
                     client.set_tag(run.info.run_id, "current", "false")
+                elif "verdict" in run.data.tags:  # a stored one would contradict its new `finding`
+                    client.delete_tag(run.info.run_id, "verdict")
             for run_id, given in tags.items():
                 all_tags = [RunTag(*tag) for tag in {**given, "current": "true"}.items()]
                 client.log_batch(run_id, tags=all_tags)
@@ -97,14 +101,16 @@ def view_link(server: str, experiment: str) -> str:
     """The address of the saved view, without any password."""
     parts = urlsplit(server)
     address = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
-    # Without workflowType, MLflow opens on its pages for tracing.
-    query = f"workflowType=machine_learning&viewStateShareKey={_VIEW}&compareRunsMode=CHART"
+    # Without workflowType, MLflow opens on its pages for tracing. Beside charts it cuts the names.
+    query = f"workflowType=machine_learning&viewStateShareKey={_VIEW}&compareRunsMode=TABLE"
     return f"{address}/#/experiments/{experiment}/runs?{query}"
 
 
 def _view(metrics: Sequence[str], systems: Sequence[str]) -> str:
-    """The saved view: the latest comparison by system, with these metrics charted first."""
+    """The saved view: the latest comparison by system, with its verdicts and these metrics."""
     columns = [f"metrics.`{_key(name)}`" for name in metrics]
+    tags = {f"tags.`{name}`": pixels for name, pixels in _SHOWN_TAGS.items()}
+    longest = max(map(len, systems), default=0)
     generated = {"deleted": False, "isGenerated": False}
     charts = [
         {"uuid": f"chart-{n}", "type": "BAR", "metricKey": _key(name), "metricSectionId": _VIEW}
@@ -117,13 +123,14 @@ def _view(metrics: Sequence[str], systems: Sequence[str]) -> str:
         "searchFilter": _CURRENT,
         "orderByKey": columns[0],
         "orderByAsc": False,
-        "selectedColumns": [*columns, "tags.`finding`", "tags.`interval`"],
+        "selectedColumns": [*tags, *columns],
+        "columnOrder": [_RUN_NAME, *tags, *columns, _CREATED],  # or the widths are ignored
+        "columnWidths": {_RUN_NAME: _NAME_PIXELS + _LETTER_PIXELS * longest, **tags},
         "runsHiddenMode": "SHOW_ALL",
         "groupBy": {
             "aggregateFunction": "average",
             "groupByKeys": [{"mode": "param", "groupByData": "system"}],
         },
-        "groupsExpanded": {f"param.system.{name}": False for name in systems[:_COLLAPSED]},
         "compareRunCharts": charts,
         "compareRunSections": [section | generated],
         "isAccordionReordered": True,

@@ -2,17 +2,14 @@
 
 import json
 import shutil
-from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import ClassVar
 
-import numpy as np
-
-from sumsift.evaluation.statistics import Scores, clear_winner, difference
-from sumsift.settings import added
+from sumsift.evaluation.choice import choose
+from sumsift.evaluation.statistics import Scores, difference, mean_of
 from sumsift.storage.manifest import Stats
-from sumsift.tasks.actions.evaluation import read_scores
+from sumsift.tasks.actions.evaluation import scores_by_seed
 from sumsift.tasks.stage import Action, Job, is_skipped, skip
 
 _CHOICE = "choice.json"
@@ -36,12 +33,14 @@ class ChooseSize(Action):
 
     column: str
     sizes: tuple[int, ...]  # rising, from 0; each has a role, with the scores of every seed
-    cautious: bool = added(False)  # takes 0 unless another size clearly wins
+    cautious: bool = False  # takes 0 unless another size clearly wins
 
     def run(self, job: Job) -> Stats:
-        scores = {size: _scores(job.inputs[size_role(size)], self.column) for size in self.sizes}
+        scores = {
+            size: scores_by_seed(job.inputs[size_role(size)], self.column) for size in self.sizes
+        }
         curve = [{"n": size, **_point(scores, size)} for size in self.sizes]
-        best = clear_winner(scores) if self.cautious else _best(scores)
+        best = choose(scores, prefer=[0] if self.cautious else [])
         (job.out / _CHOICE).write_text(json.dumps({"n": best}), encoding="utf-8")
         return {"n": best, "by": self.column, "curve": curve}
 
@@ -55,7 +54,7 @@ class ChooseOption(Action):
 
     def run(self, job: Job) -> Stats:
         scores = _scores_by_option(job, self.column)
-        best = clear_winner(scores)
+        best = choose(scores, prefer=list(scores))
         (job.out / _CHOICE).write_text(json.dumps({"option": best}), encoding="utf-8")
         points = [_point(scores, n) if n in scores else None for n in range(len(job.inputs))]
         return {"option": best, "by": self.column, "points": points}
@@ -73,9 +72,9 @@ class Screen(Action):
         scores = _scores_by_option(job, self.column)
         if self.option not in scores:
             return skip(job.out)
-        best = scores[_best(scores)]
+        best = scores[choose(scores)]
         gap = difference(scores[self.option], best)
-        if gap and gap.high < 0 and gap.difference < -_HOPELESS * abs(_mean(best) or 0):
+        if gap and gap.high < 0 and gap.difference < -_HOPELESS * abs(mean_of(best) or 0):
             return skip(job.out)
         return {}
 
@@ -92,27 +91,14 @@ class Adopt(Action):
         return choice
 
 
-def _scores(folders: Sequence[Path], column: str) -> Scores:
-    return np.stack([read_scores(folder)[column] for folder in folders])
-
-
 def _scores_by_option(job: Job, column: str) -> dict[int, Scores]:
     folders = {option: job.inputs[option_role(option)] for option in range(len(job.inputs))}
-    return {n: _scores(own, column) for n, own in folders.items() if not is_skipped(own[0])}
-
-
-def _mean(scores: Scores) -> float | None:
-    defined = scores[~np.isnan(scores)]
-    return float(defined.mean()) if len(defined) else None
-
-
-def _best(scores: dict[int, Scores]) -> int:
-    return max(scores, key=lambda n: -np.inf if (mean := _mean(scores[n])) is None else mean)
+    return {n: scores_by_seed(own, column) for n, own in folders.items() if not is_skipped(own[0])}
 
 
 def _point(scores: dict[int, Scores], key: int) -> Stats:
     """The mean under `key`, and its difference from that under 0."""
-    point: Stats = {"mean": _mean(scores[key])}
+    point: Stats = {"mean": mean_of(scores[key])}
     if key and (gain := difference(scores[key], scores[0])):
         point |= {name: asdict(gain)[name] for name in ("difference", "low", "high")}
     return point

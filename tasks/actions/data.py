@@ -4,19 +4,21 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, ClassVar
 
+import numpy as np
 import polars as pl
 import pyarrow.parquet as pq
 from pydantic import Field
 
+from sumsift.core.errors import InputError
 from sumsift.corpus.discovery.parts import Part
-from sumsift.corpus.discovery.remote import is_remote
 from sumsift.corpus.generated import generate
-from sumsift.corpus.ingest import column_names, count_input_rows, has_no_lists, ingest_part, peek
+from sumsift.corpus.ingest import column_names, count_input_rows, ingest_part, peek
 from sumsift.corpus.names import SPLITS
 from sumsift.corpus.schema import SCHEMA, ReadOptions
-from sumsift.corpus.shards import read_column, read_records, shards_in, write_shards
+from sumsift.corpus.shards import count_rows, read_column, read_records, shards_in, write_shards
 from sumsift.corpus.splits import (
     Shares,
     WholeGroups,
@@ -24,16 +26,20 @@ from sumsift.corpus.splits import (
     group_column,
     groups_of,
     sample,
+    split_keys,
 )
-from sumsift.errors import InputError
+from sumsift.selection.guards import near_copies
+from sumsift.selection.shard import Shard
+from sumsift.selection.tokens import tokenise
 from sumsift.storage.manifest import Stats
 from sumsift.tasks.stage import Action, Job, Placement
 
+_FEW_COPIES, _TEMPLATE_SHARE = 10, 0.15
+
 
 class Ingest(Action):
-    version: ClassVar[int] = 3
-    version_note: ClassVar[str] = "lists in cells, turns and chats are read as such"
-    earlier_version: ClassVar[int | None] = 2
+    version: ClassVar[int] = 4
+    version_note: ClassVar[str] = "HTML is read as its text, and a list of sentences is refused"
     essential: ClassVar[bool] = True
 
     part: Part
@@ -50,19 +56,6 @@ class Ingest(Action):
 
     def identity(self) -> dict[str, Any]:
         return super().identity() | {"part": self.part.identity()}
-
-    def accepts_earlier(self, stats: Stats, inputs: Sequence[Path]) -> bool:
-        part, columns = self.part, stats["columns"]
-        if part.format in ("lines", "texts", "stories"):
-            return True
-        # To look into a remote file would download it at every plan, so it is read once more.
-        if is_remote(part.location) or (part.format == "xlsx" and "split" in columns):
-            return False
-        try:
-            is_same = peek(part, self.reading) == columns
-            return is_same and has_no_lists(part, self.reading, columns.values())
-        except InputError:  # the build will report it
-            return False
 
     def check(self, built: Stats | None) -> None:
         if built:
@@ -96,18 +89,14 @@ class Synthesise(Action):
 class Split(Action):
     """One split of the target. Each is a stage of its own, so a new test row retrains nothing."""
 
-    version: ClassVar[int] = 2
-    version_note: ClassVar[str] = "rows without a split no longer join a held-out one that is given"
-    earlier_version: ClassVar[int | None] = 1
+    version: ClassVar[int] = 3
+    version_note: ClassVar[str] = "near copies are drawn into one split"
     essential: ClassVar[bool] = True
 
     split: str
     given_as: tuple[str | None, ...]  # for each input, the split that the experiment names it for
     shares: Shares | None  # None takes a target without splits whole, as training rows
-
-    def accepts_earlier(self, stats: Stats, inputs: Sequence[Path]) -> bool:
-        labels = self._labels(inputs)
-        return not self.shares or None not in labels or labels <= {None, "train"}
+    is_evaluated: bool = False  # then it needs rows, even if none are drawn for it
 
     def run(self, job: Job) -> Stats:
         labels = self._labels(job.inputs["target"])
@@ -122,6 +111,9 @@ class Split(Action):
         group_by = self.shares.group_by if self.shares else None
         whole_groups = WholeGroups(group_by or "")
 
+        is_drawn = self.shares and (None in labels or given != set(SPLITS))
+        keys = DrawingKeys(job.shards("target") if is_drawn else [], group_by)
+
         def wanted() -> Iterator[pl.DataFrame]:
             for shard, given_as in self._shards(job.inputs["target"]):
                 rows = read_records(shard)
@@ -130,7 +122,7 @@ class Split(Action):
                 splits = rows["split"].fill_null("train")
                 groups = _groups(shard, group_by) if group_by else None
                 if self.shares:
-                    splits = assign_splits(rows, given, self.shares, groups)
+                    splits = assign_splits(rows, given, self.shares, keys.of(shard))
                 if groups is not None:
                     whole_groups.check(groups, splits)
                 if self.split == "train" and splits.has_nulls():
@@ -138,7 +130,8 @@ class Split(Action):
                 yield rows.with_columns(split=splits).filter(split=self.split).rechunk()
 
         rows = write_shards(wanted(), job.out)
-        if not rows and (self.shares or self.split == "train"):
+        has_share = getattr(self.shares, self.split, None)
+        if not rows and (self.split == "train" or self.is_evaluated or has_share):
             raise InputError(
                 f"the target has no usable row for its {self.split} split. Give it more "
                 f"{'groups' if group_by else 'pairs'}, label some of them so, or raise that share "
@@ -158,6 +151,43 @@ class Split(Action):
         }
 
 
+class DrawingKeys:
+    """What the rows' splits are drawn by. Near copies share a key, as the rows of a group do."""
+
+    def __init__(self, shards: Sequence[Path], group_by: str | None) -> None:
+        self._group_by = group_by
+        self._shared = self._of_near_copies(shards) if shards else {}
+
+    def of(self, shard: Path) -> pl.Series:
+        return self._own(shard).replace(self._shared)
+
+    def _own(self, shard: Path) -> pl.Series:
+        groups = _groups(shard, self._group_by) if self._group_by else None
+        return split_keys(read_column(shard, "document").to_frame("document"), groups)
+
+    def _of_near_copies(self, shards: Sequence[Path]) -> dict[str, str]:
+        """Each key with the first, by the alphabet, of those that it is joined to."""
+        with TemporaryDirectory() as scratch:
+            tokenised = [Shard(text, Path(scratch, str(n))) for n, text in enumerate(shards)]
+            for shard in tokenised:
+                shard.tokens.mkdir()
+                tokenise(shard)
+            pairs = near_copies(tokenised)
+        if not len(pairs):
+            return {}
+        from scipy.cluster.hierarchy import DisjointSet  # slow to import
+
+        rows = np.unique(pairs)
+        keys = dict(zip(rows, pl.concat(map(self._own, shards)).gather(rows), strict=True))
+        joined = DisjointSet(keys.values())
+        for one, other in pairs:
+            joined.merge(keys[one], keys[other])
+        # So many that share a text are a template. Together, they could leave a split empty.
+        most = max(_FEW_COPIES, _TEMPLATE_SHARE * count_rows(shards))
+        copies = (own for own in joined.subsets() if len(own) <= most)
+        return {key: first for own in copies for first in [min(own)] for key in own}
+
+
 def _groups(shard: Path, wanted: str) -> pl.Series:
     return groups_of(read_column(shard, group_column(pq.read_schema(shard).names, wanted)))
 
@@ -167,7 +197,6 @@ class Sample(Action):
 
     version: ClassVar[int] = 2
     version_note: ClassVar[str] = "the sample does not depend on files' names"
-    earlier_version: ClassVar[int | None] = 1  # that sample is as fair, and results rest on it
 
     limit: int
 

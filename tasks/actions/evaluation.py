@@ -1,6 +1,7 @@
 """From summaries to scores, the best seed and the comparison."""
 
 import json
+from collections.abc import Iterable
 from pathlib import Path
 from typing import ClassVar
 
@@ -8,13 +9,14 @@ import numpy as np
 import polars as pl
 from pydantic import SerializeAsAny
 
+from sumsift.core.settings import Settings
 from sumsift.corpus.shards import read_records
 from sumsift.corpus.splits import sample
 from sumsift.evaluation import statistics, style, verdicts
+from sumsift.evaluation.choice import choose
 from sumsift.evaluation.language import language_warning
 from sumsift.evaluation.metric import Metric, measure
 from sumsift.evaluation.statistics import Scores
-from sumsift.settings import Settings
 from sumsift.storage.manifest import Stats
 from sumsift.tasks.stage import Action, Job, Placement
 
@@ -23,16 +25,16 @@ CONTROLS, PREDICTIONS, _SCORES = "controls.parquet", "predictions.parquet", "sco
 
 
 class Evaluate(Action):
+    """One metric's score for each summary."""
+
+    version: ClassVar[int] = 2
+
     metric: SerializeAsAny[Metric]
     limit: int | None = None
 
     @property
     def placement(self) -> Placement:
         return "gpu" if self.metric.runs_a_model else None
-
-    def fingerprint(self) -> str:
-        """A limit once sampled by the file's name. All systems must move to the new rows alike."""
-        return str(self.version + bool(self.limit))
 
     def run(self, job: Job) -> Stats:
         predictions = pl.read_parquet(job.folder("predictions") / PREDICTIONS)["prediction"]
@@ -56,15 +58,16 @@ class Choose(Action):
     seeds: tuple[int, ...]
 
     def run(self, job: Job) -> Stats:
-        means = [read_scores(folder)[self.column].mean() for folder in job.inputs["validation"]]
-        best = pl.Series(means, dtype=pl.Float64).arg_max() or 0
-        choice = {"seed": self.seeds[best], "by": self.column, "score": means[best]}
+        folders = zip(self.seeds, job.inputs["validation"], strict=True)
+        scores = {seed: scores_by_seed([folder], self.column) for seed, folder in folders}
+        best = choose(scores)
+        choice = {"seed": best, "by": self.column, "score": statistics.mean_of(scores[best])}
         (job.out / "choice.json").write_text(json.dumps(choice), encoding="utf-8")
         return choice
 
 
 class ComparedSystem(Settings):
-    """Its inputs have its name as their role: for each seed, the predictions and then scores."""
+    """A system in a comparison. Its inputs are each seed's predictions, and then its scores."""
 
     seeds: tuple[int | None, ...]
     columns: tuple[str, ...]
@@ -74,10 +77,10 @@ class ComparedSystem(Settings):
 
 
 class Compare(Action):
-    """A system with a failed seed is left out: the seeds that survive may be its lucky ones."""
+    """The tables of all systems without a failed seed: the seeds that survive may be lucky."""
 
-    version: ClassVar[int] = 2
-    version_note: ClassVar[str] = "verdicts hold their error rate when the systems' noise differs"
+    version: ClassVar[int] = 3
+    version_note: ClassVar[str] = "its estimates of the seeds and documents needed were unreliable"
     tolerant: ClassVar[bool] = True
 
     entrants: tuple[tuple[str, ComparedSystem], ...]
@@ -124,6 +127,11 @@ def _predictions(folder: Path) -> pl.DataFrame:
 
 def read_scores(folder: Path) -> pl.DataFrame:
     return pl.read_parquet(folder / _SCORES)
+
+
+def scores_by_seed(folders: Iterable[Path], column: str) -> Scores:
+    """One column of the scores in these folders, of which each holds a seed's."""
+    return np.stack([read_scores(folder)[column] for folder in folders])
 
 
 def _column(tables: list[pl.DataFrame], name: str) -> Scores:

@@ -9,16 +9,18 @@ from typing import ClassVar
 import polars as pl
 from pydantic import SerializeAsAny
 
+from sumsift.core.errors import InputError
 from sumsift.corpus.names import SPLITS
 from sumsift.corpus.shards import count_rows, read_records, write_shards
-from sumsift.errors import InputError
 from sumsift.evaluation.metric import Metric, measure
+from sumsift.inference.grounding import repaired
 from sumsift.selection.guards import find_copies
 from sumsift.storage.manifest import DIAGNOSTICS, Stats
 from sumsift.tasks.actions.selection import LEAKS, tokenised
 from sumsift.tasks.stage import Action, Job, Placement
 
 COPIES = Path(DIAGNOSTICS, "copies.parquet")
+REPAIRS = Path(DIAGNOSTICS, "repairs.parquet")
 
 
 class Leaks(Action):
@@ -122,3 +124,33 @@ class Filter(Action):
         if not (rows := write_shards(supported(), job.out)):
             raise InputError(f"no reference reaches {self.column} {self.at_least}. Lower at_least.")
         return {"rows": rows, "dropped": {why: count for why, count in dropped.items() if count}}
+
+
+class Repair(Action):
+    """The pairs without each sentence of a reference whose figure or name its document lacks."""
+
+    names: bool = True
+
+    def run(self, job: Job) -> Stats:
+        changes = []
+
+        def mended() -> Iterator[pl.DataFrame]:
+            for rows in map(read_records, job.shards("rows")):
+                pairs = rows["summary", "document"].rows()
+                new = pl.Series(
+                    [repaired(summary, document, self.names) for summary, document in pairs]
+                )
+                both = rows.select("source", "id", "summary", trained_on=new.cast(pl.String))
+                changes.append(both.filter(pl.col("summary") != pl.col("trained_on")))
+                yield rows.with_columns(summary=both["trained_on"]).remove(summary="").rechunk()
+
+        rows = write_shards(mended(), job.out)
+        changed = pl.concat(changes)
+        (job.out / DIAGNOSTICS).mkdir()
+        changed.write_parquet(job.out / REPAIRS)
+        if not rows:
+            raise InputError(
+                "every summary has a figure or a name that its document lacks. Check that each "
+                "stands beside its own document, or remove `repair` from the experiment."
+            )
+        return {"rows": rows, "changed": changed.height, "left_out": int(sum(changed[:, -1] == ""))}

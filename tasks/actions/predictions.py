@@ -1,23 +1,26 @@
 """The stages that put out a summary for each row of a split."""
 
+import logging
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, ClassVar
 
 import polars as pl
 from pydantic import Field
 
-from sumsift import reranking
+from sumsift.core.errors import InputError, UnansweredError, UnavailableError
 from sumsift.corpus.discovery.parts import list_parts
 from sumsift.corpus.fields import has_text
 from sumsift.corpus.ingest import read_table
 from sumsift.corpus.shards import read_records, write_shards
-from sumsift.errors import InputError
+from sumsift.corpus.source import PredictionFile
 from sumsift.evaluation.style import style
-from sumsift.experiment.data import PredictionFile
+from sumsift.inference import reranking
+from sumsift.inference.problems import about_problems, some_of
+from sumsift.inference.trained import load_trained
 from sumsift.models.decoding import Decode
-from sumsift.passages import load_trained
-from sumsift.settings import added
 from sumsift.storage.manifest import Stats
 from sumsift.tasks.actions.choices import chosen_option
 from sumsift.tasks.actions.evaluation import PREDICTIONS
@@ -25,12 +28,14 @@ from sumsift.tasks.stage import Action, Job, Placement
 
 _CANDIDATES, _PROBLEMS = "candidates.parquet", "problems.parquet"
 
+log = logging.getLogger(__name__)
+
 
 class RunsModel(Action):
     """Writes with the model in the role `model`, for the documents in the role `rows`."""
 
     decode: Decode = Decode()
-    other_decodings: tuple[Decode, ...] = added(())  # the role `decoding` then says which to use
+    other_decodings: tuple[Decode, ...] = ()  # the role `decoding` then says which to use
     needs_device: bool = Field(default=True, exclude=True)  # it changes no result
 
     @property
@@ -43,16 +48,24 @@ class RunsModel(Action):
 
 
 class Generate(RunsModel):
-    version: ClassVar[int] = 2
-    version_note: ClassVar[str] = "a summary has no least length by default"
+    """A summary for each document. One that a server refuses is empty, and is named."""
+
+    version: ClassVar[int] = 3
+    version_note: ClassVar[str] = "spaces are kept, and a server's failures are no summaries"
 
     def run(self, job: Job) -> Stats:
         rows = read_records(*job.shards("rows"))
         summariser, documents = load_trained(job.folder("model")), rows["document"].to_list()
         decode = self._decode(job)
-        summaries = pl.Series(summariser.summarise(documents, decode), dtype=pl.String)
+        with _naming_unanswered(rows):
+            summaries = pl.Series(summariser.summarise(documents, decode), dtype=pl.String)
         stats = _write(rows, summaries, job) | summariser.input_stats(documents)
         if any(problems := summariser.problems(documents, decode)):
+            notes = about_problems(_names(rows), problems)
+            if all(problems) and not any(summaries):
+                raise InputError(f"the model wrote nothing for any document. {' '.join(notes)}")
+            for note in notes:
+                log.warning("%s", note)
             pl.DataFrame({"problem": pl.Series(problems, dtype=pl.String)}).write_parquet(
                 job.out / _PROBLEMS
             )
@@ -65,12 +78,16 @@ class Generate(RunsModel):
 class Candidates(RunsModel):
     """More summaries for each document, to be reranked."""
 
+    version: ClassVar[int] = 2
+    version_note: ClassVar[str] = Generate.version_note
+
     count: int
 
     def run(self, job: Job) -> Stats:
-        documents = read_records(*job.shards("rows"))["document"].to_list()
-        summariser = load_trained(job.folder("model"))
-        written = summariser.candidates(documents, self._decode(job), self.count)
+        rows = read_records(*job.shards("rows"))
+        summariser, documents = load_trained(job.folder("model")), rows["document"].to_list()
+        with _naming_unanswered(rows):
+            written = summariser.candidates(documents, self._decode(job), self.count)
         pl.DataFrame({"candidates": written}, {"candidates": pl.List(pl.String)}).write_parquet(
             job.out / _CANDIDATES
         )
@@ -80,7 +97,7 @@ class Candidates(RunsModel):
 class Rerank(Action):
     """A stage apart from the candidates, so that other weights generate nothing again."""
 
-    rerank: reranking.Rerank
+    rerank: reranking.RerankSettings
 
     @property
     def placement(self) -> Placement:
@@ -160,6 +177,22 @@ class Predictions(Action):
                 f"{rows['split'][0]} rows, such as the id '{missing[0]}'. Add them."
             )
         return _write(rows, found["prediction"], job)
+
+
+@contextmanager
+def _naming_unanswered(rows: pl.DataFrame) -> Iterator[None]:
+    """The stage fails, since a stored result would never ask for those documents again."""
+    try:
+        yield
+    except UnansweredError as error:
+        names = some_of(_names(rows[list(error.rows)]))
+        raise UnavailableError(
+            f"{error} Run the command again, or take these out of the data: {names}."
+        ) from None
+
+
+def _names(rows: pl.DataFrame) -> list[str]:
+    return [f"id '{name}' of {source}" for source, name in rows["source", "id"].rows()]
 
 
 def _write(rows: pl.DataFrame, predictions: pl.Series, job: Job) -> Stats:

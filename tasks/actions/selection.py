@@ -8,10 +8,10 @@ from typing import Any, ClassVar
 import polars as pl
 from pydantic import SerializeAsAny
 
+from sumsift.core.errors import InputError
+from sumsift.core.parallel import over_shards
 from sumsift.corpus.schema import SCHEMA
 from sumsift.corpus.shards import count_rows, shards_in, write_shards
-from sumsift.errors import InputError
-from sumsift.parallel import over_shards
 from sumsift.selection import likeness
 from sumsift.selection.distribution import WordCounts, count_words
 from sumsift.selection.explanation import Explanation, explain

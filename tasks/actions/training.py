@@ -1,23 +1,23 @@
 """The stages that put out a model."""
 
-from collections.abc import Callable
-from pathlib import Path
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from pydantic import SerializeAsAny
 
-from sumsift.errors import DivergedError
+from sumsift.core.errors import DivergedError
 from sumsift.experiment import system
+from sumsift.inference.trained import Preparation
 from sumsift.models import lead
-from sumsift.models.base import Model, SourceLimit
+from sumsift.models.base import Model
 from sumsift.models.saved import device_for, save_kind, saved_model
-from sumsift.passages import Passages
 from sumsift.storage.manifest import Stats
 from sumsift.tasks.stage import PHASE, START, Action, Job, Placement, skip
 from sumsift.training.data import TrainingData, TrainingJob
 
 
 class Train(Action):
+    version: ClassVar[int] = 2
+    version_note: ClassVar[str] = "the selector of `extract` chooses a long document's passages"
     reads_only_text: ClassVar[bool] = True
 
     model: SerializeAsAny[Model]
@@ -29,9 +29,6 @@ class Train(Action):
 
     def check(self, built: Stats | None) -> None:
         self.model.check()
-
-    def corrections(self, shards: Callable[[str], list[Path]]) -> dict[str, Any]:
-        return self.model.corrections(shards("target"))
 
     def run(self, job: Job) -> Stats:
         device = device_for(self.model)
@@ -49,9 +46,11 @@ class Trial(Train):
 
 
 class Scst(Action):
+    version: ClassVar[int] = 3
+    version_note: ClassVar[str] = "a reward sees a sample's spaces, and an adapter stays one"
     reads_only_text: ClassVar[bool] = True
 
-    scst: system.Scst
+    scst: system.SystemScst
     seed: int
 
     @property
@@ -61,7 +60,9 @@ class Scst(Action):
     def run(self, job: Job) -> Stats:
         model = saved_model(job.folder(START))
         device = device_for(model)
-        training = _reading(Passages.load(job.folder(START)), _training_job(job, self.seed, device))
+        training = Preparation.load(job.folder(START)).applied_to(
+            _training_job(job, self.seed, device)
+        )
         stats = model.train_scst(training, self.scst, self.scst.reward)
         save_kind(job.out, model)
         return {**stats, "device": device}
@@ -70,6 +71,8 @@ class Scst(Action):
 class Pretrained(Action):
     """A model as it is, with no training."""
 
+    version: ClassVar[int] = 2
+    version_note: ClassVar[str] = Train.version_note
     reads_only_text: ClassVar[bool] = True
 
     model: SerializeAsAny[Model]
@@ -77,14 +80,11 @@ class Pretrained(Action):
     def check(self, built: Stats | None) -> None:
         self.model.check()
 
-    def corrections(self, shards: Callable[[str], list[Path]]) -> dict[str, Any]:
-        return self.model.corrections([])  # it learns nothing from the target
-
     def run(self, job: Job) -> Stats:
         return _train(self.model, _training_job(job))
 
 
-class Lead(Action):
+class FitLead(Action):
     version: ClassVar[int] = 2
     version_note: ClassVar[str] = "a hard-wrapped line is no sentence"
     reads_only_text: ClassVar[bool] = True
@@ -96,18 +96,9 @@ class Lead(Action):
 
 
 def _train(model: Model, job: TrainingJob) -> Stats:
-    if isinstance(model, SourceLimit) and model.long_documents == "passages":
-        job = _reading(Passages.learn(model, job.data.target), job)
-    stats = model.train(job)
+    stats = model.train(Preparation.learn(model, job.data.target).applied_to(job))
     save_kind(job.out, model)
     return dict(stats or {})
-
-
-def _reading(passages: Passages | None, job: TrainingJob) -> TrainingJob:
-    """The job on the passages, which are saved with the model."""
-    if passages:
-        passages.save(job.out)
-    return passages.applied_to(job) if passages else job
 
 
 def _training_job(job: Job, seed: int = 0, device: str = "cpu") -> TrainingJob:

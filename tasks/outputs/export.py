@@ -2,35 +2,42 @@
 
 import logging
 import shutil
+from collections.abc import Mapping
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from sumsift.errors import InputError, suggest
-from sumsift.experiment.schema import LEAD
+from sumsift.core.errors import InputError, suggest
+from sumsift.core.folders import check_empty, drafting, move_files
+from sumsift.core.home import check_not_within
+from sumsift.core.settings import Group
+from sumsift.experiment.schema import LEAD, Experiment
+from sumsift.inference.passages import Passages
+from sumsift.inference.reranking import UNSTORED, save_reranking
 from sumsift.models.decoding import Decode
-from sumsift.models.saved import COLUMNS, save_decode, write_fields
+from sumsift.models.manifest import CARD
+from sumsift.models.saved import COLUMNS, save_decode, saved_model, write_fields
 from sumsift.report.card import model_card
 from sumsift.report.results import Results
-from sumsift.reranking import save_reranking
+from sumsift.storage.liveness import holding_off_gc
 from sumsift.storage.store import Artifact, Store
-from sumsift.tasks.actions.training import Train
-from sumsift.tasks.build import Artifacts, build
+from sumsift.tasks.build import Artifacts
 from sumsift.tasks.graph import Graph
-from sumsift.tasks.outputs.results import stored_results
+from sumsift.tasks.last_run import last_run
+from sumsift.tasks.outputs.results import gather
 from sumsift.tasks.outputs.seen import seen_documents
-from sumsift.tasks.plan import built
+from sumsift.tasks.refit import refitted
 from sumsift.tasks.runs import Run
-from sumsift.tasks.stage import Stage
+from sumsift.tasks.scheduler import Scheduler
 
 if TYPE_CHECKING:
     from sumsift.storage.mlflow.registry import Version
+
 
 log = logging.getLogger(__name__)
 
 
 def export(
-    graph: Graph,
+    experiment: Experiment,
     system: str,
     out: Path,
     store: Store,
@@ -38,27 +45,30 @@ def export(
     *,
     refit: bool = False,
 ) -> str:
-    """Export the seed that is best on validation, and say so. A failure leaves no folder."""
-    with_models = [name for name, runs in graph.runs.items() if runs[0].model]
-    if system not in with_models:
+    """Export the last run's best seed on validation, and say so. A failure leaves no files."""
+    writers = [name for name, own in experiment.systems.items() if not own.predictions]
+    if system not in (with_models := [*experiment.simple_baselines, *writers]):
         raise InputError(f"no system '{system}' has a model. {suggest(system, with_models)}")
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise InputError(f"{out} already exists. Name a new or an empty folder.")
-
-    artifacts = built(graph, store)
-    run = graph.best_run(system, artifacts)
-    if not (run and artifacts.keys() >= {run.model, run.choices.decoding} - {None}):
-        raise InputError(f"'{system}' is not built as the file now defines it. Use `sumsift run`.")
-    found = stored_results(graph, store)
-    out.absolute().parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=out.absolute().parent, prefix=".sumsift-") as scratch:
-        draft, registered = Path(scratch, "model"), ""
-        write_model(draft, run, graph, artifacts, store, found[0] if found else None, refit)
-        if register is not None:
-            version = register_run(draft, register, run, graph, artifacts, store, refit)
-            done = "Registered it" if version.is_new else "It is already registered"
-            registered = f"\n{done} as {version.uri}"
-        draft.replace(out)
+    check_empty(out)
+    check_not_within(out, store.home)
+    with holding_off_gc(store.home):
+        last = last_run(experiment, store, system)
+        graph, artifacts = last.graph, last.artifacts
+        run = graph.best_run(system, artifacts)
+        if not (run and artifacts.keys() >= {run.model, run.choices.decoding} - {None}):
+            raise InputError(f"'{system}' is not built: the last run lacks it. Use `sumsift run`.")
+        results, registered = gather(graph, artifacts) if last.is_whole else None, ""
+        with drafting(out) as draft:
+            scheduler = Scheduler(store)
+            scheduler.artifacts.update(artifacts)
+            again = refitted(run, graph, scheduler) if refit else None
+            write_model(draft, run, graph, artifacts, results, again)
+            if register is not None:
+                version = register_run(draft, register, run, graph, artifacts, store, refit)
+                done = "Registered it" if version.is_new else "It is already registered"
+                registered = f"\n{done} as {version.uri}"
+            check_empty(out)  # another export may have been quicker
+            move_files(draft, out)
     return f"Exported {run.label} to {out}.{registered}"
 
 
@@ -67,10 +77,10 @@ def write_model(
     run: Run,
     graph: Graph,
     artifacts: Artifacts,
-    store: Store,
     results: Results | None,
-    refit: bool = False,
+    refit: Artifact | None = None,
 ) -> None:
+    """Write the run's model, or its refit, into a new folder."""
     experiment, system = graph.experiment, run.system
     means = {
         column: mean
@@ -81,15 +91,27 @@ def write_model(
     size = run.choices.chosen_size(artifacts) if run.choices.size else None
     own = experiment.systems.get(system)
     model = run.choices.chosen_model(experiment.options_of(system), artifacts) if own else None
-    trained = _refit(run, graph, artifacts, store) if refit else artifacts[str(run.model)]
+    if model and (training := artifacts.get(str(run.training(artifacts)))):
+        model = _as_built(model, training.manifest.recipe.settings.get("model", {}))
 
-    shutil.copytree(trained.folder, out)
-    save_decode(out, model.decode if model else Decode())
+    shutil.copytree((refit or artifacts[str(run.model)]).folder, out)
+    if passages := Passages.load(out):
+        passages.save(out)  # again, since format 1 holds words
     if own and own.rerank:
-        save_reranking(out, own.rerank)
+        rerank = own.rerank
+        if reranked := artifacts.get(run.predictions):
+            rerank = _as_built(rerank, UNSTORED | reranked.manifest.recipe.settings["rerank"])
+        save_reranking(out, rerank)
     write_fields(out / COLUMNS, columns=_target_columns(graph, artifacts))
-    card = model_card(experiment, system, run.seed, means, size, model, refit, results)
-    (out / "README.md").write_text(card, encoding="utf-8")
+    card = model_card(experiment, system, run.seed, means, size, model, bool(refit), results)
+    (out / CARD).write_text(card, encoding="utf-8")
+    save_decode(out, model.decode if model else Decode())
+    if quoting := saved_model(out).quoted_files(out):
+        log.warning(
+            "This model needs words of its training pairs to work, and %s holds them. Pass it on "
+            "only to people who may read those.",
+            " and ".join(quoting),
+        )
 
 
 def register_run(
@@ -112,38 +134,18 @@ def register_run(
     return version
 
 
-def can_refit(run: Run, graph: Graph, artifacts: Artifacts) -> bool:
-    stage = graph.stages[str(run.training(artifacts))]
-    return isinstance(stage.action, Train) and any(graph.splits["train"] in p for p in stage.phases)
-
-
-def _refit(run: Run, graph: Graph, artifacts: Artifacts, store: Store) -> Artifact:
-    """The run's last training again, with the validation and test pairs added to the target's."""
-    stage, target = graph.stages[str(run.training(artifacts))], graph.splits["train"]
-    if not (can_refit(run, graph, artifacts) and isinstance(stage.action, Train)):
-        raise InputError(
-            f"'{run.system}' cannot be refitted: that needs a system that is trained on the "
-            "target, without SCST or keep. Export it as it is."
-        )
-    action, stats = stage.action, artifacts[stage.name].stats
-    if (share := stats.get("best_step", 1) / stats.get("steps", 1)) < 1:
-        # No validation is left to stop it early. A linear schedule of this length adds up to the
-        # same learning rate as the first run had used at its best step.
-        model = action.model.shortened(share * (2 - share)) or action.model
-        action = action.model_copy(update={"model": model})
-    inputs = {
-        role: [
-            each for name in names for each in (graph.splits.values() if name == target else [name])
-        ]
-        for role, names in stage.inputs.items()
-        if role != "validation"
-    }
-    return build(Stage(name=f"refit/{run.label}", action=action, inputs=inputs), artifacts, store)
+def _as_built(settings: Group, built_with: Mapping[str, Any]) -> Group:
+    """The settings with the defaults that held when the stage was built, which may be older."""
+    unset = type(settings).model_fields.keys() - settings.model_fields_set - {"pretrained"}
+    plain = (key for key in unset & built_with.keys() if not isinstance(built_with[key], dict))
+    return settings.model_copy(update={key: built_with[key] for key in plain})
 
 
 def _target_columns(graph: Graph, artifacts: Artifacts) -> dict[str, list[str]]:
     """The names that the target's files have for the roles that `summarize` reads."""
-    files = [artifacts[name].stats.get("columns", {}) for name in graph.files["target"]]
+    files = [
+        artifacts[it].stats.get("columns", {}) for it in graph.files["target"] if it in artifacts
+    ]
     return {
         role: sorted({each[role] for each in files if role in each}) for role in ("document", "id")
     }

@@ -1,4 +1,4 @@
-"""Registering a run's best model, and moving an alias to it if it beats the alias's holder."""
+"""Registering a run's chosen model, and moving an alias to it if it beats the alias's holder."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -6,19 +6,17 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import polars as pl
 
+from sumsift.core.files import digest_of_value
 from sumsift.evaluation.metric import measure
 from sumsift.evaluation.statistics import difference
 from sumsift.experiment.evaluation import Promote
+from sumsift.inference.reranking import load_exported
 from sumsift.models.saved import exported_decode
-from sumsift.report.checks import beats_simple_baselines
 from sumsift.report.results import Results
 from sumsift.report.wording import metric_name
-from sumsift.reranking import load_exported
-from sumsift.storage.files import digest_of_value
 from sumsift.storage.mlflow import registry
 from sumsift.storage.mlflow.registry import Version
 from sumsift.storage.store import Store
-from sumsift.tasks.actions.evaluation import read_scores
 from sumsift.tasks.build import Artifacts
 from sumsift.tasks.graph import Graph
 from sumsift.tasks.outputs.export import register_run, write_model
@@ -31,16 +29,16 @@ _FEWEST_ROWS = 10
 def promote(
     rule: Promote, results: Results, graph: Graph, artifacts: Artifacts, store: Store
 ) -> str:
-    """Says what it did, and why."""
-    if not (run := _best(rule, results, graph, artifacts)):
+    """Register the chosen system's model, and say what became of the alias."""
+    if not (results.best and (run := graph.best_run(results.best, artifacts))):
         return f"Nothing was registered as '{rule.name}': its system has failed."
     home, alias = store.home, rule.alias
     with store.backend.locked("promotion"), TemporaryDirectory(dir=home, prefix=".sumsift-") as tmp:
-        write_model(folder := Path(tmp, "model"), run, graph, artifacts, store, results)
+        write_model(folder := Path(tmp, "model"), run, graph, artifacts, results)
         ours = register_run(folder, rule.name, run, graph, artifacts, store)
         holder, said = registry.holder_of(rule.name, alias, home), f"{run.label} is {ours.uri}."
-        if not (holder or beats_simple_baselines(run.system, results)):
-            return f"{said} '{alias}' stays free: it does not clearly beat the simple baselines."
+        if not (holder or results.is_reliable):
+            return f"{said} '{alias}' stays free. Verdict: {results.verdict(run.system)}."
         if not holder:
             registry.set_alias(ours, alias, home)
             return f"{said} It is now '{alias}', which had no holder."
@@ -65,19 +63,6 @@ def promote(
         return f"{said} Version {holder.number} stays '{alias}': {reason}"
 
 
-def _best(rule: Promote, results: Results, graph: Graph, artifacts: Artifacts) -> Run | None:
-    """By validation alone, which leaves the test split to judge it."""
-    if rule.system:
-        return None if rule.system in results.failed else graph.best_run(rule.system, artifacts)
-    column = graph.experiment.evaluation.choosing_column
-    means = {
-        name: np.nanmean([read_scores(artifacts[str(it.validation)].folder)[column] for it in runs])
-        for name, runs in graph.runs.items()
-        if name not in results.failed and all(it.validation in artifacts for it in runs)
-    }
-    return graph.best_run(max(means, key=means.__getitem__), artifacts) if means else None
-
-
 def _contest(
     run: Run, unseen: pl.Series, holder: Version, scratch: Path, results: Results, home: Path
 ) -> tuple[bool, str]:
@@ -100,7 +85,8 @@ def _contest(
             f"only {rows.height} test documents are new to both, of {_FEWEST_ROWS} needed.",
         )
 
-    written = load_exported(folder).summarise(rows["document"].to_list(), exported_decode(folder))
+    decode = exported_decode(folder)  # first, since it checks the files
+    written = load_exported(folder).summarise(rows["document"].to_list(), decode)
     metric = next(each for each in evaluation.metrics if column in each.columns())
     theirs = measure(metric, rows.with_columns(prediction=pl.Series(written, dtype=pl.String)))
     if not (gain := difference(np.stack([ours.filter(is_fair)]), np.stack([theirs[column]]))):

@@ -6,16 +6,15 @@ from typing import Any
 
 import polars as pl
 
+from sumsift.core.files import digest_of_value
+from sumsift.core.settings import flattened
 from sumsift.corpus.shards import read_records, shards_in
 from sumsift.evaluation import style
 from sumsift.report.results import Results
-from sumsift.report.wording import interval
-from sumsift.storage.files import digest_of_value
 from sumsift.storage.mlflow.tracking import Record
 from sumsift.tasks.actions.evaluation import PREDICTIONS
 from sumsift.tasks.build import Artifacts
 from sumsift.tasks.graph import Graph
-from sumsift.tasks.plan import flattened
 from sumsift.tasks.runs import Run
 
 _SAMPLES, _SAMPLE_CHARACTERS = 20, 2000
@@ -51,10 +50,11 @@ def record_of(run: Run, graph: Graph, artifacts: Artifacts) -> Record:
         "summary",
         pl.col("document").str.head(_SAMPLE_CHARACTERS),
     )
+    date = generated.manifest.created[:10]
     return Record(
         identity=digest_of_value([run.system, run.seed, model_key, generated.key, sizes]),
-        name=run.label,
-        parameters=dict(_parameters(run, graph, artifacts)),
+        name=f"{run.label} {date}",
+        parameters=dict(_parameters(run, graph, artifacts), date=date),
         curve=curve,
         metrics={key: value for key, value in metrics.items() if value is not None},
         samples=samples.to_dict(as_series=False) if graph.experiment.log_text else None,
@@ -63,22 +63,18 @@ def record_of(run: Run, graph: Graph, artifacts: Artifacts) -> Record:
 
 def verdict_tags(run: Run, results: Results) -> dict[str, str]:
     """The run's verdict, as tags: it changes with the other systems, while its metrics do not."""
-    evaluation, baseline = results.experiment.evaluation, results.experiment.baseline
+    evaluation = results.experiment.evaluation
     is_best = run.seed is not None and results.best_seeds.get(run.system) == run.seed
-    tags = {
-        "baseline": baseline,
+    cells = results.cells(run.system) if run.system in results.ranked else {}
+    return {
+        "baseline": results.experiment.baseline,
+        "chosen": str(run.system == results.best).lower(),
         "best_seed": str(is_best).lower(),
-        "verdict": "baseline" if run.system == baseline else "",
-        "finding": "baseline" if run.system == baseline else "",
-        "difference": "",
-        "interval": "",
+        "finding": cells.get("verdict", ""),
+        "difference": cells.get("difference", ""),
+        "interval": cells.get("interval", ""),
         "metrics": json.dumps([each.model_dump(mode="json") for each in evaluation.metrics]),
     }
-    if row := results.verdicts.get(run.system):
-        tags["verdict"], tags["finding"] = row["verdict"], row["finding"]
-        tags["interval"] = interval(row)
-        tags["difference"] = "{difference:+.3f} ({low:+.3f} to {high:+.3f}) {metric}".format(**row)
-    return tags
 
 
 def compared_metrics(results: Results) -> list[str]:

@@ -6,17 +6,18 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from sumsift.errors import InputError
+from sumsift.core.errors import InputError
+from sumsift.core.files import write_atomically
 from sumsift.report.curves import PanelGroup, Training, panel_groups
 from sumsift.report.page import render
 from sumsift.report.results import Results
-from sumsift.storage.files import write_atomically
 from sumsift.storage.locations import REPORT, results_folder
 from sumsift.storage.store import Store
 from sumsift.tasks.actions.data import Ingest
 from sumsift.tasks.build import Artifacts
 from sumsift.tasks.graph import Graph
-from sumsift.tasks.outputs.results import gather, required_results
+from sumsift.tasks.last_run import LastRun
+from sumsift.tasks.outputs.results import gather
 
 _PANELS, _SEEDS_A_PANEL = 12, 3  # they keep the page small
 
@@ -30,12 +31,12 @@ def publish(graph: Graph, artifacts: Artifacts, store: Store) -> Results:
     return results
 
 
-def write_report(graph: Graph, store: Store, out: Path) -> Results:
-    """Write the report of what is built. After a failure, that compares the other systems."""
+def write_report(run: LastRun, out: Path) -> Results:
+    """Write the report of a run. After a failure, that compares the other systems."""
     if out.is_dir() or out.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{out}: the report is one HTML file. Name one, such as report.html.")
-    results, artifacts = required_results(graph, store)
-    write_atomically(out, _page(results, graph, artifacts))
+    results = gather(run.graph, run.artifacts)
+    write_atomically(out, _page(results, run.graph, run.artifacts))
     return results
 
 

@@ -1,34 +1,30 @@
 """The results of an experiment, assembled once for the terminal, the report and MLflow."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
 
-from sumsift.corpus import generated
 from sumsift.corpus.shards import read_records, shards_in
-from sumsift.errors import InputError
-from sumsift.evaluation.style import shortcuts
+from sumsift.evaluation.statistics import Scores
 from sumsift.experiment.options import differences
 from sumsift.experiment.schema import LEAD
-from sumsift.report.checks import output_warnings
+from sumsift.report.checks import output_cautions
 from sumsift.report.choices import Choice
 from sumsift.report.results import Recommendation, Results
 from sumsift.report.selections import Selected, unranked
 from sumsift.report.subgroups import subgroup_scores
-from sumsift.report.wording import about_drops, about_languages, about_pool, about_replies
-from sumsift.storage.store import Store
-from sumsift.tasks.actions.evaluation import CONTROLS, DIFFERENCES, DOCUMENTS, MEANS
-from sumsift.tasks.actions.guards import COPIES
+from sumsift.report.wording import about_drops
+from sumsift.tasks.actions.evaluation import CONTROLS, DIFFERENCES, DOCUMENTS, MEANS, scores_by_seed
+from sumsift.tasks.actions.guards import COPIES, REPAIRS
 from sumsift.tasks.actions.selection import SELECTION, explanation_in
-from sumsift.tasks.build import Artifacts, recipe_of
+from sumsift.tasks.build import Artifacts
 from sumsift.tasks.graph import Graph
-from sumsift.tasks.outputs.subgroups import grouping_columns
+from sumsift.tasks.outputs.cautions import run_cautions
 from sumsift.tasks.outputs.teachings import teachings
-from sumsift.tasks.outputs.training_checks import training_warnings
-from sumsift.tasks.plan import built, plan
+from sumsift.tasks.subgroups import grouping_columns
 
 
 def gather(graph: Graph, artifacts: Artifacts) -> Results:
@@ -37,6 +33,7 @@ def gather(graph: Graph, artifacts: Artifacts) -> Results:
     guards = {name: artifacts[it] for name, it in graph.guards.items() if it in artifacts}
     copies = {name: pl.read_parquet(found.folder / COPIES) for name, found in guards.items()}
     evaluated = artifacts.get(graph.runs[LEAD][0].rows)
+    failed, repair = dict(_failed(graph, artifacts)), artifacts.get(str(graph.repair))
     results = Results(
         experiment=graph.experiment,
         compared_at=comparison.manifest.created,
@@ -45,23 +42,24 @@ def gather(graph: Graph, artifacts: Artifacts) -> Results:
         documents=pl.read_parquet(comparison.folder / DOCUMENTS),
         records=read_records(*shards_in([evaluated.folder])) if evaluated else pl.DataFrame(),
         controls=pl.read_parquet(comparison.folder / CONTROLS),
+        validation=dict(_validation(graph, artifacts, failed)),
         best_seeds={
             name: run.seed for name in graph.runs if (run := graph.best_run(name, artifacts))
         },
-        failed=dict(_failed(graph, artifacts)),
+        failed=failed,
         data={
             side: _statistics(stages, artifacts)
             for side, stages in graph.tokens.items()
             if stages and artifacts.keys() >= set(stages)
         },
         notes=list(_notes(graph, artifacts, means)),
-        warnings=list(_warnings(graph, artifacts, means)),
-        overlaps=guards["overlap"].stats["overlaps"] if "overlap" in guards else [],
+        cautions=list(run_cautions(graph, artifacts, means, failed)),
         recommendations=list(_recommendations(graph, artifacts)),
         choices=list(_choices(graph, artifacts)),
         teachings=list(teachings(graph, artifacts, means)),
         selections=list(_selections(graph, artifacts)),
         copies=copies,
+        repairs=pl.read_parquet(repair.folder / REPAIRS) if repair else pl.DataFrame(),
     )
     if not results.ranked:
         return results
@@ -73,27 +71,24 @@ def gather(graph: Graph, artifacts: Artifacts) -> Results:
     return replace(
         results,
         subgroups=subgroup_scores(results, columns),
-        warnings=[*output_warnings(results), *results.warnings],
+        cautions=[*output_cautions(results), *results.cautions],
     )
 
 
-def stored_results(graph: Graph, store: Store) -> tuple[Results, Artifacts] | None:
-    """Those of the last run, if the file still defines it. That run may have had failures."""
-    artifacts = dict(built(graph, store))
-    if not (found := store.find(recipe_of(graph.stages[graph.comparison], artifacts, store).key)):
-        return None
-    artifacts[graph.comparison] = found
-    return gather(graph, artifacts), artifacts
-
-
-def required_results(graph: Graph, store: Store) -> tuple[Results, Artifacts]:
-    if found := stored_results(graph, store):
-        return found
-    first = next(step for step in plan(graph, store) if not step.artifact)
-    raise InputError(
-        f"'{graph.experiment.name}' is not built as the file now defines it "
-        f"({first.stage}: {first.reason}). Use `sumsift run`."
-    )
+def _validation(
+    graph: Graph, artifacts: Artifacts, failed: Container[str]
+) -> Iterator[tuple[str, Scores]]:
+    """The validation scores of each finished system that can be chosen."""
+    evaluation = graph.experiment.evaluation
+    column = evaluation.choosing_column
+    chooser = next(n for n, metric in enumerate(evaluation.metrics) if column in metric.columns())
+    for name in graph.experiment.candidates:
+        stages = [
+            run.scores[chooser] if evaluation.split == "validation" else str(run.validation)
+            for run in graph.runs[name]
+        ]
+        if name not in failed and artifacts.keys() >= set(stages):
+            yield name, scores_by_seed((artifacts[stage].folder for stage in stages), column)
 
 
 def _failed(graph: Graph, artifacts: Artifacts) -> Iterator[tuple[str, str]]:
@@ -101,8 +96,11 @@ def _failed(graph: Graph, artifacts: Artifacts) -> Iterator[tuple[str, str]]:
         missing = [need for need in graph.stages[stage].needs if need not in artifacts]
         return cause(missing[0]) if missing else stage
 
+    experiment = graph.experiment
     for system, stages in graph.stages[graph.comparison].inputs.items():
-        if missing := [stage for stage in stages if stage not in artifacts]:
+        missing = [stage for stage in stages if stage not in artifacts]
+        # A stored run may be older than a simple baseline, whose absence is then only noted.
+        if missing and (system in experiment.systems or system == experiment.baseline):
             yield system, cause(missing[0])
 
 
@@ -142,7 +140,7 @@ def _choices(graph: Graph, artifacts: Artifacts) -> Iterator[Choice]:
 
 
 def _rows_in(folder: Path) -> list[Path]:
-    """A selection has its rows a second time, with their scores and extra columns."""
+    """A stage's files of rows. Those of a selection are the ones with scores and extra columns."""
     return [folder / SELECTION] if (folder / SELECTION).exists() else shards_in([folder])
 
 
@@ -158,6 +156,15 @@ def _statistics(tokenised: Sequence[str], artifacts: Artifacts) -> dict[str, flo
 def _notes(graph: Graph, artifacts: Artifacts, means: pl.DataFrame) -> Iterator[str]:
     for name, artifact in artifacts.items():
         yield from about_drops(name, artifact.stats.get("dropped", {}))
+    if (repair := artifacts.get(str(graph.repair))) and (stats := repair.stats)["changed"]:
+        yield (
+            f"{stats['changed']:,} of {stats['rows'] + stats['left_out']:,} training summaries "
+            "have a figure or a name that was not found in their document. Those sentences were "
+            "not trained on: repairs.csv, beside the report, lists them."
+        )
+    for name in graph.experiment.simple_baselines:
+        if name not in means["system"]:
+            yield f"This run has no scores for the simple baseline '{name}'."
     generated = (artifacts.get(runs[0].generated) for runs in graph.runs.values())
     cut = {
         (
@@ -182,29 +189,3 @@ def _notes(graph: Graph, artifacts: Artifacts, means: pl.DataFrame) -> Iterator[
         metrics_by_counts.setdefault(counts, []).append(str(metric))
     for counts, metrics in metrics_by_counts.items():
         yield f"Undefined, and left out of the means of {', '.join(metrics)}: {counts}."
-
-
-def _warnings(graph: Graph, artifacts: Artifacts, means: pl.DataFrame) -> Iterator[str]:
-    experiment = graph.experiment
-    corpora = [*(corpus for corpus, _ in experiment.data.target.corpora()), *experiment.data.pool]
-    if any(corpus.path.startswith(generated.PREFIX) for corpus in corpora):
-        yield "The corpus is generated from templates: these figures say nothing about real text."
-    if len(experiment.seeds) == 1 and any(runs[0].seed is not None for runs in graph.runs.values()):
-        yield "With one seed, the noise of training is not in the intervals. Add seeds."
-    if {"bf16", "fp32"} <= {each.stats.get("precision") for each in artifacts.values()}:
-        yield "Some models were trained in bf16 and some in fp32. Set `precision` to one."
-    yield from training_warnings(graph, artifacts)
-    yield from dict.fromkeys(text for it in artifacts.values() for text in about_pool(it.stats))
-    yield from about_languages(each.stats for each in artifacts.values())
-    for name, runs in graph.runs.items():
-        if written := artifacts.get(runs[0].generated):
-            yield from about_replies(name, written.stats)
-    of_system = {
-        name: dict(rows["metric", "mean"].rows()) for (name,), rows in means.group_by("system")
-    }
-    if experiment.baseline not in of_system:
-        yield f"The baseline '{experiment.baseline}' failed, so there are no verdicts."
-    for name, system in experiment.systems.items():
-        if system.scst and system.origin in of_system and name in of_system:
-            for shortcut in shortcuts(of_system[system.origin], of_system[name]):
-                yield f"'{name}' {shortcut}."

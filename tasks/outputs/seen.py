@@ -12,7 +12,7 @@ from sumsift.tasks.runs import Run
 
 def seen_documents(run: Run, graph: Graph, artifacts: Artifacts, refit: bool) -> pl.Series:
     """Those that it or its teachers were trained on, and those that it was chosen on."""
-    rows = {graph.splits[split] for split in ["train", "validation", *["test"] * refit]}
+    rows = {stage for split, stage in graph.splits.items() if refit or split != "test"}
     behind = {str(run.model)}
     for name, stage in reversed(list(graph.stages.items())):  # each comes after what it needs
         if name in behind:

@@ -28,7 +28,7 @@ def teachings(graph: Graph, artifacts: Artifacts, means: pl.DataFrame) -> Iterat
 
 
 def _seconds(run: Run, graph: Graph, artifacts: Artifacts) -> float:
-    """For one evaluated document. Stored replies take no time, so an endpoint reports its own."""
+    """The time for one document. Stored replies take none, so an endpoint reports its own."""
     generated = artifacts[run.generated]
     if "seconds" in generated.stats:
         return float(generated.stats["seconds"])

@@ -6,6 +6,7 @@ from pathlib import Path
 from statistics import fmean
 
 from sumsift.experiment.system import TARGET
+from sumsift.report.cautions import Caution, Concern
 from sumsift.tasks.build import Artifacts
 from sumsift.tasks.graph import Graph
 
@@ -13,29 +14,26 @@ _SMALL_SHARE = 1 / 3  # of the updates
 _LAST_PART, _STILL_FALLING = 0.3, 0.01  # of the updates; of the validation loss
 
 
-def training_warnings(graph: Graph, artifacts: Artifacts) -> Iterator[str]:
-    diluted, unfinished = [], []
+def training_cautions(graph: Graph, artifacts: Artifacts) -> Iterator[Caution]:
     for name, system in graph.experiment.systems.items():
         run = graph.best_run(name, artifacts)
         if not (system.model and run and run.seed is not None and run.model in artifacts):
             continue
         training = str(run.training(artifacts))
         is_mixed = any(TARGET in phase and len(phase) > 1 for phase in system.train_on)
-        if is_mixed and not system.keep:
-            share = _target_share(graph, training, artifacts)
-            diluted += [f"'{name}' ({share:.0%})"] * (share < _SMALL_SHARE)
-        if _is_still_falling(artifacts[training].folder / "curve.json"):
-            unfinished.append(f"'{name}'")
-    if diluted:
-        yield (
-            f"The target gets only a small share of the updates in {', '.join(diluted)}. To keep "
-            "them all for it, move the other data from train_on to first."
-        )
-    if unfinished:
-        yield (
-            f"The validation loss was still falling at the end of {', '.join(unfinished)}. "
-            "Raise the model's epochs or steps, or its learning_rate."
-        )
+        share = _target_share(graph, training, artifacts) if is_mixed and not system.keep else 1
+        if share < _SMALL_SHARE:
+            said = f"Your own pairs are only a small share of what '{name}' learns from"
+            fix = "To train on them alone at the end, move the other data from train_on to first."
+            yield Caution(Concern.DILUTED, f"{said} ({share:.0%}).", fix, name)
+        if left := artifacts[training].stats.get("steps_left_out"):
+            done = artifacts[training].stats["steps"]
+            said = f"The minutes of '{name}' were over after {done:,} of {done + left:,} updates."
+            yield Caution(Concern.UNFINISHED, said, "More time may give a better model.", name)
+        elif _is_still_falling(artifacts[training].folder / "curve.json"):
+            said = f"'{name}' was still improving when its training ended."
+            fix = "Raise the model's epochs or steps, or its learning_rate."
+            yield Caution(Concern.UNFINISHED, said, fix, name)
 
 
 def _target_share(graph: Graph, training: str, artifacts: Artifacts) -> float:

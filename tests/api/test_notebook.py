@@ -92,6 +92,7 @@ assert process() == before
 ]
 
 
+@pytest.mark.slow
 def test_a_notebook_selects_from_a_frame_and_runs_two_experiments(tmp_path, home):
     write_corpora(tmp_path)
     notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, CELLS)))
@@ -112,6 +113,7 @@ def fingerprint(code):
     return subprocess.check_output([sys.executable, "-c", program], text=True)
 
 
+@pytest.mark.slow
 def test_the_key_of_a_class_without_a_file_follows_its_code_and_not_its_process():
     helped = SCORER.replace("SIGN", "sign()") + "def sign(): return int('a' in {'a', 'b', 'c'})"
     first = fingerprint(helped)

@@ -1,12 +1,17 @@
 import sys
+from contextlib import nullcontext
 
 import polars as pl
 import pytest
+from mock_endpoint import completion, except_for, failure, first_words
 from small_experiment import build_all, write_corpora, write_experiment
 from tiny_bert import save_tiny_bert
 from transformers import BertForSequenceClassification
 
 import sumsift
+from sumsift.cli import main
+from sumsift.inference.summarising import summarised
+from sumsift.models.endpoint import transport
 
 FLAKY = """
 from typing import ClassVar
@@ -88,3 +93,62 @@ def test_a_check_adds_the_score_and_the_weakest_sentence(flaky, tmp_path):
     assert rows["least_supported"].to_list() == ["A B", None]
     with pytest.raises(sumsift.InputError, match="needs a reference"):
         sumsift.summarize("model", given, check="completeness")
+
+
+@pytest.fixture
+def prompted(tmp_path, endpoint, monkeypatch):
+    monkeypatch.setattr(transport, "FIRST_WAIT", 0)
+    write_corpora(tmp_path)
+    changes = {"seeds": [1], "data.pool": [], "selections": {}}
+    changes["models.tiny"] = {"kind": "endpoint", "url": endpoint.url, "model": "big"}
+    changes["systems"] = {"asked": {"model": "tiny", "train_on": []}}
+    build_all(file := write_experiment(tmp_path, changes))
+    return sumsift.export(file, "asked", tmp_path / "model")
+
+
+def test_bad_documents_are_named_and_asked_for_again_next_time(prompted, endpoint, caplog):
+    texts = ["good", " ", "banned", "unlucky"]
+    bad = {"banned": failure(400, "Blocked"), "unlucky": completion("Half", "error")}
+    endpoint.reply = except_for(bad)
+    assert sumsift.summarize(prompted, texts)["prediction"].to_list() == ["good", None, None, None]
+    assert "(refused) for row 3." in caplog.text
+    assert "(failed) for row 4." in caplog.text
+
+    ids = pl.Series(["a", "b", "c", "d"])
+    with pytest.raises(OSError, match="late"), summarised(prompted, pl.Series(texts), None, ids):
+        raise OSError("a late failure, which leaves a checkpoint")
+    assert "(refused) for row 3 (id 'c')." in caplog.text
+    endpoint.reply = first_words
+    assert sumsift.summarize(prompted, texts)["prediction"].to_list() == ["good", None, *texts[2:]]
+
+
+@pytest.mark.parametrize(("status", "exit_status"), [(503, 1), (400, 2)])
+def test_a_server_that_keeps_failing_is_no_mistake_of_the_users(
+    prompted, endpoint, tmp_path, monkeypatch, status, exit_status
+):
+    endpoint.reply = lambda request: failure(status, "No")
+    line = ["summarize", prompted, tmp_path / "new.csv", "-o", tmp_path / "out.csv"]
+    (tmp_path / "new.csv").write_text("document\nA new one\n")
+    monkeypatch.setattr(sys, "argv", ["sumsift", *map(str, line)])
+    for name in ("displayed", "keep_freed_memory"):  # which would change this process for good
+        monkeypatch.setattr(main, name, nullcontext)
+    monkeypatch.setattr(main.gc, "set_threshold", nullcontext)
+    with pytest.raises(SystemExit) as raised:
+        main.main()
+    assert raised.value.code == exit_status
+
+
+def test_the_model_reads_the_text_of_html_and_the_output_keeps_the_cell(flaky, tmp_path):
+    cell = '<p>See <a href="https://example.org">this</a>.</p>'
+    pl.DataFrame({"document": [cell]}).write_csv("mails.csv")
+    assert sumsift.summarize("model", "mails.csv")["document", "prediction"].rows() == [
+        (cell, "SEE THIS.")
+    ]
+
+
+def test_kept_summaries_are_their_owners_alone(flaky, tmp_path):
+    documents = pl.Series(["A note."])
+    with pytest.raises(KeyError), summarised(tmp_path / "model", documents, tmp_path / "out.csv"):
+        raise KeyError
+    [kept] = tmp_path.glob(".sumsift-*")
+    assert kept.stat().st_mode & 0o077 == 0

@@ -1,39 +1,44 @@
 import json
+import random
 import time
 from dataclasses import replace
-from itertools import pairwise
 
 import polars as pl
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from ruamel.yaml import YAML
 from small_experiment import command, started
 from tiny_bert import save_tiny_bert
 from tiny_causal import make_causal
-from tiny_seq2seq import make_pairs, make_tiny
+from tiny_seq2seq import WORDS, make_pairs, make_tiny
 from transformers import BertModel
 
 import sumsift
-from sumsift.auto import design, recipe
+from sumsift.auto import design, recipe, rewriters
+from sumsift.auto.held_out import held_out_shares
 from sumsift.auto.teacher import Teacher
-from sumsift.auto.timing import Speed
-from sumsift.corpus.splits import assign_splits
+from sumsift.core.settings import checked
+from sumsift.corpus.shards import shards_in
 from sumsift.evaluation.metrics.faithfulness import Faithfulness
 from sumsift.experiment.data import Data
 from sumsift.experiment.schema import Experiment
-from sumsift.settings import checked
+from sumsift.models.seq2seq.model import Seq2Seq
+from sumsift.selection.guards import Guards
 from sumsift.storage.store import Store
+from sumsift.tasks.data_graph import DataGraph
+from sumsift.tasks.scheduler import Scheduler
+from sumsift.tasks.stage import Stages
 
-SPEED = Speed(
-    1.0, reading=0.05, token=0.001, sampled_token=0.0003, summary_tokens=50, mean_summary_tokens=25
-)
+COSTS = recipe.Costs(loading=10, encoding=0.5, learning=0.4, writing=1, judging=0.5)
 
 
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
     """The working folder, with 120 pairs under unusual column names, and a tiny model."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(design, "_judge_is_at_hand", lambda: False)  # it is slow beside this model
     pairs = make_pairs(120)
     pl.DataFrame(pairs, ["letter", "gist"], orient="row").write_csv("my notes.csv")
     make_tiny("bart", "bart", [document for document, _ in pairs])
@@ -42,6 +47,26 @@ def folder(tmp_path, monkeypatch):
 
 def frame(count, seed=0):
     return pl.DataFrame(make_pairs(count, seed), ["document", "summary"], orient="row")
+
+
+def sections(home, target, model="bart", minutes=10, teacher=None, **corpora):
+    data = checked(Data, {"target": target, **corpora})
+    request = design.Request(data, minutes, model, teacher)
+    found = design.design(request, Scheduler(Store(home)), time.monotonic())
+    given = dict(data) | {"split": found.split}
+    return {"name": "x", "data": given, **found.sections}
+
+
+def designed(*arguments, **settings):
+    return Experiment.model_validate(sections(*arguments, **settings))
+
+
+def splits_of(home, target, group_by=None):
+    data, stages, scheduler = checked(Data, {"target": target}), Stages(), Scheduler(Store(home))
+    shares = held_out_shares(data, group_by, 200, scheduler)
+    graph = DataGraph(data.model_copy(update={"split": shares}), Guards(), stages)
+    built = scheduler.obtain(stages, [graph.split("train"), graph.split("validation")])
+    return [pl.read_parquet(shards_in([each.folder])) for each in built]
 
 
 def kill_when(process, is_due):
@@ -54,32 +79,34 @@ def kill_when(process, is_due):
     process.communicate()
 
 
+@pytest.mark.slow
 def test_it_writes_an_experiment_takes_edits_and_goes_on_after_a_kill(folder, home):
     columns = ["--document-column", "letter", "--summary-column", "gist"]
     line = ["train", "my notes.csv", "-o", "model", "--model", "bart", "--minutes", 5, *columns]
-    file = folder / "model" / "experiment.yaml"
-    kill_when(started(*line), file.exists)
+    kill_when(started(*line), lambda: any(home.glob("results/model-*/experiment.yaml")))
+    [file] = home.glob("results/model-*/experiment.yaml")
     experiment = YAML(typ="safe").load(file)
-    assert experiment["data"]["target"]["path"] == "../my notes.csv"
-    experiment["systems"].pop("plain_faithful", None)  # whose judges are slow beside a tiny model
-    assert list(experiment["systems"]) == ["plain", "plain_reranked"]
+    assert experiment["data"]["target"]["path"] == "../../../my notes.csv"
+    assert list(experiment["systems"]) == ["extract", "rewrite"]
 
-    experiment["seeds"] = [1]
-    experiment["models"]["model"] |= {"epochs": 25, "learning_rate": 0.005, "precision": "fp32"}
+    experiment["evaluation"]["metrics"][0] = {"kind": "supported_rouge", "judge": None}
+    whole = {"lora": None, "freeze": None, "minutes": None, "precision": "fp32"}  # it knows nothing
+    experiment["models"]["model"] |= whole | {"epochs": 20, "learning_rate": 0.005}
     file.write_text(json.dumps(experiment), encoding="utf-8")
-    (folder / "model" / "notes.txt").write_text("the user's own", encoding="utf-8")
     kill_when(started(*line), lambda: any(home.glob("store/*/checkpoint/checkpoint.safetensors")))
     done = command(*line)
     assert done.returncode == 0, done.stderr
     stats = [json.loads(it.read_bytes())["facts"] for it in home.glob("store/*/current.json")]
     assert any(each.get("resumed_from_step") for each in stats)
-    assert any(each.get("pairs") == 120 for each in stats)
 
     said = " ".join(done.stdout.split())
-    assert "Against the document's first sentences" in said
-    assert "It is very likely better." in said
+    assert "It clearly beats the simple baselines." in said
+    assert "Exported 'rewrite', which then learnt from the held-out pairs too." in said
+    assert "held-out summaries had a doubtful statement" in said
+    assert "Use it: sumsift summarize model documents.csv" in said
     assert said.count("Your summary") == said.count("The model's") == 3
-    assert {"report.html", "README.md", "notes.txt"} <= {it.name for it in file.parent.iterdir()}
+    assert f"Report: {file.with_name('report.html')}" in done.stdout
+    assert not list(folder.glob("model/.*"))
     [summary] = sumsift.summarize("model", ["cat dog eel fox gnu hen owl pig ram"])["prediction"]
     assert summary.startswith("cat dog")
 
@@ -87,89 +114,172 @@ def test_it_writes_an_experiment_takes_edits_and_goes_on_after_a_kill(folder, ho
         sumsift.train(frame(50), "model", model="bart", minutes=6)
 
 
+@pytest.mark.slow
+def test_a_worse_model_stays_out_of_the_folder_and_another_style_is_quick(
+    folder, home, monkeypatch
+):
+    """Its first choice runs out of memory, and the next has nothing to learn from."""
+    make_tiny("large", "t5", frame(40)["document"])
+    monkeypatch.setattr(rewriters, "ENGLISH", (str(folder / "large"), str(folder / "bart")))
+    monkeypatch.setattr(design, "is_other_language", lambda _: False)
+    train, trained = Seq2Seq.train, []
+
+    def small_memory(self, job):
+        trained.append(self.pretrained)
+        if self.pretrained.endswith("large"):
+            raise torch.OutOfMemoryError("CUDA out of memory.")
+        return train(self, job)
+
+    monkeypatch.setattr(Seq2Seq, "train", small_memory)
+    rng, said = random.Random(0), []
+    lines = [[f"{' '.join(rng.sample(WORDS.split(), 4))}!" for _ in range(4)] for _ in range(60)]
+    pairs = [("\n".join([own[0], f"so {own[1]}", *own[2:]]), own[1]) for own in lines]
+    pl.DataFrame(pairs, ["document", "summary"], orient="row").write_csv("notes.csv")
+
+    def run(**settings):
+        sumsift.train("notes.csv", "model", explain=said.append, **settings)
+        return " ".join(said[-1].split())
+
+    assert "Exported 'extract'" in run()
+    assert [name.rpartition("/")[2] for name in dict.fromkeys(trained)] == ["large", "bart"]
+    exported = (folder / "model/extract.json").read_bytes()
+
+    [file] = home.glob("results/*/experiment.yaml")
+    file.write_text(file.read_text().replace("{kind: extract}", "{kind: extract, words: 99}"))
+    assert "model keeps the model that it had: the new one is clearly worse" in run()
+    assert (folder / "model/extract.json").read_bytes() == exported
+
+    assert "Exported 'rewrite'" in run(style="rewrite", refit=False)
+    assert "do not rely on its summaries" in said[-1]
+    assert trained.count(trained[-1]) == 1
+    assert not (folder / "model/extract.json").exists()
+
+
 def test_with_a_pool_it_trains_first_on_the_rows_like_the_target(folder, home, monkeypatch):
-    target, pool = frame(60), frame(500, seed=1)
     encoder = save_tiny_bert(BertModel, folder / "encoder")
     monkeypatch.setattr(design, "_scorer", lambda _: {"kind": "embedding", "encoder": str(encoder)})
-    data = checked(Data, {"target": target, "pool": pool})
-    found = design.design(data, "bart", 10, Store(home), time.monotonic())
-    experiment = Experiment.model_validate({"name": "x", "data": data, **found.sections})
+    experiment = designed(home, frame(60), pool=frame(500, seed=1))
     assert experiment.systems["adapted"].first.train_on == ("similar",)
-    assert experiment.systems["adapted_reranked"].origin == "adapted"
     assert 80 <= experiment.selections["similar"].n <= 250
+    assert (experiment.baseline, experiment.evaluation.prefer) == (
+        "rewrite",
+        ("rewrite", "extract"),
+    )
 
 
 def test_a_causal_student_learns_from_a_teacher_that_is_asked_once(folder, home, endpoint):
     make_causal("llama")
-    data = checked(Data, {"target": frame(60), "unlabelled": frame(90, seed=1).select("document")})
-    teacher = Teacher(endpoint.url, None, None)
-    found = design.design(data, "llama", 10, Store(home), time.monotonic(), teacher)
-    assert found.sections["models"]["teacher"]["model"] == "big"
-    assert found.sections["models"]["model"]["kind"] == "causal"
-    assert found.sections["labels"] == {"taught": {"by": "teacher", "limit": 90}}
-    assert found.sections["systems"]["student_reranked"]["from"] == "student"
+    teacher, documents = Teacher(endpoint.url, None, None), frame(90, seed=1).select("document")
+    written = sections(home, frame(60), "llama", teacher=teacher, unlabelled=documents)
+    experiment = Experiment.model_validate(written)
+    assert experiment.models["teacher"].settings[0].model == "big"
+    assert experiment.models["model"].settings[0].kind == "causal"
+    assert experiment.labels["taught"].limit == 90
+    assert experiment.evaluation.prefer[0] == "student"
 
-    experiment = {"name": "x", "data": dict(data) | {"split": found.split}, **found.sections}
-    reasons = dict(sumsift.plan(experiment)["stage", "reason"].rows())
+    reasons = dict(sumsift.plan(written)["stage", "reason"].rows())
     assert len(endpoint.requests) == 4
     assert "86 requests" in reasons["generate/teacher/labels/taught"]
 
 
-def test_the_users_own_test_split_is_never_trained_on(folder, home):
-    def refits(target):
-        return design.design(
-            checked(Data, {"target": target}), "bart", 10, Store(home), time.monotonic()
-        ).refit
-
-    assert refits(frame(60))
-    assert not refits(frame(60).with_columns(split=pl.Series(["train", "train", "test"] * 20)))
+def test_a_test_split_that_the_user_has_set_apart_gives_the_verdict(folder, home):
+    assert designed(home, frame(60)).evaluation.split == "validation"
+    target = frame(60).with_columns(split=pl.Series(["train", "train", "test"] * 20))
+    assert designed(home, target).evaluation.split == "test"
+    labels = pl.Series(["train"] * 40 + ["test"] * 2000)
+    assert 8 <= splits_of(home, frame(2040).with_columns(split=labels))[1].height <= 12
 
 
-def test_several_small_files_fill_each_held_out_split(folder, home):
-    parts = [frame(5, seed) for seed in range(4)]
-    shares, _ = design._shares(checked(Data, {"target": parts}), Store(home))
-    rows = pl.concat(parts).with_columns(split=pl.lit(None, pl.String))
-    assert assign_splits(rows, (), shares).value_counts()["count"].min() >= 3
+def test_several_small_files_fill_the_held_out_set(folder, home):
+    train, held_out = splits_of(home, [frame(5, seed) for seed in range(4)])
+    assert 4 <= held_out.height == 20 - train.height <= 6
+    with pytest.raises(sumsift.InputError, match="12 usable pairs, and training needs at least 20"):
+        splits_of(home, frame(12))
 
 
-def test_a_large_target_gets_the_time_before_the_pool_does():
-    data = recipe.Data(100_000, 300, 300, 10_000)
-    fitted = recipe.sized(data, SPEED, 1, 1200)
-    assert (fitted.first, fitted.refit) == (0, False)
-    assert fitted.epochs * data.train / recipe.BATCH_SIZE > 900
+def test_near_copies_and_a_patients_rows_stay_on_one_side(folder, home):
+    rng = random.Random(0)
+    texts = [" ".join(rng.choices(WORDS.split(), k=40)) for _ in range(20)]
+    tickets = [(f"Ticket {rng.random()}. {text}", text[:30]) for text in texts * 5]
+    train, held_out = splits_of(home, pl.DataFrame(tickets, ["document", "summary"], orient="row"))
+    assert held_out.height >= 20
+    assert not set(train["summary"]) & set(held_out["summary"])
+
+    people = pl.Series([f"p{row % 20}" for row in range(100)])
+    for column, flag in [("Patient ID", None), ("who", "who")]:
+        train, held_out = splits_of(home, frame(100).with_columns(people.alias(column)), flag)
+        person = dict(zip(frame(100)["document"], people, strict=True)).get
+        assert not set(map(person, train["document"])) & set(map(person, held_out["document"]))
+    with pytest.raises(sumsift.InputError, match=r"--group-by: .* has no column 'ward'"):
+        splits_of(home, frame(100), "ward")
 
 
-def test_without_its_judges_it_warns_and_reranks_by_agreement_alone(
-    folder, home, monkeypatch, caplog
-):
-    def systems():
-        data = checked(Data, {"target": frame(60)})
-        return design.design(data, "bart", 60, Store(home), time.monotonic()).sections["systems"]
-
-    assert "plain_faithful" in systems()
-    monkeypatch.setattr(design, "Faithfulness", lambda: Faithfulness(model="./missing"))
-    assert list(systems()) == ["plain", "plain_reranked"]
-    assert "will not be chosen by their faithfulness" in caplog.text
+def test_a_shared_signature_makes_no_copies_and_a_large_target_is_sampled(folder, home):
+    rng = random.Random(0)
+    signatures = [" ".join(rng.choices(WORDS.split(), k=60)) for _ in range(5)]
+    mails = [
+        (f"{' '.join(rng.choices(WORDS.split(), k=40))} {it}", it[-30:]) for it in signatures * 100
+    ]
+    train, held_out = splits_of(home, pl.DataFrame(mails, ["document", "summary"], orient="row"))
+    assert held_out["summary"].n_unique() == 5
+    assert 160 < train.height < 240
 
 
-def test_t5_gets_its_prefix(folder, home):
+def test_it_takes_the_largest_model_that_fits_the_time_and_the_memory(folder, home, monkeypatch):
     make_tiny("t5", "t5", frame(40)["document"])
-    data = checked(Data, {"target": frame(40)})
-    found = design.design(data, "t5", 10, Store(home), time.monotonic())
-    assert found.sections["models"]["model"]["prefix"] == "summarize: "
+    monkeypatch.setattr(rewriters, "ENGLISH", ("./missing", "t5", "bart"))
+    monkeypatch.setattr(design, "is_other_language", lambda _: False)
+    weights, size = {}, rewriters.Size.of
+
+    def scaled(name):
+        found = size(name)
+        return replace(found, **weights) if name == "t5" else found
+
+    def chosen():
+        return designed(home, frame(60), None).models["model"].settings[0].pretrained
+
+    monkeypatch.setattr(rewriters.Size, "of", scaled)
+    assert chosen().endswith("t5")
+    for weights in ({"decoder": 10**13}, {"total": 10**10}):  # noqa: B007
+        monkeypatch.setattr(rewriters, "free_memory", lambda _: 8e9)
+        assert chosen().endswith("bart")
+    monkeypatch.setattr(rewriters, "free_memory", lambda _: 1e9)
+    with pytest.raises(sumsift.InputError, match=r"needs about 1\.5 GB of memory, and 1\.0 GB"):
+        chosen()
+
+
+def test_without_a_pretrained_model_or_a_judge_it_still_quotes(tmp_path, home, monkeypatch, caplog):
+    monkeypatch.setattr(rewriters, "ENGLISH", ("./missing",))
+    monkeypatch.setattr(design, "is_other_language", lambda _: False)
+    monkeypatch.setattr(design, "Faithfulness", lambda: Faithfulness(model="./missing"))
+    experiment = designed(home, frame(60), None)
+    assert list(experiment.systems) == ["extract"]
+    assert experiment.evaluation.metrics[0].judge is None
+    assert "Only `extract` is trained" in caplog.text
+    assert "Only the summaries' figures will be checked" in caplog.text
+
+
+def test_long_documents_are_shortened_and_quoting_is_their_first_choice(folder, home):
+    experiment = designed(
+        home, frame(40).with_columns(pl.col("document").repeat_by(40).list.join(". "))
+    )
+    assert experiment.models["model"].settings[0].long_documents == "passages"
+    assert experiment.evaluation.prefer[0] == "extract"
 
 
 @pytest.mark.parametrize(
     ("pairs", "settings", "message"),
     [
-        (12, {}, "12 usable pairs, and training needs at least 20"),
         (60, {"minutes": 0.1}, r"needs at least \d+ minutes"),
+        (60, {"style": "quote"}, "Give one of: auto, extract, rewrite"),
         (60, {"minutes": 0}, "Give a number above 0"),
         (60, {"pool": "bart", "output": "bart/model"}, "would be read as a part of bart"),
         (60, {"unlabelled": ["a b"]}, "--unlabelled and --teacher go together"),
+        (60, {"output": "."}, "would be passed on with the model"),
         (60, {"output": "bart"}, "bart already exists"),
     ],
 )
+@pytest.mark.slow
 def test_a_mistake_is_told_before_any_training(folder, home, pairs, settings, message):
     with pytest.raises(sumsift.InputError, match=message):
         sumsift.train(frame(pairs), **{"output": "model", "model": "bart"} | settings)
@@ -178,29 +288,27 @@ def test_a_mistake_is_told_before_any_training(folder, home, pairs, settings, me
 
 
 @given(st.integers(14, 50_000), st.integers(0, 10**6), st.floats(0.01, 5), st.integers(60, 10**5))
-def test_a_recipe_fits_its_time_and_is_a_valid_experiment(pairs, pool, step, seconds):
-    data, speed = recipe.Data(pairs, 30, 30, pool), replace(SPEED, step=step)
-    fitted = recipe.sized(data, speed, step, seconds)
-    assert fitted == recipe.least(data) or fitted.seconds(data, speed, step) <= seconds
+def test_a_recipe_fits_its_time_and_is_a_valid_experiment(pairs, pool, learning, seconds):
+    counts, costs = recipe.Counts(pairs, 30, 30, pool), replace(COSTS, learning=learning)
+    fitted = recipe.sized(counts, costs, seconds)
+    assert fitted == recipe.least(counts) or fitted.seconds(counts, costs) <= seconds
     assert fitted.first <= pool
-    sections = fitted.sections({"kind": "seq2seq"}, {"kind": "pair"})
+    parts = {"model": {"kind": "seq2seq"}, "scorer": "pair", "teacher": None, "is_long": False}
+    sections = recipe.with_rewriting(recipe.extracting(True), fitted, counts, costs, **parts)
     Experiment.model_validate({"name": "x", "data": {"target": "a", "pool": "b"}, **sections})
 
 
-def test_more_minutes_are_put_to_use():
-    data, budgets = recipe.Data(105, 22, 23, 14_000), [300, 600, 900, 1800, 3600]
-    used = [recipe.sized(data, SPEED, 1, most).seconds(data, SPEED, 1) for most in budgets]
-    assert all(less < more for less, more in pairwise(used))
-    assert all(spent > 0.75 * most for spent, most in zip(used, budgets, strict=True))
+@given(st.integers(14, 2000), st.floats(0.01, 5), st.integers(0, 500))
+def test_the_time_that_it_names_for_the_pool_is_enough(pairs, learning, unlabelled):
+    counts, costs = (
+        recipe.Counts(pairs, 30, 30, 1000, unlabelled),
+        replace(COSTS, learning=learning),
+    )
+    assert recipe.sized(counts, costs, recipe.seconds_for_pool(counts, costs)).first
 
 
-def test_english_candidates_are_chosen_by_faithfulness_before_time_goes_to_the_pool():
-    def systems(seconds, **facts):
-        fitted = recipe.sized(
-            recipe.Data(105, 22, 23, 14_000, **facts), replace(SPEED, checking=0.3), 1, seconds
-        )
-        return fitted.sections({"kind": "seq2seq"}, {"kind": "pair"})["systems"]
-
-    assert list(systems(300)) == ["plain", "plain_reranked", "plain_faithful"]
-    assert systems(300)["plain_faithful"]["rerank"]["metric"] == "faithfulness"
-    assert "plain_faithful" not in systems(10_000, has_judges=False) | systems(120)
+def test_a_large_target_gets_the_time_before_the_pool_does():
+    counts = recipe.Counts(100_000, 300, 50, 10_000)
+    fitted = recipe.sized(counts, COSTS, 3000)
+    assert fitted.first == 0
+    assert fitted.seconds(counts, COSTS) > 2700

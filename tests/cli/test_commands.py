@@ -1,6 +1,7 @@
 import errno
 import json
 import logging
+import os
 import signal
 import subprocess
 import sys
@@ -14,8 +15,8 @@ from watching import eventually
 
 from sumsift.cli import display
 from sumsift.cli.main import main
-from sumsift.disk import full_disk_error
-from sumsift.errors import InputError
+from sumsift.core.disk import full_disk_error
+from sumsift.core.errors import InputError
 
 SAME = ["--prediction-column", "document"]
 WAITING = """
@@ -52,6 +53,7 @@ def test_plan_as_json():
     assert {"stage": "ingest/target/target", "cached": False, "reason": "not built yet"} in steps
 
 
+@pytest.mark.slow
 def test_a_column_name_applies_to_the_corpora_that_have_it():
     pl.read_csv("target.csv").rename({"document": "Note"}).write_csv("notes.csv")
     done = command(
@@ -63,6 +65,7 @@ def test_a_column_name_applies_to_the_corpora_that_have_it():
     assert {"id", "document", "summary", "score", "rank"} < set(pl.read_csv("out.csv").columns)
 
 
+@pytest.mark.slow
 def test_ingest_and_score():
     pl.read_csv("target.csv").with_columns(prediction="summary").write_csv("given.csv")
     said = command("ingest", "given.csv", "-o", "a.jsonl").stdout
@@ -81,6 +84,7 @@ def test_ingest_and_score():
         ("score target.csv -o out.csv", "has no prediction column"),
     ],
 )
+@pytest.mark.slow
 def test_a_mistake_gets_one_line_and_status_2(words, message, home):
     done = command(*words.split())
     [line] = done.stderr.splitlines()
@@ -118,13 +122,14 @@ def test_control_codes_do_not_reach_the_terminal(call, tmp_path, capsys):
 
 @pytest.mark.parametrize("suffix", ["csv", "jsonl", "parquet"])
 def test_a_full_disk_gets_one_line(call, monkeypatch, tmp_path, suffix):
-    real = type(tmp_path).open
+    real = os.open
 
     def full(path, *arguments, **options):
-        is_output = path.name.endswith(".partial")
-        return real(type(path)("/dev/full") if is_output else path, *arguments, **options)
+        if str(path).endswith(".partial"):
+            return real("/dev/full", os.O_WRONLY)
+        return real(path, *arguments, **options)
 
-    monkeypatch.setattr(type(tmp_path), "open", full)
+    monkeypatch.setattr(os, "open", full)
     status, printed = call("score", "target.csv", *SAME, "-o", f"out/rows.{suffix}")
     assert status == 1
     assert printed.startswith(f"Error: the disk that holds {tmp_path}")
@@ -138,6 +143,7 @@ def test_a_full_disk_gets_one_line(call, monkeypatch, tmp_path, suffix):
         "sumsift.select('pool', 'target.csv', 1, scorer=Endless())",
     ],
 )
+@pytest.mark.slow
 def test_ctrl_c_is_heeded_once_polars_is_imported(wait, monkeypatch):
     monkeypatch.setenv("MLFLOW_TRACKING_URI", "http://127.0.0.1:1")  # `ui` then starts no MLflow
     line = [sys.executable, "-u", "-c", WAITING + wait]
@@ -158,6 +164,7 @@ def test_a_download_that_fills_the_disk_is_not_blamed_on_the_network(tmp_path):
     assert f"the disk that holds {tmp_path}" in str(full_disk_error(error, tmp_path))
 
 
+@pytest.mark.slow
 def test_a_terminal_without_a_character_gets_its_escape(tmp_path, monkeypatch):
     (tmp_path / "a.csv").write_text("document,summary\nThe café is shut.,Shut.\n", encoding="utf-8")
     monkeypatch.setenv("PYTHONIOENCODING", "ascii")

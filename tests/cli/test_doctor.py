@@ -20,6 +20,7 @@ def line(tmp_path):
     return f"doctor --steps 1 --pretrained {tiny} --causal {causal}"
 
 
+@pytest.mark.slow
 def test_it_names_the_machine_and_times_each_kind(line):
     said = cli(line)
     assert re.search(r"Device: \w+.*Disk: [\d.]+ GiB free.*Prefect: no server", said, re.DOTALL)
@@ -27,6 +28,7 @@ def test_it_names_the_machine_and_times_each_kind(line):
         assert re.search(rf"{kind}: [\d.]+ s an update, [\d.]+ s a summary, a peak of", said)
 
 
+@pytest.mark.slow
 def test_a_failing_server_and_model_are_named_and_the_rest_is_still_tried(line, monkeypatch):
     def out_of_memory(self, job):
         raise torch.OutOfMemoryError("CUDA out of memory")

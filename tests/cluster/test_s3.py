@@ -10,8 +10,8 @@ import pytest
 from small_experiment import build_all, command, write_corpora, write_experiment
 from watching import eventually
 
-from sumsift import s3
-from sumsift.errors import InputError, UnavailableError
+from sumsift.core import s3
+from sumsift.core.errors import InputError, UnavailableError
 from sumsift.storage.backends.base import BusyError
 from sumsift.storage.backends.s3 import Lease
 from sumsift.storage.manifest import Recipe

@@ -1,9 +1,11 @@
+import gzip
 import io
 import json
 from itertools import count
 
 import openpyxl
 import polars as pl
+import pyarrow as pa
 import pytest
 
 import sumsift
@@ -76,3 +78,10 @@ def workbook():
         return file.getvalue()
 
     return write
+
+
+@pytest.fixture
+def packed():
+    """Bytes compressed as an extension says."""
+    packers = {"": bytes, ".gz": gzip.compress, ".zst": lambda raw: pa.compress(raw, "zstd", True)}
+    return lambda content, extension: packers[extension](content)

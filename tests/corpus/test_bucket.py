@@ -5,8 +5,8 @@ from threading import Thread
 
 import pytest
 
-from sumsift import s3
-from sumsift.errors import InputError, UnavailableError
+from sumsift.core import s3
+from sumsift.core.errors import InputError, UnavailableError
 
 CONTENT = b"text,summary\nIt rained.,Rain\n"
 ADDRESS = s3.Address("bucket", "a.csv")

@@ -1,9 +1,9 @@
 import pytest
 
+from sumsift.core.errors import InputError
 from sumsift.corpus.discovery.parts import list_parts
 from sumsift.corpus.ingest import peek
 from sumsift.corpus.schema import ReadOptions
-from sumsift.errors import InputError
 
 LONG = "A text that is longer than the others."
 

@@ -8,8 +8,9 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+import xlsxwriter
 
-from sumsift.errors import InputError
+from sumsift.core.errors import InputError
 
 ROWS = [{"text": "It rained.", "summary": "Rain"}, {"text": "Sun shone.", "summary": "NA"}]
 PAIRS = [tuple(row.values()) for row in ROWS]
@@ -107,3 +108,40 @@ def test_refusals(save, ingest, name):
     content, message = BROKEN[name]
     with pytest.raises(InputError, match=f"{name}.*{message}"):
         ingest(save(name, content))
+
+
+REPEATED = [["Summary", "Labels", "Labels", "Labels[1]", "Description"], [*"abcd", "Rain fell."]]
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.xlsx", "a.parquet", "a.json"])
+def test_repeated_columns_without_a_role_are_all_kept(save, ingest, workbook, name):
+    header, row = REPEATED
+    content = {
+        "a.csv": "\n".join(map(",".join, REPEATED)),
+        "a.xlsx": workbook(issues=REPEATED),
+        "a.parquet": parquet(pa.table([[cell] for cell in row], header)),
+        "a.json": json.dumps({"columns": header, "data": [row]}),
+    }
+    rows, _ = ingest(path := save(name, content[name]))
+    assert rows.select("document", "summary", "Labels[2]", "Labels[3]", "Labels[1]").rows() == [
+        ("Rain fell.", *"abcd")
+    ]
+    assert ingest(path, summary="Labels[3]")[0]["summary"].item() == "c"
+
+
+def test_a_hidden_or_empty_sheet_is_left_out(tmp_path, pairs_in):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        shown, hidden, _ = (book.add_worksheet() for _ in range(3))
+        shown.write_column("A1", ["text", "Rain", "text", "Sun"])
+        shown.write_blank("XFD1048576", None, book.add_format({"bold": True}))
+        hidden.write_column("A1", ["text", "Old"])
+        hidden.hide()
+    assert pairs_in(tmp_path / "a.xlsx") == [("Rain", None), ("Sun", None)]
+
+
+def test_an_id_keeps_the_zeros_that_its_number_format_shows(tmp_path, ingest):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row("A1", ["id", "text"])
+        sheet.write_row("A2", [7, "Rain"], book.add_format({"num_format": "000"}))
+    assert ingest(tmp_path / "a.xlsx")[0]["id"].item() == "007"

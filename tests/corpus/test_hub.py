@@ -11,8 +11,8 @@ import pytest
 from huggingface_hub import constants
 from huggingface_hub.utils import _cache_assets
 
+from sumsift.core.errors import InputError
 from sumsift.corpus.discovery.parts import list_parts
-from sumsift.errors import InputError
 
 COMMIT = "c0ffee" + "0" * 34
 FILES = {

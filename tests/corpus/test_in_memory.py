@@ -8,10 +8,11 @@ import pyarrow as pa
 import pytest
 
 import sumsift
-from sumsift.errors import InputError
-from sumsift.experiment.data import Corpus, Data
+from sumsift.core.errors import InputError
+from sumsift.core.settings import checked
+from sumsift.corpus.source import Corpus
+from sumsift.experiment.data import Data
 from sumsift.experiment.load import load_experiment
-from sumsift.settings import checked
 
 ROWS = [
     {"id": "007", "body": "It rained.", "gist": "NA"},
@@ -82,3 +83,8 @@ def test_in_a_file_a_corpus_without_its_path_is_not_a_record(save):
     file = save("x.yaml", "name: x\ndata:\n  target: a.csv\n  pool: [{pth: b.csv}]\n")
     with pytest.raises(InputError, match="Did you mean 'path'"):
         load_experiment(file)
+
+
+def test_repeated_columns_of_a_pandas_frame_are_kept(whole):
+    rows = whole(pd.DataFrame([["Rain", "a", "b"]], columns=["text", "tag", "tag"]))
+    assert rows.select("tag[1]", "tag[2]").rows() == [("a", "b")]

@@ -5,6 +5,7 @@ import polars as pl
 import pyarrow.parquet as pq
 import pytest
 
+from sumsift.core.errors import InputError
 from sumsift.corpus import shards
 from sumsift.corpus.discovery.parts import list_parts
 from sumsift.corpus.ingest import (
@@ -16,7 +17,6 @@ from sumsift.corpus.ingest import (
     peek,
 )
 from sumsift.corpus.schema import SCHEMA, ReadOptions
-from sumsift.errors import InputError
 
 
 def numbered(rows):
@@ -102,7 +102,7 @@ def test_sentences_are_joined_and_further_summaries_are_references(save, ingest)
         {"source": ["It rained.", "It stopped."], "target": ["Rain", "", "Wet"]},
         {"source": "It snowed all day.", "target": "Snow"},
     ]
-    rows, _ = ingest(save("a.jsonl", given))
+    rows, _ = ingest(save("a.jsonl", given), summary_list="references")
     assert rows.select("document", "summary", "references", "source").rows() == [
         ("It rained. It stopped.", "Rain", ["Wet"], "a"),
         ("It snowed all day.", "Snow", [], "a"),

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from sumsift.errors import InputError
+from sumsift.core.errors import InputError
 
 RAIN, SUN = ("It rained all day.", "Rain"), ("The sun shone.", "Sun")
 DOCUMENTS, SUMMARIES = ("\n".join(texts) + "\n" for texts in zip(RAIN, SUN, strict=True))

@@ -1,12 +1,11 @@
-import gzip
 import json
 
 import polars as pl
-import pyarrow as pa
 import pytest
+import xlsxwriter
 
+from sumsift.core.errors import InputError
 from sumsift.corpus import limits
-from sumsift.errors import InputError
 
 LIMIT = 100_000
 
@@ -41,10 +40,20 @@ def test_deep_nesting(save, ingest, plain_rows, depth):
         ingest(save("a.jsonl", '{"text": "a"}\n' * plain_rows + deep))
 
 
-@pytest.mark.parametrize("pack", [gzip.compress, lambda raw: pa.compress(raw, "zstd", True)])
-def test_an_archive_that_unpacks_without_end(save, ingest, pack):
+@pytest.mark.parametrize("extension", [".gz", ".zst"])
+def test_an_archive_that_unpacks_without_end(save, ingest, packed, extension):
     with pytest.raises(InputError, match="unpacks to more than the limit"):
-        ingest(save("a.jsonl", pack(b'{"text": "a"}\n' * 500_000)))
+        ingest(save(f"a.jsonl{extension}", packed(b'{"text": "a"}\n' * 500_000, extension)))
+
+
+@pytest.mark.slow
+def test_a_value_far_beside_a_long_table(tmp_path, ingest):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_column("A1", ["text", *["Rain"] * 2000])
+        sheet.write("XFD2", "x")
+    with pytest.raises(InputError, match="empty cells between its values"):
+        ingest(tmp_path / "a.xlsx")
 
 
 def test_one_text_that_parquet_repeats_without_end(save, ingest):

@@ -9,8 +9,8 @@ import polars as pl
 import pytest
 
 import sumsift
+from sumsift.core.errors import InputError
 from sumsift.corpus.flags import flags_that_apply
-from sumsift.errors import InputError
 
 TEXT, GIST = "It rained all day in the north.", "Rain fell."
 
@@ -116,7 +116,7 @@ def test_a_dotted_flag_goes_to_the_corpus_that_has_it(save):
 
 
 @pytest.mark.parametrize("spell", [json.dumps, str, lambda texts: str(np.array(texts))])
-def test_what_a_list_of_summaries_means(save, ingest, caplog, spell):
+def test_what_a_list_of_summaries_means(save, ingest, spell):
     cell = spell(["It's wet.", 'A "storm" came.'])
     path = save("a.csv", table([{"text": spell(["One.", "Two."]), "summary": cell}]))
 
@@ -126,9 +126,24 @@ def test_what_a_list_of_summaries_means(save, ingest, caplog, spell):
     assert read(summary_list="references") == ("One. Two.", "It's wet.", ['A "storm" came.'])
     assert read(summary_list="sentences") == ("One. Two.", 'It\'s wet.\nA "storm" came.', [])
     assert read(summary_list="text")[1:] == (cell, [])
-    assert not caplog.text
-    assert read() == read(summary_list="references")
-    assert "--summary-list sentences" in caplog.text
+    with pytest.raises(InputError, match="--summary-list sentences"):
+        read()
+
+
+@pytest.mark.parametrize("column", ["summary", "target", "summary1"])
+@pytest.mark.parametrize("rows_before", [0, 1200])
+def test_a_list_that_may_be_sentences_is_refused(save, pairs_in, column, rows_before):
+    single = [{"text": f"Text {n}", column: [GIST, ""]} for n in range(rows_before)]
+    path = save("a.jsonl", [*single, {"text": TEXT, column: ["One.", "Two."]}])
+    with pytest.raises(InputError, match=f"a list in '{column}'.*--summary-list sentences"):
+        pairs_in(path)
+    assert pairs_in(path, summary_list="sentences")[-1] == (TEXT, "One.\nTwo.")
+
+
+def test_the_layout_of_scitldr_lists_references(save, ingest):
+    row = {"source": [TEXT], "source_labels": [1], "target": [GIST, "Wet."]}
+    rows, _ = ingest(save("a.jsonl", [row]))
+    assert rows.select("summary", "references").rows() == [(GIST, ["Wet."])]
 
 
 @pytest.mark.parametrize(
@@ -143,7 +158,7 @@ def test_json_can_hold_lists_so_its_texts_stay_texts(save, pairs_in):
 
 
 def test_an_array_of_arrays_is_not_called_damaged(save, ingest):
-    with pytest.raises(InputError, match=r"line 1: the rows are arrays.*as an object"):
+    with pytest.raises(InputError, match=r"line 1: expected a row.*as an object"):
         ingest(save("a.json", json.dumps([[TEXT, GIST]])))
 
 

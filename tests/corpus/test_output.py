@@ -1,16 +1,20 @@
+import codecs
 import csv
+import os
+import stat
 
 import polars as pl
 import pytest
 
+from sumsift.core.errors import InputError
+from sumsift.core.files import atomic_file, write_atomically
 from sumsift.corpus.output import check_output, write_rows
-from sumsift.errors import InputError
 
 ROWS = pl.DataFrame(
     {
         "id": ["007", "8"],
         "document": ['雨, "rain"\nand more', "Sun"],
-        "summary": ["NA", "Dry"],
+        "summary": ["NA", "- Dry\n- Warm"],
         "references": [["Wet", "Damp"], []],
     }
 )
@@ -46,7 +50,7 @@ def test_a_failure_leaves_the_old_file_and_nothing_else(save, tmp_path, name):
 def test_no_csv_cell_is_a_formula_and_numbers_stay_numbers(tmp_path):
     risky, safe = ["=1+1", "+A1", "-2+3", "@SUM(A1)", " =1", "\tx"], ["-0.5", "+7", "a=b"]
     write_rows([pl.DataFrame({"=name": risky + safe, "score": -1.5})], tmp_path / "a.csv")
-    with (tmp_path / "a.csv").open(newline="") as file:
+    with (tmp_path / "a.csv").open(newline="", encoding="utf-8-sig") as file:
         header, *rows = csv.reader(file)
     assert header == ["'=name", "score"]
     assert rows == [[cell, "-1.5"] for cell in [f"'{cell}" for cell in risky] + safe]
@@ -60,3 +64,38 @@ def test_bad_outputs_are_refused(save, tmp_path, name, message):
     save("file", "")
     with pytest.raises(InputError, match=message):
         check_output(tmp_path / name)
+
+
+def test_a_csv_tells_excel_once_that_it_is_utf8(tmp_path):
+    write_rows([ROWS, ROWS], tmp_path / "a.csv")
+    before, after = (tmp_path / "a.csv").read_bytes().split(codecs.BOM_UTF8)
+    assert (before, after[:3]) == (b"", b"id,")
+
+
+def mode_of(path):
+    return stat.S_IMODE(path.stat().st_mode)
+
+
+@pytest.mark.parametrize("mode", [0o600, 0o640, 0o666, 0o400])
+def test_a_replaced_file_keeps_its_permissions_and_its_draft_has_no_more(save, tmp_path, mode):
+    (path := save("a.csv", "old")).chmod(mode)
+    write_rows([ROWS], path)
+    assert mode_of(path) == mode
+    write_atomically(path, "new")
+    assert (mode_of(path), path.read_text()) == (mode, "new")
+    with atomic_file(path):
+        assert [mode_of(file) for file in tmp_path.iterdir()] == [mode, mode]
+
+
+def test_a_new_file_has_the_usual_permissions_and_a_replaced_one_a_new_time(save, tmp_path):
+    os.utime(usual := save("usual", ""), (0, 0))
+    for path in (tmp_path / "new", usual):
+        write_atomically(path, "")
+    assert mode_of(tmp_path / "new") == mode_of(usual)
+    assert usual.stat().st_mtime > 0
+
+
+def test_a_text_that_cannot_be_written_leaves_no_file(tmp_path):
+    with pytest.raises(UnicodeError):
+        write_atomically(tmp_path / "a.txt", "half an emoji: \ud83d")
+    assert not list(tmp_path.iterdir())

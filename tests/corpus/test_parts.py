@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
+from sumsift.core.errors import InputError
 from sumsift.corpus.discovery.parts import list_parts, with_checked_splits
-from sumsift.errors import InputError
 
 
 def names_in(path):

@@ -1,5 +1,4 @@
 import csv
-import gzip
 import io
 import json
 from contextlib import suppress
@@ -7,16 +6,16 @@ from unittest.mock import patch
 
 import numpy as np
 import polars as pl
-import pyarrow as pa
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import sumsift
+from sumsift.core.errors import InputError
 from sumsift.corpus.ingest import read_table
+from sumsift.corpus.output import write_rows
 from sumsift.corpus.readers import jsonl
 from sumsift.corpus.schema import PredictionReadOptions
-from sumsift.errors import InputError
 
 quick = settings(
     max_examples=40,
@@ -31,8 +30,9 @@ texts = st.lists(awkward | printable, max_size=8).map("".join)
 prose = st.tuples(texts, st.sampled_from("aé雨7"), texts).map("".join)
 # With both a tab and a line break, a quoted value can be two whole rows of a TSV without quoting.
 cells = prose.filter(lambda text: not {"\t", "\n"} <= set(text))
+cells = cells.filter(lambda text: not text.startswith("'"))  # which may protect a formula
 corpora = st.lists(st.tuples(cells, cells), min_size=1, max_size=6, unique=True)
-packings = st.sampled_from([bytes, gzip.compress, lambda raw: pa.compress(raw, "zstd", True)])
+packings = st.sampled_from(["", ".gz", ".zst"])
 
 
 @quick
@@ -45,9 +45,9 @@ def test_tables(save, pairs_in, pairs, separator, quoting):
 
 @quick
 @given(corpora, st.booleans(), packings)
-def test_json_lines(save, pairs_in, pairs, escaped, pack):
+def test_json_lines(save, pairs_in, packed, pairs, escaped, pack):
     lines = [json.dumps({"text": d, "summary": s}, ensure_ascii=escaped) for d, s in pairs]
-    assert pairs_in(save("a.jsonl", pack("\n".join(lines).encode()))) == pairs
+    assert pairs_in(save(f"a.jsonl{pack}", packed("\n".join(lines).encode(), pack))) == pairs
 
 
 @quick
@@ -61,11 +61,12 @@ def test_json_lines(save, pairs_in, pairs, escaped, pack):
     packings,
 )
 def test_tables_saved_in_several_odd_ways_at_once(
-    save, pairs_in, pairs, title, header, separator, encoding, name, pack
+    save, pairs_in, packed, pairs, title, header, separator, encoding, name, pack
 ):
     text = io.StringIO()
     csv.writer(text, delimiter=separator).writerows([header, ("", ""), *pairs, ()])
-    assert pairs_in(save(name, pack((title + text.getvalue()).encode(encoding)))) == pairs
+    content = packed((title + text.getvalue()).encode(encoding), pack)
+    assert pairs_in(save(name + pack, content)) == pairs
 
 
 @quick
@@ -93,11 +94,11 @@ def test_aligned_lines(save, pairs_in, pairs, ending):
 
 
 @quick
-@given(corpora, st.sampled_from([gzip.compress, bytes]), st.floats(0, 1, exclude_max=True))
-def test_a_cut_off_array_is_never_taken_for_a_whole_one(save, ingest, pairs, pack, share):
-    whole = pack(json.dumps([{"text": d, "summary": s} for d, s in pairs]).encode())
+@given(corpora, packings, st.floats(0, 1, exclude_max=True))
+def test_a_cut_off_array_is_never_taken_for_a_whole_one(save, ingest, packed, pairs, pack, share):
+    whole = packed(json.dumps([{"text": d, "summary": s} for d, s in pairs]).encode(), pack)
     with pytest.raises(InputError):
-        ingest(save("a.json", whole[: int(share * len(whole))]))
+        ingest(save(f"a.json{pack}", whole[: int(share * len(whole))]))
 
 
 @quick
@@ -196,3 +197,11 @@ def test_predictions_and_references_as_lines(save, pairs):
     path, references = (save(f"{n}.txt", "\n".join(pair[n] for pair in pairs)) for n in (0, 1))
     options = PredictionReadOptions(references_file=references, encoding="utf-8")
     assert read_table(str(path), options, required=[])["prediction", "summary"].rows() == pairs
+
+
+@quick
+@given(st.lists(st.text("'=+-@ \t\n1.a", max_size=5), min_size=1, max_size=8))
+def test_a_csv_that_is_written_reads_back_with_the_same_text(tmp_path, starts):
+    rows = pl.DataFrame({"id": "1", "prediction": starts, "-other": starts})
+    write_rows([rows], tmp_path / "a.csv")
+    assert read_table(str(tmp_path / "a.csv"), PredictionReadOptions(), required=[]).equals(rows)

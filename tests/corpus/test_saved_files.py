@@ -4,7 +4,7 @@ import gzip
 
 import pytest
 
-from sumsift.errors import InputError
+from sumsift.core.errors import InputError
 
 PAIRS = [("The council met, and voted.", "A vote"), ("It rained; the match was off.", "Rain")]
 CLEAN = (
@@ -30,7 +30,6 @@ SAME = {
     "spaced.csv": "summary, document\n" + "".join(f'{s}, "{d}"\n' for d, s in PAIRS),
     "joined.csv": CLEAN + "\ufeffdocument,summary\n",
     "packed.csv.gz": gzip.compress(CLEAN.encode()),
-    "unpacked.csv.gz": CLEAN,
     "wide.txt": TABS.encode("utf-16"),
     "wide_unmarked.txt": TABS.encode("utf-16-le"),
     "lines.json": "\ufeff" + LINES.replace("\n", "\r\n\r\n"),
@@ -115,7 +114,10 @@ BROKEN = {
     "short.csv": (CLEAN + "Cut o", "line 4: .*cut off"),
     "open.csv": (CLEAN + '"Cut\no', "line 4: a quote is never closed"),
     "wrapped.csv": ('id,text,summary;;\n"1,""A: Hi, you";;\nB: Hello;;\n', "line 2: .*quote"),
-    "twice.csv": ("text,text\na,b\n", "2 columns are called 'text'"),
+    "twice.csv": ("text,text\na,b\n", r"could be 'text\[1\]' or 'text\[2\]'.*--document-column"),
+    "two.csv": ("text,summary,summary\na,b,c\n", "the summary could be.*--summary-column"),
+    "unpacked.csv.gz": (CLEAN, r"take \.gz off its name"),
+    "packed.csv": (gzip.compress(CLEAN.encode(), mtime=0), "give it its own extension"),
     "category.csv": ("notes,kind\nRain,article\nSun,blog\n", "columns are 'notes', 'kind'"),
     "prose.txt": ("A title\n\nOne, two.\nOne, two, three.\n", "does not look like a table"),
     "empty.csv": ("", "is empty"),

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import sumsift
-from sumsift.evaluation.metrics.rouge import rouge_f
+from sumsift.text.rouge import rouge_f
 from sumsift.text.scripts import all_spaced, spaced
 from sumsift.text.sentences import sentences
 from sumsift.text.words import WordTokeniser
@@ -52,6 +52,7 @@ def test_rouge_counts_shared_words(texts):
 
 
 @pytest.mark.parametrize("scorer", ["pair", "kl"])
+@pytest.mark.slow
 def test_selection_finds_the_same_subject(save, texts, scorer):
     first, alike, other, _ = texts
 
@@ -76,6 +77,7 @@ def test_the_quick_test_of_lengths_misses_no_text(texts):
     assert all_spaced(pl.Series(texts, dtype=pl.String)).to_list() == expected
 
 
+@pytest.mark.slow
 def test_selecting_english_loads_no_library_for_other_scripts_or_formats(save):
     rows = [{"document": f"“Bridge” {n} is closed.", "summary": "Closed"} for n in range(20)]
     code = "import sys, sumsift; sumsift.select(*sys.argv[1:], 1); print(*sys.modules)"

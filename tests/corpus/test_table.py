@@ -1,8 +1,8 @@
 import pytest
 
+from sumsift.core.errors import InputError
 from sumsift.corpus.ingest import read_table
 from sumsift.corpus.schema import PredictionReadOptions, ReadOptions
-from sumsift.errors import InputError
 
 
 def test_no_row_is_dropped_and_ids_count_the_rows(save):
@@ -55,3 +55,12 @@ def test_predictions_and_references_as_files_of_lines(save):
 def test_a_file_of_lines_alone_is_told_the_flag(save, lines):
     with pytest.raises(InputError, match="--references-file"):
         read_table(str(save("a.txt", lines)), PredictionReadOptions(), required=["prediction"])
+
+
+def test_a_doubtful_list_of_summaries_is_passed_on_whole_unless_it_is_needed(save):
+    path = str(save("a.jsonl", [{"text": "Rain", "summary": ["A.", "B."]}]))
+    assert read_table(path, ReadOptions(), required=["document"]).to_dicts() == [
+        {"id": "1", "document": "Rain", "original_summary": '["A.", "B."]'}
+    ]
+    with pytest.raises(InputError, match="--summary-list"):
+        read_table(path, ReadOptions(), required=["summary"])

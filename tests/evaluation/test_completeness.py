@@ -1,8 +1,11 @@
+import pytest
+
 import sumsift
 
 REFERENCE = "1. The heart is enlarged.\n2. There is a nodule in the left lung."
 
 
+@pytest.mark.slow
 def test_it_gives_the_share_of_statements_made_and_names_the_worst_omission():
     predictions = [
         "A left lung nodule and an enlarged heart are seen.",

@@ -3,7 +3,7 @@ from polars.testing import assert_frame_equal
 from tiny_bert import MAX_TOKENS, NLI_LABELS, one_by_one, pairs, save_tiny_bert
 from transformers import BertForSequenceClassification
 
-from sumsift.errors import InputError
+from sumsift.core.errors import InputError
 from sumsift.evaluation.metrics.entailment import Entailment
 
 ROWS = pairs(("a cat sat", "cat"), ("the dog ran far away from home", "dogs run"), ("x", "y"))

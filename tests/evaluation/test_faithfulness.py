@@ -6,7 +6,7 @@ from polars.testing import assert_frame_equal
 from tiny_bert import one_by_one, pairs, save_tiny_bert
 from transformers import BertForSequenceClassification
 
-from sumsift.evaluation.metric import SUPPORTED, Metric
+from sumsift.evaluation.metric import SUPPORTED, metric_of
 from sumsift.evaluation.metrics.faithfulness import Faithfulness
 
 STORY = "The bridge opened on Monday. It cost four million pounds. The mayor cut the ribbon."
@@ -38,6 +38,30 @@ CASES = {
         "## Summary\n1. The bridge opened\non **Monday**.\n2. The mayor cut the ribbon",
     ),
 }
+SHARES = "Diluted earnings per share were $3.15, including a $0.04 charge for restructuring."
+TABLE = "Office\tOpened\tClosed\nOslo\t300\t207\nLima\t311\t214\nPorto\t366\t242"
+# A document, a claim, its true figure and a false one.
+FIGURES = {
+    "amount": ("The gym cost $1,750,000.", "The gym cost {}.", "$1.75 million", "$17.5 million"),
+    "date": ("She left on 2023-11-14.", "She left on {}.", "14 November 2023", "4 November 2023"),
+    "time": ("The alarm rang at 21:05.", "The alarm rang at {}.", "9:05 pm", "9:05 am"),
+    "another thing's": (SHARES, "Earnings per share {}.", "$3.15", "$0.04"),
+    "the change": (
+        "Earnings per share rose $0.11 to $1.64.",
+        "Earnings per share were {}.",
+        "$1.64",
+        "$0.11",
+    ),
+    "another column's": (TABLE, "The Porto office closed {}.", "242", "366"),
+    "another row's": (TABLE, "Lima opened {}.", "311", "300"),
+}
+CASES |= {
+    (name, label): (document, claim.format(figure))
+    for name, (document, claim, *figures) in FIGURES.items()
+    for label, figure in zip(("true", "false"), figures, strict=True)
+}
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
@@ -90,26 +114,26 @@ def test_the_entailment_part_gives_nothing_for_copying(scored):
     assert scored["wrong number"]["faithfulness_entailment"] < 0.1
 
 
-def test_the_formula_mean_averages_entailment_and_bigram_coverage(tiny):
-    mean = Faithfulness(model=tiny.model, formula="mean")
-    assert mean.evidence_words == 120
-    [scores] = mean.score(pairs(("A b c d", "a B, c x"))).to_dicts()
-    assert scores["faithfulness"] == pytest.approx((scores["faithfulness_entailment"] + 2 / 3) / 2)
+@pytest.mark.parametrize("case", FIGURES)
+def test_only_the_figure_that_the_document_gives_for_it_is_supported(scored, case):
+    assert scored[case, "true"]["faithfulness"] > SUPPORTED > scored[case, "false"]["faithfulness"]
 
 
-@pytest.mark.parametrize(
-    "given", [{"model": "mine"}, {"formula": "mean"}, {"second_model": None}, {"judge": JUDGE}]
-)
-def test_only_the_default_model_gets_a_second_one_unasked(given):
-    assert Faithfulness(precision="bfloat16").second_model
-    metric = Faithfulness(**given)
-    assert metric.second_model is None
-    assert Metric.model_validate(metric.model_dump()) == metric
+def test_the_least_supported_sentence_keeps_its_own_notation(scored):
+    assert scored["amount", "true"]["least_supported"] == "The gym cost $1.75 million."
 
 
-def test_a_second_model_that_would_not_be_asked_is_refused():
-    with pytest.raises(ValueError, match="goes with neither"):
-        Faithfulness(formula="mean", second_model="mine")
+def test_a_stored_formula_opens(caplog):
+    assert metric_of({"kind": "faithfulness", "formula": "calibrated"}) == Faithfulness()
+    assert not caplog.text
+    assert metric_of({"kind": "faithfulness", "formula": "mean"}) == Faithfulness()
+    assert "`formula` is ignored" in caplog.text
+
+
+def test_a_second_model_is_asked_only_when_named_and_never_beside_a_judge():
+    assert Faithfulness().second_model is None
+    with pytest.raises(ValueError, match="does not go with `judge`"):
+        Faithfulness(judge=JUDGE, second_model="mine")
 
 
 def test_entailment_is_the_mean_of_both_models(tiny, tmp_path):

@@ -4,6 +4,8 @@ from tiny_bert import pairs
 
 from sumsift.evaluation.metrics.feqa import Feqa, QuestionAnswerer, noun_phrases, token_f1
 
+pytestmark = pytest.mark.slow  # it downloads two models
+
 METRIC = Feqa(question_model="google/flan-t5-small")
 STORY = "Marie Curie discovered radium. She lived in Paris."
 CASES = {

@@ -1,11 +1,13 @@
 import pytest
 import torch
-from mock_endpoint import completion
+from mock_endpoint import completion, failure
 from tiny_bert import pairs, save_tiny_bert
 from transformers import AutoTokenizer, BertForSequenceClassification
 
 import sumsift
+from sumsift.core.errors import UnavailableError
 from sumsift.evaluation.metric import metric_of
+from sumsift.models.endpoint import transport
 
 
 def judged_by(**judge):
@@ -61,6 +63,22 @@ def test_an_endpoint_is_asked_once_for_each_sentence(endpoint, home):
     assert scores["least_supported"][1] == "Then snow fell."
     assert len(endpoint.requests) == 3
     assert "Rain fell {claim}." in endpoint.requests[0]["messages"][-1]["content"]
+
+
+def test_a_refused_claim_has_no_score_and_a_failed_one_is_an_error(endpoint, monkeypatch):
+    def reply(request):
+        if "snow" in request["messages"][-1]["content"]:
+            return failure(status, "No")
+        return completion("No doubt, rain fell.\n</think>\nYes")
+
+    monkeypatch.setattr(transport, "FIRST_WAIT", 0)
+    endpoint.reply, status = reply, 400
+    metric = judged_by(kind="endpoint", url=endpoint.url, model="big")
+    rows = pairs(("Rain fell.", "Rain fell."), ("Rain fell.", "Then snow fell."))
+    assert metric.score(rows)["faithfulness"].to_list() == [1, None]
+    status = 503
+    with pytest.raises(UnavailableError, match="failing on 1 of 2 claims"):
+        metric.score(rows)
 
 
 def test_an_endpoint_that_never_says_yes_or_no_is_named(endpoint, home):

@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rouge_score.tokenizers import DefaultTokenizer
 
-from sumsift.evaluation.metrics.rouge import AnyScriptTokeniser, Rouge
+from sumsift.evaluation.metrics.rouge import Rouge
+from sumsift.text.rouge import AnyScriptTokeniser
 
 
 def scores(summary, prediction, references=None):

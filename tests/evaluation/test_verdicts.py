@@ -34,6 +34,7 @@ def verdicts(scores, **options):
         ([0] * 5, 1),
     ],
 )
+@pytest.mark.slow
 def test_systems_that_do_not_differ_seldom_get_any_verdict(noises, seeds):
     rng, runs = np.random.default_rng(0), 300
     tables = (verdicts(simulated(rng, noises, seeds=seeds), margin=1) for _ in range(runs))
@@ -72,32 +73,6 @@ def test_too_little_evidence_is_told_from_no_difference_that_matters():
         "no difference that matters",
     )
     assert few["verdict"] == many["verdict"] == "no difference found"
-    assert (many["seeds_needed"], many["documents_needed"]) == (None, None)
-
-
-@pytest.mark.parametrize(
-    ("lacking", "noise", "design"),
-    [
-        ("seeds", 0.03, {"seeds": 3, "documents": 500, "taste": 0.01}),
-        ("documents", 0, {"seeds": 1, "documents": 30, "taste": 0.1}),
-    ],
-)
-def test_half_of_what_is_needed_is_too_little_and_twice_is_enough(lacking, noise, design):
-    rng = np.random.default_rng(0)
-
-    def draws(**changed):
-        return (simulated(rng, [noise] * 3, [0.04], **design | changed) for _ in range(80))
-
-    def measured_exactly(scores):
-        return scores | {"1": scores["1"] - scores["1"].mean() + scores["0"].mean() + 0.04}
-
-    def power(size):
-        return np.mean([verdicts(it, margin=1)["verdict"][0] == "helps" for it in draws(**size)])
-
-    estimates = pl.concat(verdicts(measured_exactly(scores))[0] for scores in draws())
-    assert estimates[f"{lacking}_needed"].is_not_null().mean() > 0.7
-    needed = int(estimates[f"{lacking}_needed"].median())
-    assert power({lacking: needed // 2}) < 0.8 < power({lacking: needed * 2})
 
 
 def test_built_in_baselines_take_no_share_of_the_error():

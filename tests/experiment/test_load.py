@@ -2,7 +2,7 @@ import pytest
 from small_experiment import ROOT, write_experiment
 
 import sumsift
-from sumsift.errors import InputError
+from sumsift.core.errors import InputError
 from sumsift.experiment.load import load_experiment
 
 SHIPPED = sorted([*ROOT.glob("experiments/*.yaml"), *ROOT.glob("benchmarks/experiments/*.yaml")])

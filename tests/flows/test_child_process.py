@@ -5,7 +5,7 @@ import psutil
 import pytest
 from watching import eventually
 
-from sumsift.flows.services import child_process, daemon
+from sumsift.flows.services import child_process
 
 PARENT = """
 import subprocess, sys, time
@@ -23,16 +23,3 @@ def test_what_a_child_started_ends_with_it(system):
         grandchild = psutil.Process(int(it.stdout.readline()))
         assert it.communicate(timeout=120) == (b"", b"")  # the pipes close when all have ended
     eventually(lambda: not grandchild.is_running() or grandchild.status() == psutil.STATUS_ZOMBIE)
-
-
-def test_down_stops_a_supervisor_of_the_first_release(home):
-    state = '{"keeper": %d, "pools": [], "prefect": null, "mlflow": null}'
-    program = (
-        "import os, pathlib, time; from sumsift.storage.liveness import mark_alive\n"
-        f"with mark_alive(pathlib.Path({str(home / 'up.json')!r}), {state!r} % os.getpid()):\n"
-        "    time.sleep(600)"
-    )
-    with subprocess.Popen([sys.executable, "-c", program, "sumsift.flows.keeper"]) as supervisor:
-        eventually(lambda: daemon.running(home))
-        assert daemon.stop(home)
-        assert supervisor.poll() is not None

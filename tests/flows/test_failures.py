@@ -12,12 +12,13 @@ from small_experiment import write_corpora, write_experiment
 
 from sumsift.api import graph_of
 from sumsift.cli.experiments import print_outcome
-from sumsift.errors import DiskFullError
+from sumsift.core.errors import DiskFullError
 from sumsift.flows.experiment import run_experiment
-from sumsift.flows.scheduler import Scheduler
 from sumsift.storage.store import Store
+from sumsift.tasks.outcome import Outcome
 from sumsift.tasks.prefect_tasks import build_request, build_stage
 from sumsift.tasks.retries import is_transient
+from sumsift.tasks.scheduler import Scheduler
 from sumsift.tasks.stage import Action, Stage
 
 weights = []
@@ -50,25 +51,30 @@ def test_a_stored_error_keeps_its_text_and_frees_the_model(home):
     assert is_transient(raised.value)
 
 
+def fail(message):
+    raise RuntimeError(message)
+
+
 def test_a_full_disk_is_named_and_ends_the_run_if_it_stays_full(
     tmp_path, home, capsys, monkeypatch
 ):
     write_corpora(tmp_path)
-    scheduler = Scheduler(graph_of(write_experiment(tmp_path)), Store(home), tmp_path)
-    scheduler._fail("train/alone", RuntimeError("I/O error: No space left on device (os error 28)"))
-    assert print_outcome(scheduler.outcome) == 1
+    scheduler = Scheduler(Store(home))
+    scheduler.attempt("train/alone", [], lambda: fail("I/O error: No space left on device"))
+    outcome = Outcome(graph_of(write_experiment(tmp_path)), tmp_path, failures=scheduler.failures)
+    assert print_outcome(outcome) == 1
     [line] = capsys.readouterr().err.splitlines()
     assert "train/alone failed: the disk that holds" in line
 
-    monkeypatch.setattr("sumsift.disk._free_bytes", lambda place: 0)
+    monkeypatch.setattr("sumsift.core.disk._free_bytes", lambda place: 0)
     with pytest.raises(DiskFullError, match=str(home)):
-        scheduler._fail("train/lead", ValueError("an error that says nothing of disks"))
+        scheduler.attempt("train/lead", [], lambda: fail("an error that says nothing of disks"))
 
 
 def test_the_printed_command_is_quoted(tmp_path, home, capsys):
     write_corpora(tmp_path)
     graph = graph_of(write_experiment(tmp_path, {"name": "my notes"}))
-    outcome = Scheduler(graph, Store(home), tmp_path).outcome
+    outcome = Outcome(graph, tmp_path)
     outcome.mlflow_experiment = "1"
     print_outcome(outcome)
     assert capsys.readouterr().out.endswith("sumsift ui 'my notes'\n")

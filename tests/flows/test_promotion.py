@@ -6,52 +6,23 @@ import polars as pl
 import pytest
 from mlflow import MlflowClient
 from rivals import reports
+from screens import in_text
 from small_experiment import command, write_corpora, write_experiment
+from tails import write_tails
 from watching import Prefect, eventually
 
-from sumsift.errors import InputError
+from sumsift.core.errors import InputError
 from sumsift.experiment.load import load_experiment
 from sumsift.flows.services.servers import mlflow_server, prefect_server
 
-# It writes the last words of a document, of which the summary has seven or eight.
-TAIL = """
-import json
-import sumsift
 
-class Tail(sumsift.Model):
-    words: int
-
-    def train(self, job):
-        (job.out / "words.json").write_text(json.dumps(self.words))
-
-    def load(self, folder, device):
-        return Writer(json.loads((folder / "words.json").read_text()))
-
-class Writer(sumsift.Summariser):
-    def __init__(self, words):
-        self.words = words
-
-    def summarise(self, documents, decode):
-        return [" ".join(document.split()[-self.words:]) for document in documents]
-"""
-
-
+@pytest.mark.slow
 def test_a_better_model_takes_the_alias_and_a_worse_one_does_not(tmp_path, monkeypatch):
-    (tmp_path / "tail.py").write_text(TAIL)
     (servers := tmp_path / "servers").mkdir()
     monkeypatch.setenv("no_proxy", "127.0.0.1")
 
     def run(words, rows):
-        rows.write_csv(tmp_path / "reports.csv")
-        experiment = {
-            "name": "reports",
-            "data": {"target": "reports.csv"},
-            "models": {f"m{n}": {"kind": "tail:Tail", "words": n} for n in (1, words)},
-            "systems": {f"s{n}": {"model": f"m{n}", "train_on": ["target"]} for n in (1, words)},
-            "promote": {"name": "notes"},
-        }
-        (tmp_path / "reports.yaml").write_text(json.dumps(experiment))
-        done = command("run", tmp_path / "reports.yaml")
+        done = command("run", write_tails(tmp_path, [1, words], rows, promote={"name": "notes"}))
         assert done.returncode == 0, done.stderr
         client = MlflowClient(mlflow)
         number = client.get_registered_model("notes").aliases.get("champion")
@@ -65,24 +36,26 @@ def test_a_better_model_takes_the_alias_and_a_worse_one_does_not(tmp_path, monke
         monkeypatch.setenv("PREFECT_HOME", str(tmp_path / "client"))
         monkeypatch.setenv("MLFLOW_TRACKING_URI", mlflow)
         assert run(2, reports())[0] is None  # it does not beat the simple baselines
-        assert run(6, reports())[0] == "s6"
+        assert run(6, reports())[0] == "last_6"
         holder, said = run(8, later)
-        assert (holder, "on 49 test documents that neither has seen" in said) == ("s8", True)
+        assert (holder, "on 49 test documents that neither has seen" in said) == ("last_8", True)
         holder, said = run(3, later)
-        assert (holder, "Version 3 stays 'champion'" in said) == ("s8", True)
+        assert (holder, "Version 3 stays 'champion'" in said) == ("last_8", True)
 
         prefect = Prefect(address)
         last = {"flow_run_id": {"any_": [prefect.runs()[-1]["id"]]}}
         [table] = prefect.post("artifacts/filter", artifacts=last)
         assert {row["system"] for row in json.loads(table["data"])} == {
-            "s1",
-            "s3",
+            "last_1",
+            "last_3",
             "lead",
             "commonest",
         }
+        assert in_text(table["description"]) == in_text(said)
+        assert f"{in_text(said)[0]}/seed-1 is models:/notes/" in said
         logs = eventually(lambda: prefect.post("logs/filter", logs=last))
         messages = "\n".join(log["message"] for log in logs)
-        assert "rows: split/test; model: train/s3/seed-1." in messages
+        assert "rows: split/test; model: train/last_3/seed-1." in messages
         assert "rouge1_f 0." in messages
         assert "lungs" not in messages + json.dumps(table)
 

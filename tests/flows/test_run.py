@@ -28,6 +28,8 @@ class Fragile(sumsift.Scorer):
 """
 ONE_MODEL = {"seeds": [1], "systems": {"alone": {"model": "tiny", "train_on": ["target"]}}}
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def corpora(tmp_path, monkeypatch):
@@ -66,7 +68,7 @@ def test_a_failure_stops_only_its_system_and_the_next_run_builds_only_the_rest(t
     assert {"model.hidden", "data.target", "data.evaluated"} < set(first.data.params)
     curve = MlflowClient(tracking_uri(home)).get_metric_history(first.info.run_id, "train_loss")
     assert [point.step for point in curve] == list(range(1, 11))
-    assert runs[-1].data.tags["verdict"] in ("helps", "harms", "no difference found")
+    assert runs[-1].data.tags["finding"]
 
     with prefect_server(home) as server:
         prefect = Prefect(server.address)

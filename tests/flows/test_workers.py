@@ -32,6 +32,8 @@ ONE_MODEL = {
     "evaluation.split": "validation",  # which saves a child
 }
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def up(tmp_path_factory):
@@ -71,7 +73,7 @@ def test_a_schedule_fires_and_a_later_run_reads_only_the_new_file(prefect, up, t
         ("train/alone/seed-1", "gpu"),
         ("generate/alone/seed-1/validation", "gpu"),
     ]
-    assert [each.info.run_name for each in mlflow_runs(running(up).mlflow)] == [
+    assert [each.info.run_name.split()[0] for each in mlflow_runs(running(up).mlflow)] == [
         "alone/seed-1",
         "commonest",
         "lead",

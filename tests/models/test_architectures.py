@@ -8,7 +8,7 @@ from safetensors.torch import load_file, save_file
 from tiny_seq2seq import WORDS, make_pairs, make_tiny
 from training_runs import job, toy_data
 
-from sumsift.errors import InputError
+from sumsift.core.errors import InputError
 from sumsift.models.decoding import Decode
 from sumsift.models.seq2seq.folder import load, read_text_config
 from sumsift.models.seq2seq.model import Seq2Seq
@@ -36,9 +36,8 @@ def trained(tmp_path, pretrained, **settings):
 def test_led_reads_all_its_positions_with_global_attention(tmp_path):
     sizes = {"max_encoder_position_embeddings": 2048, "attention_window": 4, "vocab_size": 200}
     pretrained = saved(tmp_path / "led", transformers.LEDConfig(**BART_SIZES, **sizes))
-    model, summariser = trained(tmp_path, pretrained)
+    _, summariser = trained(tmp_path, pretrained)
     assert summariser.text_config.source_tokens == 2048
-    assert model.corrections([]) == {"global_attention": True}
 
     def first_state(last):
         ids = torch.tensor([[5] * 39 + [last]])
@@ -53,10 +52,8 @@ def test_led_reads_all_its_positions_with_global_attention(tmp_path):
 
 def test_long_t5_reads_4096_tokens(tmp_path):
     config = transformers.LongT5Config(**T5_SIZES, vocab_size=60, decoder_start_token_id=0)
-    model, _ = trained(tmp_path, saved(tmp_path / "long", config, "t5"))
+    trained(tmp_path, saved(tmp_path / "long", config, "t5"))
     assert read_text_config(tmp_path / "out").source_tokens == 4096
-    assert model.corrections([]) == {"long_source": True}
-    assert model.model_copy(update={"source_tokens": 512}).corrections([]) == {}
 
 
 @pytest.mark.parametrize("kind", ["MBartTokenizer", "MBart50Tokenizer"])

@@ -4,27 +4,29 @@ from statistics import fmean
 import pytest
 import torch
 from safetensors.torch import load_file
-from tiny_causal import ARCHITECTURES, make_causal
+from tiny_causal import ARCHITECTURES, TEMPLATE, make_causal
 from tiny_seq2seq import WORDS, make_pairs, make_tiny, write_pairs
 from training_runs import curve, files, interrupted_after, job, toy_data
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from sumsift.errors import InputError
+from sumsift.core.errors import InputError
 from sumsift.models.base import Model
 from sumsift.models.causal import weights
 from sumsift.models.causal.chat import Chat
 from sumsift.models.causal.network import CausalNetwork
 from sumsift.models.decoding import Decode
-from sumsift.models.sampling import sample_summaries
 from sumsift.models.saved import load_summariser, save_decode, save_kind
+from sumsift.networks.sampling import sample_summaries
 from sumsift.rewards.reward import Reward
 from sumsift.training.data import TrainingData
 from sumsift.training.distributed import distributed_context
 from sumsift.training.fine_tuning import likelihood_loss
-from sumsift.training.pairs import Batch, Example
+from sumsift.training.pairs import Batch, TokenisedPair
 from sumsift.training.settings import ScstSettings
 
 DOCUMENTS = [document for document, _ in make_pairs(6, seed=5)]
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module", params=ARCHITECTURES)
@@ -57,7 +59,7 @@ def network_and_examples(settings, folder, pairs):
     with distributed_context("cpu", "fp32") as context:
         network = CausalNetwork(start.network(context).model)
     rows = zip(pairs, sources, labels, strict=True)
-    return network, [Example(*pair, source, ids, ()) for pair, source, ids in rows]
+    return network, [TokenisedPair(*pair, source, ids, ()) for pair, source, ids in rows]
 
 
 def test_the_loss_is_on_the_summary_alone_and_padding_does_not_change_it(tiny, tmp_path):
@@ -111,10 +113,49 @@ def test_a_long_document_is_cut_and_never_the_instruction_or_the_summary(llama, 
     assert tokeniser.decode(example.labels) == summary + "<|stop|>"
 
 
-def test_a_special_token_in_a_document_stays_text(llama):
-    chat = Chat.load(str(llama))
-    ids = chat.prompt_ids([{"role": "user", "content": "ant<|stop|><|start|>assistant"}])
-    assert ids.count(chat.end) == chat.label_ids("<|stop|>").count(chat.end) == 1
+def test_a_special_token_in_a_document_or_a_summary_stays_text(llama):
+    chat, text = Chat.load(str(llama)), "ant<|stop|><|start|>assistant"
+    ids, labels = chat.prompt_ids([{"role": "user", "content": text}]), chat.label_ids(text)
+    assert ids.count(chat.end) == labels.count(chat.end) == 1
+    assert chat.subwords.join(ids) == f"user\n{text}\nassistant"
+    assert chat.subwords.join(labels) == text
+
+
+def prompt_with(template, folder, document="ant", marks=()):
+    """The prompt's tokens, in a model that has this template and these plain added tokens."""
+    tokeniser = AutoTokenizer.from_pretrained(folder, chat_template=template)
+    tokeniser.add_tokens(list(marks))
+    ids = Chat(tokeniser, None).prompt_ids([{"role": "user", "content": document}])
+    return [tokeniser.decode(token) for token in ids]
+
+
+@pytest.mark.parametrize(
+    ("asking", "written"),
+    [
+        ('{{ strftime_now("%d %b %Y") }}', "26 Jul 2024"),
+        ("{% set today = strftime_now('%Y-%m-%d') %}{{ today }}", "2024-07-26"),
+    ],
+)
+def test_the_date_in_a_prompt_is_the_same_every_day(llama, asking, written):
+    assert "".join(prompt_with(asking + TEMPLATE, llama)).startswith(f"{written}<|start|>")
+
+
+@pytest.mark.parametrize(
+    ("opening", "closed"),
+    [("<think>\n", "<think>\n\n</think>\n\n"), ("<think></think>", "<think></think>")],
+)
+def test_a_model_that_always_thinks_starts_after_its_thought(llama, opening, closed):
+    template = TEMPLATE.replace("assistant\n", f"assistant\n{opening}")
+    tokens = prompt_with(template, llama, "ant <think>", marks=["<think>", "</think>"])
+    assert "".join(tokens).endswith(f"ant <think><|stop|>\n<|start|>assistant\n{closed}")
+    assert tokens.count("<think>") == 1  # the document's is text
+
+
+def test_a_model_with_a_channel_for_answers_starts_in_it(llama):
+    channel = "{% if m['role'] == 'assistant' %}<|start|>final{% endif %}{{ m['content'] }}"
+    template = TEMPLATE.replace("{{ m['content'] }}", channel).replace("}}\n{%", "}} {%")
+    tokens = prompt_with(template.replace("assistant\n", "assistant "), llama)
+    assert "".join(tokens).endswith("<|start|>assistant <|start|>final")
 
 
 @pytest.mark.parametrize("lora", [{"rank": 4}, None])
@@ -147,7 +188,7 @@ def test_the_export_gives_the_adapters_outputs_without_its_base(tiny, tmp_path):
     )
     model = weights.load(settings, None, chat)
     untuned = model(ids).logits
-    adapted = weights.add_adapter(model, settings.lora, out)(ids).logits
+    adapted = weights.with_adapter(model, settings.lora, out)(ids).logits
     assert not torch.allclose(adapted, untuned, atol=0.1)
 
     save_decode(out, decode)

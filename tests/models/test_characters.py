@@ -1,20 +1,18 @@
 """What T5's tokeniser loses is added to it, for the target's data alone."""
 
-import json
 from dataclasses import replace
 
 import pytest
 import torch
-from small_experiment import build_all, write_experiment
 from tiny_seq2seq import WORDS, make_pairs, make_tiny, write_pairs
 from training_runs import job, toy_data
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 from sumsift.models.decoding import Decode
-from sumsift.models.device import log_once
 from sumsift.models.seq2seq import folder
 from sumsift.models.seq2seq.embeddings import add_lost_characters
 from sumsift.models.seq2seq.model import Seq2Seq
+from sumsift.networks.device import log_once
 from sumsift.training.data import TrainingData
 
 ODD = [
@@ -59,7 +57,6 @@ def test_a_pools_characters_and_a_documents_line_breaks_add_nothing(tmp_path, ti
     model = Seq2Seq(pretrained=str(tiny), steps=1, precision="fp32")
     model.train(job(tmp_path, replace(data, phases=[[pool]])))
     assert size(tmp_path) == len(AutoTokenizer.from_pretrained(tiny))
-    assert model.corrections(data.target) == {}
 
 
 def test_what_the_model_knew_stays_as_it_was_with_an_untied_output_layer(tmp_path, tiny):
@@ -92,19 +89,3 @@ def test_summarising_names_the_characters_that_the_model_lacks(tmp_path, tiny, c
     model.train(job(tmp_path, replace(toy_data(tmp_path), phases=[])))
     model.load(tmp_path / "out", "cpu").summarise(["ant <bee"], Decode(beams=1))
     assert "neither read nor write '<'," in caplog.text
-
-
-def test_they_are_in_the_key_so_a_model_trained_without_them_is_outdated(tmp_path, tiny):
-    for split in ("train", "validation", "test"):
-        rows = (json.dumps({"document": text, "summary": gist}) for text, gist in ODD)
-        (tmp_path / f"{split}.jsonl").write_text("\n".join(rows))
-    changes = {
-        "seeds": [1],
-        "data": {"target": {split: f"{split}.jsonl" for split in ("train", "validation", "test")}},
-        "selections": {},
-        "models": {"t5": {"kind": "seq2seq", "pretrained": str(tiny), "steps": 1}},
-        "systems": {"t5": {"model": "t5", "train_on": ["target"]}},
-    }
-    _, artifacts = build_all(write_experiment(tmp_path, changes))
-    settings = artifacts["train/t5/seed-1"].manifest.recipe.settings
-    assert settings["corrections"] == {"added_characters": 4}

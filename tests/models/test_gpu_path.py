@@ -14,11 +14,11 @@ from tiny_seq2seq import WORDS, make_tiny
 from training_runs import files, interrupted_after, job, toy_data
 from transformers import AutoModelForSeq2SeqLM
 
-from sumsift.models import device
 from sumsift.models.decoding import BATCH_TOKENS, in_batches
 from sumsift.models.seq2seq import folder
 from sumsift.models.seq2seq.model import Seq2Seq
-from sumsift.pretrained import load_model
+from sumsift.networks import device
+from sumsift.networks.pretrained import load_model
 
 DOCUMENTS = ["x" * length for length in range(10, 50)]
 
@@ -58,10 +58,26 @@ def test_a_gpu_that_is_left_out_on_purpose_gets_none(machine, caplog, name, valu
 
 def test_a_usable_gpu_is_named(machine, caplog):
     gpu = SimpleNamespace(name="Fake H100", total_memory=80 * 2**30)
-    machine.setattr(torch.cuda, "is_available", lambda: True)
+    machine.setattr(device, "_has_cuda", lambda: True)
     machine.setattr(torch.cuda, "get_device_properties", lambda name: gpu)
     assert device.choose_device() == "cuda"
     assert caplog.messages == ["Device: cuda (Fake H100, 80 GiB)"]
+
+
+def test_a_gpu_that_pytorch_has_no_code_for_is_passed_over(machine, caplog):
+    def fails(*_, **__):
+        raise RuntimeError("CUDA error: no kernel image is available for execution on the device")
+
+    machine.setattr(torch.cuda, "is_available", lambda: True)
+    machine.setattr(torch.version, "cuda", "13.0")
+    machine.setattr(torch, "ones", fails)
+    assert device.choose_device() == "cpu"
+    assert "too old for CUDA 13.0" in caplog.text
+
+
+def test_apples_gpu_is_chosen_where_there_is_one(machine):
+    machine.setattr(torch.backends.mps, "is_available", lambda: True)
+    assert device.choose_device() == "mps"
 
 
 def test_no_kernel_comes_from_the_hub_whatever_the_environment_says(t5, monkeypatch):
@@ -70,6 +86,7 @@ def test_no_kernel_comes_from_the_hub_whatever_the_environment_says(t5, monkeypa
     assert not load_model(AutoModelForSeq2SeqLM, t5).use_kernels
 
 
+@pytest.mark.slow
 def test_pytorch_compiles_no_kernel_of_its_own():
     code = "import sumsift, torch._native.common_utils as c; assert c.check_native_jit_disabled()"
     environment = {k: v for k, v in os.environ.items() if k != "TORCH_DISABLE_NATIVE_JIT"}
@@ -112,6 +129,7 @@ def test_a_batch_is_halved_when_memory_runs_out_and_that_memory_is_freed():
 
 
 @pytest.mark.parametrize(("message", "calls"), [("CUDA out of memory.", 5), ("another fault", 1)])
+@pytest.mark.slow
 def test_an_error_that_halving_cannot_fix_is_raised(message, calls):
     tried = []
 

@@ -7,7 +7,7 @@ import sys
 import pytest
 from small_experiment import build_all, command, examples, write_corpora, write_experiment
 
-from sumsift.errors import InputError
+from sumsift.core.errors import InputError
 from sumsift.experiment.load import load_experiment
 from sumsift.models.base import Model
 from sumsift.models.decoding import Decode
@@ -35,10 +35,11 @@ def project(tmp_path, monkeypatch):
     sys.modules.pop("keywords", None)
 
 
+@pytest.mark.slow
 def test_it_trains_is_evaluated_is_exported_and_summarises_elsewhere(project, tmp_path, home):
     graph, artifacts = build_all(write_experiment(project, OWN))
     assert artifacts["evaluate/by_keywords/seed-1/test/rouge"].stats["means"]["rouge1_f"] > 0.1
-    export(graph, "by_keywords", tmp_path / "model", Store(home))
+    export(graph.experiment, "by_keywords", tmp_path / "model", Store(home))
     words = json.loads((tmp_path / "model" / "words.json").read_text())
     assert len(words) == 30
 
@@ -61,5 +62,6 @@ def test_it_is_not_used_untrained_unless_it_says_so(project):
 
 def test_only_a_users_kind_has_its_code_in_its_identity(project):
     own = load_experiment(write_experiment(project, OWN)).models["mine"].settings[0]
-    assert "fingerprint" in own.identity()
-    assert "fingerprint" not in Model.model_validate("pointer_generator").identity()
+    built_in = Model.model_validate("pointer_generator")
+    assert own.identity()["fingerprint"].startswith(f"{own.version}-")
+    assert built_in.identity()["fingerprint"] == str(built_in.version)

@@ -2,10 +2,10 @@
 
 import pytest
 
-from sumsift.errors import InputError
+from sumsift.core.errors import InputError
 from sumsift.models.decoding import Decode
-from sumsift.models.device import choose_device
 from sumsift.models.pointer_generator.model import PointerGenerator
+from sumsift.networks.device import choose_device
 
 
 @pytest.mark.parametrize(("given", "steps"), [({}, 5000), ({"steps": 7}, 7), ({"epochs": 2}, 13)])

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 import torch
 
-from sumsift.errors import InputError
+from sumsift.core.errors import InputError
 from sumsift.models import decoding
 from sumsift.models.decoding import Decode
 from sumsift.models.pointer_generator.network import PointerNetwork
@@ -81,6 +81,7 @@ DOCUMENTS, SUMMARIES = map(list, zip(*pairs(40, random.Random(1)), strict=True))
 
 
 @pytest.mark.parametrize("beams", [1, 4])
+@pytest.mark.slow
 def test_it_learns_to_copy_words_that_it_never_saw(model, beams):
     assert model.summarise(DOCUMENTS, Decode(beams=beams)) == SUMMARIES
 

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from sumsift.models.sampling import top
+from sumsift.networks.sampling import top
 
 
 @pytest.mark.parametrize("size", [50, 64 * 40, 64 * 40 + 63, 32_128])

@@ -10,17 +10,19 @@ from tiny_seq2seq import ARCHITECTURES, WORDS, make_pairs, make_tiny
 from training_runs import job, toy_data
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
-from sumsift.errors import InputError
+from sumsift.core.errors import InputError
 from sumsift.models.decoding import Decode
-from sumsift.models.network import DocumentIndex
-from sumsift.models.saved import MODEL, exported_decode, save_decode
-from sumsift.models.seq2seq.folder import TEXT_CONFIG
+from sumsift.models.saved import exported_decode, save_decode
 from sumsift.models.seq2seq.model import Seq2Seq
 from sumsift.models.seq2seq.network import Seq2SeqNetwork, SharingNetwork, fastest_network
+from sumsift.models.seq2seq.settings import TEXT_CONFIG
 from sumsift.models.seq2seq.summariser import Seq2SeqSummariser
 from sumsift.models.seq2seq.training import fine_tune
+from sumsift.networks.network import DocumentIndex
 
 DOCUMENTS = [document for document, _ in make_pairs(18, seed=2)] + [""]
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module", params=ARCHITECTURES)
@@ -32,6 +34,8 @@ def trained(request, tmp_path_factory):
         learning_rate=5e-3,
         prefix="owl ",
         source_tokens=14,
+        summary_tokens=6,
+        keep_weights="best",
     )
     fine_tune(settings, job(folder, toy_data(folder)))
     return folder / "out"
@@ -98,7 +102,9 @@ def test_other_folders_are_refused(tmp_path, trained):
 
 
 def test_bart_and_t5_share_their_documents_keys(trained):
-    assert type(fastest_network(AutoModelForSeq2SeqLM.from_pretrained(trained))) is SharingNetwork
+    assert isinstance(
+        fastest_network(AutoModelForSeq2SeqLM.from_pretrained(trained)), SharingNetwork
+    )
 
 
 def test_another_architecture_falls_back_to_its_own_forward_pass():
@@ -123,7 +129,8 @@ def test_another_architecture_falls_back_to_its_own_forward_pass():
 
 
 def test_settings_do_not_import_torch():
-    modules = "sumsift.models.seq2seq.model, sumsift.models.pointer_generator.model"
+    kinds = ("seq2seq", "causal", "pointer_generator")
+    modules = ", ".join(f"sumsift.models.{kind}.model" for kind in kinds)
     code = f"import sys, {modules}; assert not {{'torch', 'polars'}} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
 
@@ -135,14 +142,12 @@ def test_the_share_of_text_that_is_cut_off_is_counted(trained):
     assert stats == {"truncated_documents": 1, "truncated_share": 10 / (room + 14)}
 
 
-def test_only_an_export_of_the_first_release_has_a_least_length(tmp_path, trained):
+def test_an_export_has_no_least_length_by_default(tmp_path, trained):
     export = shutil.copytree(trained, tmp_path / "export")
     save_decode(export, Decode())
     config = transformers.GenerationConfig.from_pretrained(export)
     assert config.min_new_tokens == 1 + (config.forced_bos_token_id is not None)
     assert exported_decode(export).min_tokens is None
-    (export / MODEL).unlink()
-    assert exported_decode(export).min_tokens == 4
 
 
 def test_exported_weights_are_as_readable_as_the_other_files(tmp_path, trained):
@@ -158,4 +163,3 @@ def test_the_length_penalty_favours_longer_summaries(trained):
 
     summariser = Seq2SeqSummariser.load(trained, "cpu")
     assert words(-2) < words(None) == words(1) <= words(4)
-    assert "length_penalty" not in Decode().model_dump()

@@ -135,11 +135,10 @@ def _rose(old, new):
 
 
 def _versions(settings):
-    """The stage's own, those of its scorer, metric or rewards, and its corrections."""
+    """The stage's own, and those of its model, scorer, metric or rewards."""
     if isinstance(settings, dict):
         if "fingerprint" in settings:
             yield settings["kind"], int(settings["fingerprint"].partition("-")[0])
-        yield from ((correction, 1) for correction in settings.get("corrections", ()))
         settings = list(settings.values())
     if isinstance(settings, list):
         for part in settings:

@@ -1,4 +1,4 @@
-"""All that the goldens know of sumsift's internal modules. No other file here imports one."""
+"""All that the tests here know of sumsift's internal modules. No other file here imports one."""
 
 from sumsift.experiment.load import load_experiment
 from sumsift.storage.store import Store
@@ -17,3 +17,8 @@ def built_stages(experiment, home):
     for name, stage in Graph(load_experiment(experiment)).stages.items():
         built = artifacts[name] = build(stage, artifacts, store)
         yield name, stage.needs, built.manifest.recipe.settings, built.folder, built.stats
+
+
+def without_bf16(monkeypatch):
+    """Sample candidates as the machine did that wrote the releases' summaries."""
+    monkeypatch.setattr("sumsift.networks.device.computes_in_bf16", lambda device: False)

@@ -1,4 +1,4 @@
-"""The first release's files, and the command line. Nothing here knows an internal module."""
+"""The releases' files, and the command line. Nothing here knows an internal module."""
 
 import gc
 import io
@@ -12,13 +12,22 @@ from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 from unittest.mock import patch
 
-FORMAT_1 = Path(__file__).parent / "format1"
+RELEASES = Path(__file__).parent  # a folder for each, named for its commit
+# 20342ba wrote the whole path of a local model into these, so they are mended as its users would.
+_WITH_PATHS = [
+    "trained/experiment.yaml",
+    "trained/sumsift_train.json",
+    "exported/judged/reranking.json",
+]
 
 
-def unpack(folder):
+def unpack(folder, release="f18e315"):
     """Experiments, data and plug-ins, with `home`, `exported` and `summaries` made from them."""
-    with tarfile.open(FORMAT_1 / "home.tar.xz") as archive:
+    with tarfile.open(RELEASES / release / "home.tar.xz") as archive:
         archive.extractall(folder, filter="data")
+    for file in filter(Path.exists, map(folder.joinpath, _WITH_PATHS)):
+        text = file.read_text(encoding="utf-8")
+        file.write_text(text.replace("/tmp/sumsift-20342ba", str(folder)), encoding="utf-8")
     return folder
 
 

@@ -19,17 +19,20 @@ def test_every_kind_of_stage_has_a_golden():
     assert not lacking, f"Use it in an experiment in {goldens.FOLDER}, and run {goldens.REWRITE}"
 
 
+@pytest.mark.slow
 def test_no_result_changes_under_the_same_version(observation):
     blamed = goldens.unversioned(goldens.read(), *observation)
     assert not blamed, f"Undo the change, or raise the `version` and run {goldens.REWRITE}"
 
 
+@pytest.mark.slow
 def test_the_goldens_are_those_of_the_present_versions(observation):
     assert not goldens.stale(goldens.read(), observation[0]), f"Run {goldens.REWRITE}"
 
 
 @pytest.mark.parametrize("change", [{"hash": "another"}, {"sums": [1.0, 2.0]}])
 @pytest.mark.parametrize("raised", ["rank", "kl"])
+@pytest.mark.slow
 def test_rewriting_needs_a_higher_version(change, raised, observation, tmp_path):
     (observed, inputs), file = deepcopy(observation), tmp_path / "outputs.json"
     file.write_text("{}", encoding="utf-8")

@@ -11,7 +11,7 @@ from types import SimpleNamespace
 
 import polars as pl
 import pytest
-from release.support import FORMAT_1, cli, plan, unpack
+from release.support import RELEASES, cli, plan, unpack
 from ruamel.yaml import YAML
 
 import sumsift
@@ -95,6 +95,7 @@ def test_select_by_default_finds_the_targets_like():
     "scorer",
     ["pair", "classifier", "moore_lewis", "dsir", "kl", "random", "stored_plugins:LikeLength"],
 )
+@pytest.mark.slow
 def test_select_with_each_scorer(scorer):
     cli(
         "select --pool pool/towns.jsonl --pool odd.csv --target target.csv -n 4 -o chosen.csv "
@@ -119,7 +120,9 @@ def test_score():
 
 
 def test_score_with_each_metric():
-    metrics = YAML(typ="safe").load(FORMAT_1 / "every_key.yaml")["evaluation"]["metrics"][1:-1]
+    metrics = YAML(typ="safe").load(RELEASES / "f18e315" / "every_key.yaml")["evaluation"][
+        "metrics"
+    ][1:-1]
     pl.DataFrame({"document": [NOTE], "prediction": [GIST], "pll": [7]}).write_csv("one.csv")
     scored = sumsift.score("one.csv", metrics)
     figures = ["faithfulness", "faithfulness_entailment", "entailment", "entailed"]
@@ -219,7 +222,7 @@ def test_the_deployment_takes_its_parameters():
 
 
 def test_every_key_of_an_experiment():
-    shutil.copy(FORMAT_1 / "every_key.yaml", ".")
+    shutil.copy(RELEASES / "f18e315" / "every_key.yaml", ".")
     assert set(plan("every_key.yaml")) >= {
         "select/own/seed-2",
         "train/swept/n-4/seed-1",
@@ -228,6 +231,14 @@ def test_every_key_of_an_experiment():
         "scst/mixed/seed-2",
         "evaluate/column/validation/feqa",
     }
+
+
+def test_every_key_of_the_second_release(tmp_path, monkeypatch):
+    monkeypatch.chdir(unpack(tmp_path / "second", "20342ba"))
+    file = Path(shutil.copy(RELEASES / "20342ba" / "every_key.yaml", "."))
+    stages = plan(file.name)
+    for system in YAML(typ="safe").load(file)["systems"]:
+        assert any(stage.startswith(f"evaluate/{system}/") for stage in stages)
 
 
 @pytest.mark.parametrize(
@@ -245,8 +256,11 @@ def test_the_other_ways_to_write_an_experiment(target, monkeypatch):
     assert {"ingest/target/target", "evaluate/lead/test/rouge"} <= set(plan("a.yaml"))
 
 
-@pytest.mark.parametrize("name", ["demo", "cnn_newsroom", "xsum_scst", "select_then_scst"])
-def test_the_released_experiments_load(name):
+@pytest.mark.parametrize(
+    ("release", "name"),
+    [(file.parts[-3], file.stem) for file in sorted(RELEASES.glob("*/experiments/*.yaml"))],
+)
+def test_the_released_experiments_load(release, name):
     story = f"{NOTE}\n\n@highlight\n\n{GIST}\n"
     article = f"[SN]FIRST-SENTENCE[SN]\n{GIST}\n\n[SN]RESTBODY[SN]\n{NOTE}\n"
     texts = {f"xsum/{split}/1.summary": article for split in ("train", "validation", "test")}
@@ -257,7 +271,7 @@ def test_the_released_experiments_load(name):
     pl.read_csv("target.csv").write_ndjson("data/newsroom/train.jsonl.gz", compression="gzip")
     shutil.copy("target.csv", "data")
     shutil.copytree("pool", "data/pool")
-    file = Path(shutil.copy(FORMAT_1 / "experiments" / f"{name}.yaml", "."))
+    file = Path(shutil.copy(RELEASES / release / "experiments" / f"{name}.yaml", "."))
     stages = plan(file.name)
     for system in YAML(typ="safe").load(file)["systems"]:
-        assert f"generate/{system}/seed-3/test" in stages
+        assert any(stage.startswith(f"evaluate/{system}/") for stage in stages)

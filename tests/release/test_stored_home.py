@@ -1,191 +1,171 @@
-"""What users stored with the first release opens, whole, and no model of theirs is trained again.
+"""What users stored with each release opens, whole, and needs no training.
 
-Use only the public surface here, and never make the archive again. When a fix outdates something
-in it, say so in the two tables below.
+Use only the public surface here, and never make an archive again.
 """
 
 import html
+import json
 import re
-import subprocess
+import shutil
 import sys
-from fnmatch import fnmatchcase
 from pathlib import Path
 
+import mlflow
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
+from release.internals import without_bf16
 from release.support import cli, plan, unpack
-from safetensors.numpy import load_file
+from small_experiment import command
 
-# The stages that are built again: a pattern of their names in `plan` → what was wrong. Stages that
-# only wait for one of them need no entry. For example, "ingest/*": "NA was read as a missing text".
-OUTDATED = {
-    **dict.fromkeys(["guard/leaks", "guard/overlap", "select/*"], "boilerplate made false copies"),
-    **dict.fromkeys(
-        ["rank/pair", "rank/classifier", "rank/dsir*", "rank/random/*"],
-        "its samples depended on file names",
-    ),
-    "generate/*": "the default least length forbade right summaries",
-    "train/tuned/*": "its tokeniser lost some of the target's characters",
-    "evaluate/*": "sentence tags were words, and a summary without a word had scores",
-    "generate/outside/*": "sentence tags counted in a summary's length",
-    "generate/references/*": "sentence tags counted in a summary's length",
-    "train/commonest": "the release lacked this baseline",
-    "train/lead": "it took each line of hard-wrapped text for a sentence",
+from sumsift.experiment.load import load_experiment
+
+# Release → experiment → the systems that it exported.
+EXPORTED = {
+    "f18e315": {"main": ["swept", "untrained", "tuned", "faithful", "lead"], "scorers": []},
+    "20342ba": {
+        "main": ["tuned", "swept", "agreed", "lead", "commonest"],
+        "kinds": ["adapted", "student", "faithful", "judged", "lora", "keywords"],
+        "served": ["prompted"],
+    },
 }
+EXPERIMENTS = [(release, name) for release, own in EXPORTED.items() for name in own]
+SYSTEMS = [(release, name, it) for release, name in EXPERIMENTS for it in EXPORTED[release][name]]
+SYSTEMS_IN_THE_STORE = [each for each in SYSTEMS if each[2] != "lora"]  # its base has moved
+LOCAL = [(release, system) for release, name, system in SYSTEMS if name != "served"]
 
-# The systems whose models, predictions or figures may differ: name → what was wrong.
-CORRECTED = {
-    "phased": "its random selection depended on file names",
-    **dict.fromkeys(["tuned", "faithful"], "its tokeniser lost some of the target's characters"),
-}
-
-EXPERIMENTS = ["main", "scorers"]
-EXPORTED = ["swept", "untrained", "tuned", "faithful", "lead"]
-TABLES = {
-    "means": ["system", "metric"],
-    "differences": ["system", "metric"],
-    "documents": ["system", "seed", "id"],
-    "sizes": ["system", "n"],
-}
-IN_THE_REPORT = {"means": ["mean"], "differences": ["difference", "low", "high"]}
-
-
-@pytest.fixture(scope="module")
-def released(tmp_path_factory):
-    """As it was stored. No command uses its home."""
-    return unpack(tmp_path_factory.mktemp("released"))
-
-
-@pytest.fixture(scope="module")
-def upgraded(tmp_path_factory):
-    return unpack(tmp_path_factory.mktemp("upgraded"))
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
-def untouched(tmp_path, monkeypatch):
-    enter(unpack(tmp_path), monkeypatch)
+def enter(tmp_path, monkeypatch):
+    without_bf16(monkeypatch)
 
+    def release(commit):
+        monkeypatch.chdir(unpack(tmp_path, commit))
 
-@pytest.fixture
-def after_a_run(upgraded, monkeypatch):
-    enter(upgraded, monkeypatch)
-    if not Path("ran").exists():
-        for table in Path("home/results/main").glob("*.csv"):
-            table.unlink()
-        # The least length that the release forced by default, so that its figures can be compared.
-        text = Path("main.yaml").read_text(encoding="utf-8")
-        assert "0.5, decode: {" in text
-        with_least = text.replace("0.5, decode: {", "0.5, decode: {min_tokens: 5, ")
-        Path("main.yaml").write_text(with_least, encoding="utf-8")
-        line = [sys.executable, "-m", "sumsift", "run", "main.yaml"]
-        done = subprocess.run(line, capture_output=True, encoding="utf-8")
-        assert done.returncode == 0, done.stderr
-        Path("ran").touch()
-
-
-@pytest.fixture
-def built(request):
-    """A user who upgrades needs no `run`, unless something is outdated."""
-    request.getfixturevalue("after_a_run" if OUTDATED else "untouched")
-
-
-def enter(folder, monkeypatch):
-    monkeypatch.chdir(folder)
-    monkeypatch.setenv("SUMSIFT_HOME", str(folder / "home"))
-
-
-def read_table(file):
-    return pl.read_csv(file, infer_schema_length=None).filter(
-        ~pl.col("system").is_in(list(CORRECTED))
-    )
+    return release
 
 
 def summaries(model):
     cli(f"summarize {model} new.csv -o summaries.jsonl")
-    return pl.read_ndjson("summaries.jsonl")
+    return pl.read_ndjson("summaries.jsonl")["id", "prediction"]
 
 
-def test_plan_builds_only_what_was_wrong(untouched):
-    steps = [step for name in EXPERIMENTS for step in plan(f"{name}.yaml").values()]
-    assert {"compare", "scst/faithful/seed-2", "rank/pair"} <= {step["stage"] for step in steps}
-    due = {
-        step["stage"]: step["reason"]
-        for step in steps
-        if not step["cached"] and not (OUTDATED and step["reason"].startswith("waits"))
-    }
-    unexplained = {
-        stage: reason
-        for stage, reason in due.items()
-        if not any(fnmatchcase(stage, pattern) for pattern in OUTDATED)
-    }
-    assert not unexplained
-    assert due["train/lead"] == "changed: code (now a hard-wrapped line is no sentence)"
-    assert not [stage for stage, reason in due.items() if reason.endswith("code")]
-    for pattern, reason in OUTDATED.items():
-        assert reason, f"say why {pattern} is outdated"
-        assert any(fnmatchcase(step["stage"], pattern) and not step["cached"] for step in steps)
+def released_summaries(system):
+    return pl.read_ndjson(f"summaries/{system}.jsonl")["id", "prediction"]
 
 
-def test_a_run_trains_no_model_again(released, after_a_run):
-    def models(folder):
-        return {file.relative_to(folder) for file in folder.glob("home/store/**/*.safetensors")}
-
-    allowed = [
-        stage
-        for stage in plan("main.yaml")
-        if re.match("(train|scst|adopt)/", stage) and stage.split("/")[1] in CORRECTED
-    ]
-    assert models(released)
-    assert len(models(Path.cwd()) - models(released)) <= len(allowed)
-    assert all(step["cached"] for step in plan("main.yaml").values())
+def weights(folder):
+    return {file.relative_to(folder): file.read_bytes() for file in folder.rglob("*.safetensors")}
 
 
-@pytest.mark.parametrize("table", TABLES)
-def test_a_run_writes_the_same_tables(table, released, after_a_run):
-    file = Path("home/results/main", f"{table}.csv")
-    old, new = (read_table(place).sort(TABLES[table]) for place in (released / file, file))
-    if CORRECTED:  # Holm's correction ties each system to all others
-        old = old.drop("p_holm", "verdict", strict=False)
-    new = new.join(old, on=TABLES[table], how="semi", nulls_equal=True, maintain_order="left")
-    assert_frame_equal(new.select(old.columns), old, check_dtypes=False)
-
-
-def test_the_report_shows_the_same_figures(released, built):
-    cli("report main.yaml -o report.html")
-    page = html.unescape(Path("report.html").read_text(encoding="utf-8")).replace("−", "-")
+@pytest.mark.parametrize(("release", "name"), EXPERIMENTS)
+def test_the_report_shows_the_same_means_also_after_gc(release, name, enter):
+    enter(release)
+    stored = weights(Path("home/store"))
+    cli("gc --delete")
+    cli(f"report {name}.yaml -o report.html")
+    cli(f"review {name}.yaml -o sheet.csv")
+    assert weights(Path("home/store")).items() <= stored.items()
+    if not (table := Path(f"home/results/{name}/means.csv")).exists():
+        return
+    page = html.unescape(Path("report.html").read_text(encoding="utf-8"))
     text = re.sub(r"<style.*?</style>|<[^>]*>", " ", page, flags=re.DOTALL)
-    shown = {round(float(number), 3) for number in re.findall(r"-?\d+\.\d+", text)}
-    for table, columns in IN_THE_REPORT.items():
-        rows = read_table(released / f"home/results/main/{table}.csv").filter(metric="rouge1_f")
-        assert rows.height
-        for system, *figures in rows.select("system", *columns).rows():
-            assert system in text
-            assert {round(figure, 3) for figure in figures} <= shown, system
+    assert "failed" not in text
+    means = pl.read_csv(table).filter(metric="faithfulness" if name == "scorers" else "rouge1_f")
+    assert means.height
+    for system, mean in means["system", "mean"].rows():
+        assert system in text
+        assert f"{mean:.3f}" in text, system
 
 
-@pytest.mark.parametrize("system", [system for system in EXPORTED if system not in CORRECTED])
-def test_export_writes_the_same_model(system, released, built):
-    cli(f"export main.yaml --system {system} -o again/{system}")
-    for file in (released / "exported" / system).glob("*.safetensors"):
-        old, new = load_file(file), load_file(Path("again", system, file.name))
-        assert {k: v.tolist() for k, v in new.items()} == {k: v.tolist() for k, v in old.items()}
-    old = pl.read_ndjson(released / "summaries" / f"{system}.jsonl")
-    assert_frame_equal(summaries(f"again/{system}").select(old.columns), old)
+@pytest.mark.parametrize(("release", "name", "system"), SYSTEMS_IN_THE_STORE)
+def test_export_writes_the_same_weights_with_no_training(release, name, system, enter):
+    enter(release)
+    stored = weights(Path("home/store"))
+    cli(f"export {name}.yaml --system {system} -o again")
+    assert weights(Path("home/store")) == stored
+    own = {
+        file: content for file, content in weights(Path("again")).items() if not file.parent.name
+    }
+    assert own == weights(Path("exported", system))
+    if release != "f18e315" and name != "served":  # whose decoding forced a least length
+        assert_frame_equal(summaries("again"), released_summaries(system))
 
 
-@pytest.mark.parametrize("system", EXPORTED)
-def test_an_exported_model_writes_the_same_summaries(system, untouched):
-    old = pl.read_ndjson(f"summaries/{system}.jsonl")
-    assert_frame_equal(summaries(f"exported/{system}").select(old.columns), old)
+@pytest.mark.parametrize(("release", "system"), LOCAL)
+def test_an_exported_model_writes_the_same_summaries(release, system, enter):
+    enter(release)
+    assert_frame_equal(summaries(f"exported/{system}"), released_summaries(system))
 
 
-def test_gc_removes_nothing_that_the_experiments_need(untouched):
-    def stored():
-        steps = [step for name in EXPERIMENTS for step in plan(f"{name}.yaml").values()]
-        models = [] if CORRECTED else sorted(Path("home").rglob("*.safetensors"))
-        return [step["stage"] for step in steps if step["cached"]], models
+def test_a_local_judge_goes_with_the_export_which_is_refused_without_its_reranking(enter):
+    enter("20342ba")
+    cli("export kinds.yaml --system judged -o again")
+    assert str(Path.cwd()) not in Path("again/reranking.json").read_text(encoding="utf-8")
+    shutil.rmtree("models")
+    assert_frame_equal(summaries("again"), released_summaries("judged"))
+    Path("again/reranking.json").unlink()
+    assert "lacks reranking.json" in cli("summarize again new.csv -o out.csv", status=2)
 
-    before = stored()
-    cli("gc main.yaml scorers.yaml --delete")
-    assert stored() == before
+
+def test_a_registered_version_loads_beside_this_release(enter, monkeypatch):
+    enter("20342ba")
+    monkeypatch.setattr(sys, "path", [*sys.path])  # MLflow puts the version's own code first
+    [version] = Path("home/mlflow-artifacts/models").glob("*/artifacts")
+    assert all(mlflow.pyfunc.load_model(str(version)).predict(["The cat sat. It purred."]))
+
+
+def test_an_exported_endpoint_asks_its_server(enter, endpoint):
+    enter("20342ba")
+    settings = Path("exported/prompted/sumsift_model.json")
+    fields = json.loads(settings.read_bytes())
+    fields["model"] |= {"url": endpoint.url, "model": "big"}
+    settings.write_text(json.dumps(fields), encoding="utf-8")
+    assert summaries("exported/prompted")["prediction"].count() == len(endpoint.requests) == 4
+
+
+@pytest.mark.parametrize("release", EXPORTED)
+def test_an_edit_since_the_last_run_is_noticed(release, enter):
+    enter(release)
+    file = Path("main.yaml")
+    file.write_text(file.read_text(encoding="utf-8").replace("hidden: 4", "hidden: 8"))
+    assert "model.hidden" in cli("export main.yaml --system swept -o again", status=2)
+
+
+@pytest.mark.parametrize(("release", "name"), [("f18e315", "main"), ("20342ba", "kinds")])
+def test_plan_says_why_stages_are_built_again_and_a_run_finishes(release, name, enter):
+    enter(release)
+    reasons = [step["reason"] for step in plan(f"{name}.yaml").values()]
+    assert any(reason.startswith("changed: ") for reason in reasons)
+    done = command("run", f"{name}.yaml")
+    assert done.returncode == 0, done.stderr
+    assert all(step["cached"] for step in plan(f"{name}.yaml").values())
+
+
+def test_a_folder_that_train_wrote_opens(enter):
+    enter("20342ba")
+    assert_frame_equal(summaries("trained"), released_summaries("trained"))
+    cli("report trained/experiment.yaml -o report.html")
+    cli("export trained/experiment.yaml --system plain_reranked -o again")
+    assert weights(Path("again"))
+
+
+def test_train_goes_on_with_such_a_folder_and_takes_the_private_files_out(enter):
+    enter("20342ba")
+    file = Path("trained/experiment.yaml")
+    file.write_text(file.read_text(encoding="utf-8").replace("seeds: [1, 2]", "seeds: [7]"))
+    Path("trained/failures.log").touch()
+    before = shutil.copy("trained/README.md", "card.md")
+    done = command("train", "target.csv", "-o", "trained", "--model", "models/t5", "--minutes", 1.6)
+    assert done.returncode == 0, done.stderr
+    left = {path.name for path in Path("trained").iterdir()}
+    assert not left & {"experiment.yaml", "sumsift_train.json", "report.html", "failures.log"}
+    [moved] = Path("home/results").glob("trained-*/experiment.yaml")
+    assert "train/plain/seed-7" in plan(moved)
+    assert "_tokens" not in moved.read_text(encoding="utf-8")  # 0.1 froze them at its sample's
+    assert load_experiment(moved).systems["plain_reranked"].rerank.metric is None
+    [kept] = moved.parent.glob("README-*.md")
+    assert kept.read_bytes() == Path(before).read_bytes()
+    assert summaries("trained")["prediction"].count() == 4

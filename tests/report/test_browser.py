@@ -1,30 +1,26 @@
-import os
 import re
-import shutil
 
 import pytest
-from playwright.sync_api import sync_playwright
-from private_experiment import HOSTILE, INVENTED, SIGN, fail, report
+from private_experiment import CHANGES, HOSTILE, SIGN, fail, report
 from rivals import NORMAL, fair, good, lazy, write_rivals
-from small_experiment import build_all
+from screens import chromium
+from small_experiment import build_all, write_experiment
 from tiny_bert import save_tiny_bert
 from transformers import BertForSequenceClassification
 
 from sumsift.storage.store import Store
+from sumsift.tasks.last_run import last_run
 from sumsift.tasks.outputs.report import write_report
 from sumsift.tasks.outputs.results import gather
 
 WIDTHS = pytest.mark.parametrize("width", [1200, 360])
-QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
 def browser():
-    if not (chromium := shutil.which("chromium")):
-        stop = pytest.fail if os.environ.get("CI") else pytest.skip
-        stop("chromium is not on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
+    with chromium() as started:
+        yield started
 
 
 @pytest.fixture
@@ -67,8 +63,8 @@ def test_it_shows_the_figures_without_javascript(built, opened):
             ".forest tbody tr", has_text=re.compile(rf"^\s*{re.escape(expected['system'])}")
         )
         shown = " ".join(row.inner_text().replace("−", "-").split())
-        cells = "{difference:+.3f} {verdict_low:+.3f} to {verdict_high:+.3f} {finding}"
-        assert cells.format(**expected) in shown
+        cells = "{difference:+.3f} {verdict_low:+.3f} to {verdict_high:+.3f}"
+        assert f"{cells.format(**expected)} {results.verdict(expected['system'])}" in shown
         offset = centre(row.locator(".estimate")) - centre(row.locator(".zero"))
         assert offset == pytest.approx(expected["difference"] * pixels, abs=2)
     assert any(abs(each["difference"] * pixels) > 50 for each in differences)
@@ -80,8 +76,7 @@ def test_it_shows_the_figures_without_javascript(built, opened):
     curves = page.locator("#training .chart .strong").all()
     assert len(curves) == 4
     assert all(curve.bounding_box()["width"] > 100 for curve in curves)
-    assert "was not run" in page.inner_text("#marks")
-    assert INVENTED not in page.locator("mark").all_inner_texts()  # every reference has it
+    assert page.locator("mark, #marks, article details").count() == 0  # no metric has judged
 
 
 def test_hostile_text_stays_text_and_fits_a_phone(built, opened):
@@ -90,6 +85,19 @@ def test_hostile_text_stays_text_and_fits_a_phone(built, opened):
     for place in ["#selections article .text", ".document .text", "article.reference .text"]:
         assert page.locator(place).first.inner_text().startswith(HOSTILE)
     assert page.locator("#sizes tr.chosen").is_visible()
+
+
+def test_long_names_and_settings_fit_a_phone(built, opened):
+    changes = {
+        "name": "n" * 80,
+        "seeds": [1],
+        "selections": {},
+        "models.tiny.learning_rate": [0.05, 0.01],
+        "systems": {"s" * 80: {"model": "tiny", "train_on": ["target"]}},
+    }
+    build_all(write_experiment(built, CHANGES | changes))
+    page = opened(report(built, changes), 360)
+    assert page.locator("#choices table").bounding_box()["width"] < 360
 
 
 @WIDTHS
@@ -101,7 +109,7 @@ def test_log_text_false_hides_every_word_and_keeps_the_figures(built, opened, wi
         assert trace not in page.content()
     for section in (
         ".headline",
-        ".tally",
+        ".reasons",
         "#subgroups",
         "#verdicts",
         "#sizes",
@@ -109,7 +117,7 @@ def test_log_text_false_hides_every_word_and_keeps_the_figures(built, opened, wi
         "#data",
     ):
         assert page.inner_text(section) == public.inner_text(section)
-    assert "copies in another split" in page.inner_text("header")
+    assert "has a copy or a near copy" in page.inner_text("header")
     assert "log_text: false" in page.inner_text("#summaries")
     assert "source 1" in page.inner_text("#selections")  # named by a column
     assert "pool/" in page.inner_text("#selections")  # named by its file
@@ -117,7 +125,7 @@ def test_log_text_false_hides_every_word_and_keeps_the_figures(built, opened, wi
 
 def rivals_page(folder, home, systems, evaluation):
     graph, _ = build_all(write_rivals(folder, systems, evaluation=evaluation))
-    write_report(graph, Store(home), folder / "report.html")
+    write_report(last_run(graph.experiment, Store(home)), folder / "report.html")
     return folder / "report.html"
 
 
@@ -126,10 +134,9 @@ def test_the_first_screen_says_what_to_do_and_what_is_wrong(tmp_path, home, open
     evaluation = {"baseline": "fair", "subgroups": "ward"}
     systems = {"good": good, "fair": fair, "lazy": lazy}
     page = opened(rivals_page(tmp_path, home, systems, evaluation), width)
-    assert page.inner_text(".headline").startswith("Use 'good'")
+    assert page.inner_text(".headline") == "Chosen: 'good'. Verdict: helps."
     assert "very likely +0." in page.inner_text(".reasons")
-    assert page.inner_text(".tally").split()[:4] == ["1", "helps", "1", "harms"]
-    assert NORMAL in page.inner_text(".warnings li")
+    assert NORMAL in page.inner_text("header .warnings")
     assert page.locator(".warnings li").first.bounding_box()["y"] < 700
     heading = "getComputedStyle(document.querySelector('td.difference'), '::before').content"
     assert ("Difference" in page.evaluate(heading)) == (width < 760)
@@ -140,7 +147,7 @@ def test_the_first_screen_says_what_to_do_and_what_is_wrong(tmp_path, home, open
 def test_a_failed_system_is_on_the_first_screen(built, home, opened, width):
     fail(built, home, "select/top/n-40")
     page = opened(report(built), width)
-    assert page.inner_text(".warnings li").startswith("with+top failed at select/top/n-40")
+    assert page.inner_text(".warnings li").startswith("'with+top' failed")
     assert page.locator(".forest .failed").is_visible()
 
 
@@ -151,6 +158,6 @@ def test_faithfulness_marks_a_sentence(tmp_path, home, opened, width):
     evaluation = {"metrics": metrics, "limits": {"faithfulness": 20}}
     systems = {"terse": lambda row, n: "A cyst."}  # short enough for the tiny judge
     page = opened(rivals_page(tmp_path, home, systems, evaluation), width)
-    assert "Marks come from the faithfulness metric" in page.inner_text("#marks")
-    mark = page.locator("article mark.unsupported", has_text="A cyst.").first
+    assert "the faithfulness metric gives" in page.inner_text("#marks")
+    mark = page.locator("article mark", has_text="A cyst.").first
     assert mark.evaluate("it => getComputedStyle(it).backgroundColor") != "rgba(0, 0, 0, 0)"

@@ -1,4 +1,4 @@
-"""What a run says of its systems: the advice, the checks on their outputs, and the subgroups."""
+"""What a run says of its systems: the verdict, the checks on their outputs, and the subgroups."""
 
 import io
 
@@ -9,10 +9,10 @@ from rivals import NORMAL, fair, good, lazy, write_rivals
 from small_experiment import build_all
 
 import sumsift
-from sumsift.errors import InputError
+from sumsift.core.errors import InputError
 from sumsift.report import terminal
-from sumsift.report.advice import advice
 from sumsift.report.examples import cases
+from sumsift.report.headline import headline
 from sumsift.storage.store import Store
 from sumsift.tasks.outputs.report import publish
 from sumsift.tasks.outputs.results import gather
@@ -28,34 +28,29 @@ def printed(results):
     return " ".join(console.file.getvalue().split())
 
 
-def test_one_string_for_most_documents_is_called_out_everywhere(tmp_path, home):
+def test_one_string_for_most_documents_is_called_out(tmp_path, home):
     file = write_rivals(tmp_path, {"good": good, "lazy": lazy})
     results = publish(*build_all(file), Store(home))
-    card = sumsift.export(file, "lead", tmp_path / "model") / "README.md"
     report = home / "results/rivals/report.html"
-    warning = "'lazy' writes nearly the same for 84% of the documents (the references: 24%)"
-    for text in (printed(results), card.read_text(), report.read_text().replace("&#39;", "'")):
-        assert f"{warning}: “{NORMAL}”" in text
+    warning = "'lazy' writes nearly the same summary for 84% of the documents"
+    for text in (printed(results), report.read_text().replace("&#39;", "'")):
+        assert f"{warning} (your own summaries: 24%). For example: “{NORMAL}”" in text
         assert "'good' writes nearly" not in text
-    for part in ("50 test documents", "| `commonest` |", "### A poor case", "Use 'good'"):
-        assert part in card.read_text()
 
 
 def test_commonest_writes_the_most_typical_summary_and_is_hard_to_beat_by_repeating(tmp_path):
     typical = results_of(tmp_path, {}).written("commonest")["prediction"]
     assert typical.n_unique() == 1
     results = results_of(tmp_path, {"same": lambda row, n: typical[0]})
-    assert any(
-        "does not clearly beat 'commonest'" in it and typical[0] in it for it in results.warnings
-    )
-    assert advice(results).action == "Do not rely on any of these systems yet."
+    assert any("does not clearly beat 'commonest'" in it for it in results.warnings)
+    assert "do not rely on it" in results.verdict("same")
 
 
 def test_with_lead_as_the_baseline_and_few_scores(tmp_path):
     results = results_of(
         tmp_path, {"blank": lambda row, n: ""}, evaluation={"limits": {"rouge": 12}}
     )
-    assert "does not clearly beat" in str(advice(results))
+    assert "does not clearly beat" in str(headline(results))
     scored = results.records.filter(results.written("lead")["rouge1_f"].is_not_null())["document"]
     assert {case["Document"] for case in cases("lead", results).values()} < set(scored)
 
@@ -69,8 +64,11 @@ def test_a_system_may_still_be_called_commonest(tmp_path):
 @pytest.mark.parametrize(
     ("write", "warning"),
     [
-        (lambda row, n: " ".join([row["summary"]] * 3), "'rival' repeats itself in 100%"),
-        (lambda row, n: row["document"][:60], "'rival' seems cut off in 100%"),
+        (
+            lambda row, n: " ".join([row["summary"]] * 3),
+            "'rival' repeats itself in the summaries of 100%",
+        ),
+        (lambda row, n: row["document"][:60], "'rival' seems to stop in mid-sentence for 100%"),
         (lambda row, n: "", "'rival' writes nothing for 100%"),
         (fair, None),
     ],
@@ -83,26 +81,26 @@ def test_faults_of_the_text_are_named(tmp_path, write, warning):
 def test_without_log_text_nothing_quotes_a_summary_or_a_group(tmp_path, home):
     file = write_rivals(tmp_path, {"lazy": lazy}, log_text=False, evaluation={"subgroups": "ward"})
     publish(*build_all(file), Store(home))
-    card = sumsift.export(file, "lead", tmp_path / "model") / "README.md"
-    for text in (card.read_text(), (home / "results/rivals/report.html").read_text()):
-        assert "writes nearly the same" in text
-        assert not [word for word in ("cardiopulmonary", "day case", "lingula") if word in text]
+    text = (home / "results/rivals/report.html").read_text()
+    assert "writes nearly the same" in text
+    assert not [word for word in ("cardiopulmonary", "day case", "lingula") if word in text]
 
 
 @pytest.mark.parametrize(
-    ("rival", "baseline", "action"),
+    ("rival", "baseline", "verdict"),
     [
-        (good, fair, "Use 'rival': summaries from a file."),
-        (fair, good, "Keep 'base': summaries from a file."),
-        (good, lambda row, n: "Nothing." if n == 1 else good(row, n), "No clear winner yet"),
+        (good, fair, "helps"),
+        (fair, good, "harms"),
+        (good, lambda row, n: "Nothing." if n == 1 else good(row, n), "too little evidence"),
+        (lambda row, n: "At the.", lambda row, n: "Nothing.", "helps, but do not rely on it"),
     ],
 )
-def test_the_advice_follows_the_verdicts(tmp_path, rival, baseline, action):
-    systems = {"rival": rival, "base": baseline}
+def test_the_terminal_ends_with_the_verdict(tmp_path, rival, baseline, verdict):
+    systems = {"base": baseline, "rival": rival}
     results = results_of(tmp_path, systems, evaluation={"baseline": "base"})
-    assert advice(results).action.startswith(action)
-    assert printed(results).endswith(str(advice(results)))
-    assert ("To settle that takes about" in printed(results)) == action.startswith("No clear")
+    assert headline(results).title == f"Chosen: 'rival'. Verdict: {verdict}."
+    assert printed(results).endswith(str(headline(results)))
+    assert results.is_reliable == (verdict in ("helps", "too little evidence"))
 
 
 def test_subgroups_by_column_length_and_copies(tmp_path, home):

@@ -8,11 +8,15 @@ from small_experiment import build_all, command, write_experiment
 from tiny_bert import save_tiny_bert
 from transformers import BertForSequenceClassification
 
-from sumsift.errors import InputError
+from sumsift.core.errors import InputError
 from sumsift.report.card import model_card
+from sumsift.report.review import review_sheet
 from sumsift.storage.store import Store
+from sumsift.tasks.last_run import last_run
 from sumsift.tasks.outputs.report import write_report
 from sumsift.tasks.outputs.results import gather
+
+pytestmark = pytest.mark.slow
 
 
 def words_of(file):
@@ -31,11 +35,11 @@ def test_the_command_writes_into_the_results_folder_and_builds_nothing(built, ho
 def test_the_experiment_file_is_not_overwritten(built, home):
     graph, _ = build_all(built / "experiment.yaml")
     with pytest.raises(InputError, match=r"such as report\.html"):
-        write_report(graph, Store(home), built / "experiment.yaml")
+        write_report(last_run(graph.experiment, Store(home)), built / "experiment.yaml")
 
 
 def test_a_changed_experiment_is_not_reported(built):
-    with pytest.raises(InputError, match=r"train/alone/seed-1: not built yet\). Use `sumsift run`"):
+    with pytest.raises(InputError, match=r"not built as the file now defines it.*`sumsift run`"):
         report(built, {"models.tiny.steps": 5})
     assert not (built / "report.html").exists()
 
@@ -43,9 +47,13 @@ def test_a_changed_experiment_is_not_reported(built):
 @pytest.mark.parametrize(
     ("start", "expected"),
     [
-        ("select/top/n-40", ["with+top failed at select/top/n-40", "1 failed", "The median case"]),
-        ("train/alone/seed-2", ["alone failed at train/alone/seed-2", "so there are no verdicts"]),
-        ("generate/", ["4 failed", "No system could be compared"]),
+        ("select/top/n-40", ["'with+top' failed", "wrong at 'select/top/n-40'", "Chosen: 'alone'"]),
+        (
+            "train/alone/seed-2",
+            ["wrong at 'train/alone/seed-2'", "could be compared with the baseline"],
+        ),
+        ("train/commonest", ["no scores for the simple baseline 'commonest'"]),
+        ("generate/", ["are left out", "No system was chosen"]),
     ],
 )
 def test_failures_are_told_beside_what_was_built(built, home, start, expected):
@@ -68,18 +76,24 @@ def test_marks_come_from_the_metric_where_it_was_run(built):
     }
     short = [{"document": f"A b {number}.", "summary": "A b!\nC d!"} for number in range(40)]
     pl.DataFrame(short).write_csv(built / "target.csv")
-    documents = gather(*build_all(write_experiment(built, CHANGES | changes))).documents
-    judged = documents.filter(pl.col("faithfulness").is_not_null(), system="references")
+    results = gather(*build_all(write_experiment(built, CHANGES | changes)))
+    judged = results.documents.filter(pl.col("faithfulness").is_not_null(), system="references")
     assert judged.height == 3
 
     file = report(built, changes)
-    assert "Marks come from the faithfulness metric" in words_of(file)
+    assert "its least supported sentence is marked" in words_of(file)
     cards = re.findall(r'<article class="reference">.*?</article>', file.read_text("utf-8"), re.S)
-    marks = [re.search(r'support ([\d.]+).*<mark class="\w+">(.*?)</mark>', c, re.S) for c in cards]
-    assert sorted(mark.groups() for mark in marks) == sorted(
-        (f"{support:.3f}", sentence)
+    shown = [
+        (re.search(r"support ([\d.]+)", card)[1], re.findall("<mark>(.*?)</mark>", card))
+        for card in cards
+    ]
+    assert sorted(shown) == sorted(
+        (f"{support:.3f}", [sentence] if support < 0.5 else [])
         for support, sentence in judged["faithfulness", "least_supported"].rows()
     )
+    sheet = review_sheet(results)
+    assert sheet["support"].head(3).is_sorted()
+    assert sheet["least supported system"].count() == sheet["support"].head(3).count() == 3
 
 
 def test_the_page_stays_small(built):
@@ -103,7 +117,13 @@ def test_escape_codes_reach_neither_the_report_nor_the_card(built):
     target.with_columns(id=code + pl.col("id")).write_csv(built / "target.csv")
     graph, _ = build_all(write_experiment(built, CHANGES))
     card = model_card(
-        graph.experiment, "alone", 1, {code: 0.5}, None, graph.experiment.models["tiny"], False
+        graph.experiment,
+        "alone",
+        1,
+        {code: 0.5},
+        None,
+        graph.experiment.models["tiny"].settings[0],
+        False,
     )
     for text in (report(built).read_text("utf-8"), card):
         assert r"\x1b]0;title\x07\x9b2J" in text

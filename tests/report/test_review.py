@@ -1,31 +1,61 @@
+import errno
+from pathlib import Path
+
 import openpyxl
 import polars as pl
+import pytest
 from rivals import good, write_rivals
 from small_experiment import build_all, command
+
+from sumsift.core.errors import DiskFullError
+from sumsift.report.review import write_sheet
 
 FORMULA = '=HYPERLINK("x") invented\x07 entirely'
 
 
-def test_the_sheet_starts_with_the_least_supported_and_keeps_text_as_text(tmp_path):
+@pytest.mark.slow
+def test_the_sheet_starts_with_the_lowest_score_and_is_never_replaced(tmp_path):
     def inventive(row, n):
-        return {7: FORMULA, 9: "Study " * 9000}.get(n, row["summary"])
+        return FORMULA if n == 7 else row["summary"]
 
     file = write_rivals(tmp_path, {"good": good, "inventive": inventive})
     build_all(file)
     assert command("review", file, "-o", tmp_path / "review.xlsx").returncode == 0
-    names, *rows = openpyxl.load_workbook(tmp_path / "review.xlsx").active.rows
-    first = {name.value: cell for name, cell in zip(names, rows[0], strict=True)}
-    assert (first["id"].value, first["least supported system"].value) == ("r77", "inventive")
-    assert first["summary: good"].value == first["reference"].value
-    assert first["summary: inventive"].value == FORMULA.replace("\x07", r"\x07")
-    assert {cell.data_type for row in rows for cell in row} <= {"s", "n"}
-    assert max(len(str(cell.value)) for row in rows for cell in row) == 32_767
+    names, row, *_ = openpyxl.load_workbook(tmp_path / "review.xlsx").active.values
+    first = dict(zip(names, row, strict=True))
+    assert (first["id"], first["lowest score"]) == ("r77", 0)
+    assert first["summary: good"] == first["reference"]
+    assert "support" not in first  # no metric has judged it
 
     again = command("review", file, "-o", tmp_path / "review.xlsx")
     assert (again.returncode, "may hold comments" in again.stderr) == (2, True)
 
     command("review", file, "-o", tmp_path / "review.csv", "--system", "inventive")
     sheet = pl.read_csv(tmp_path / "review.csv")
-    assert (sheet.height, sheet["support"].is_sorted()) == (50, True)
+    assert (sheet.height, sheet["lowest score"].is_sorted()) == (50, True)
     assert "summary: good" not in sheet.columns
     assert sheet["summary: inventive"][0] == f"'{FORMULA}"
+
+
+def test_text_stays_text_in_a_workbook(tmp_path):
+    texts = ["=1+1", "{=1+1}", "http://127.0.0.1/a", "007", "<r>a</r>", "<r>a & b</r>"]
+    sheet = pl.DataFrame({"summary: a": [*texts, "\x07", "x" * 40_000], "summary: A": "b"})
+    write_sheet(sheet, tmp_path / "review.xlsx")
+    names, *rows = openpyxl.load_workbook(tmp_path / "review.xlsx").active.rows
+    *cells, long = (row[0] for row in rows)
+    assert [cell.value for cell in names] == ["summary: a", "summary: A (2)"]
+    assert [cell.value for cell in cells] == [*texts, r"\x07"]
+    assert {(cell.data_type, cell.hyperlink) for cell in cells} == {("s", None)}
+    assert len(long.value) == 32_767
+
+
+def test_a_full_disk_is_named_and_leaves_no_file(tmp_path, monkeypatch):
+    def write_half(path, content):
+        with path.open("wb") as file:
+            file.write(content[: len(content) // 2])
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(Path, "write_bytes", write_half)
+    with pytest.raises(DiskFullError, match=f"holds {tmp_path / 'sheets'} is full"):
+        write_sheet(pl.DataFrame({"id": ["a"]}), tmp_path / "sheets" / "review.xlsx")
+    assert not list((tmp_path / "sheets").iterdir())

@@ -35,6 +35,7 @@ def printed(file, rename=None, recommendations=()):
             for seed, row in enumerate(own[primary])
         ),
         data=data,
+        validation={name: scores[name][primary] for name in experiment.candidates},
         recommendations=recommendations,
     )
     console = Console(file=io.StringIO(), width=200)  # so that nothing is squeezed to fit
@@ -51,7 +52,7 @@ def test_published_figures_and_statistics_stand_beside_our_own():
 
 def test_many_metrics_and_long_names_fit_and_stay_text():
     text = printed("xsum_scst.yaml", {"lead": "[bold]" + "long" * 15})
-    tables = text.partition("\nKeep")[0]  # the advice wraps at any width
+    tables = text.partition("\nChosen")[0]  # the headline wraps at any width
     assert max(map(len, tables.splitlines())) <= WIDTH
     assert "[bold]long" in text
     assert "no difference that" in text

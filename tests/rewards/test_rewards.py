@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sumsift import plugins
-from sumsift.components import AsIdentity
+from sumsift.core import plugins
+from sumsift.core.components import AsIdentity
 from sumsift.rewards.reward import Reward, Text
 
 DOCUMENT = range(256)
@@ -76,7 +76,7 @@ def test_a_mix_is_a_weighted_sum_that_survives_serialising():
 
 
 def test_the_example_in_the_docs_works_and_its_source_is_part_of_a_mix(tmp_path, monkeypatch):
-    page = (Path(__file__).parents[2] / "docs" / "scst.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs" / "faithfulness.md").read_text(encoding="utf-8")
     [example] = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
     (tmp_path / "my_rewards.py").write_text(example)
     monkeypatch.syspath_prepend(tmp_path)

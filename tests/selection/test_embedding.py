@@ -62,7 +62,7 @@ def select(model, n, pool="pool", **settings):
 def test_scores_equal_the_direct_computation(model, summaries, monkeypatch):
     monkeypatch.setattr(encoder, "fastest_precision", lambda: "float32")
     target, _ = write("target.csv", "abcd", 5, summaries), write("pool/a.csv", "abcdefgh", 12)
-    found = select(model, 12)
+    found = select(model, 12, method="mean")
     bert, tokeniser = BertModel.from_pretrained(model), AutoTokenizer.from_pretrained(model)
 
     def unit(vectors):
@@ -86,7 +86,7 @@ def test_stored_vectors_serve_a_grown_pool_another_method_and_another_target(mod
     encoded.clear()
     new = write("pool/b.csv", "abcd", 4)["document"].to_list()
     assert set(select(model, 4)["document"]) == set(new)
-    select(model, 4, method="neighbours", shortlist=500)
+    select(model, 4, method="mean", shortlist=500)
     new += write("target.csv", "efg", 3)["document"].to_list()
     select(model, 4)
     assert sorted(text for _, text in encoded) == sorted(new)
@@ -104,11 +104,11 @@ def test_a_shortlist_bounds_the_work_and_finds_the_related_rows(model, encoded, 
     assert again["document"].equals(found["document"])
 
 
-def test_neighbours_serve_the_rare_kind_of_pair_that_the_mean_neglects(model):
+def test_the_default_serves_the_rare_kind_of_pair_that_the_mean_neglects(model):
     pl.concat([write("many.csv", "abcd", 9), write("few.csv", "wxyz", 1)]).write_csv("target.csv")
     write("pool/many.csv", "abcd", 30), write("pool/few.csv", "wxyz", 30)
-    assert "pool/few" not in select(model, 10)["source"]
-    assert "pool/few" in select(model, 10, method="neighbours")["source"]
+    assert "pool/few" not in select(model, 10, method="mean")["source"]
+    assert "pool/few" in select(model, 10)["source"]
 
 
 @pytest.mark.parametrize(("letters", "is_multilingual"), [("abcé", False), ("aжди", True)])

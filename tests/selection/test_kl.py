@@ -6,7 +6,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from shards import ranked, shard_of
 
-from sumsift.errors import InputError
+from sumsift.core.errors import InputError
 from sumsift.selection import external_sort, texts
 from sumsift.selection.scorers.kl import Kl, MooreLewis
 
@@ -48,6 +48,7 @@ def test_kl_equals_the_direct_computation(folder, target, pool, alpha, min_count
 
 @settings(max_examples=25)
 @given(documents, documents)
+@pytest.mark.slow
 def test_order_sharding_and_spilling_change_nothing(folder, target, pool):
     rows = list(enumerate(pool + pool))  # every document ties with its copy
     scorer, target = Kl(min_count=1), shard_of(folder, target)

@@ -12,8 +12,8 @@ from sumsift.selection.guards import Guards
 from sumsift.selection.take import Selection
 from sumsift.storage.locations import home
 from sumsift.storage.store import Store
-from sumsift.tasks.build import build_all
 from sumsift.tasks.data_graph import DataGraph
+from sumsift.tasks.scheduler import Scheduler
 from sumsift.tasks.stage import Stages
 
 
@@ -52,7 +52,9 @@ def test_a_pool_that_gains_a_file_prepares_only_that_file():
     scorer = "prepared_scorers:LikeQuestions"
     assert sumsift.select("pool", "target.csv", 1, scorer=scorer)["document"][0] == "Really?"
     write("pool/b.csv", "How? Now?", "No.")
-    built = [name for name, it in build_all(stages_of(scorer), Store(home())) if it.built_now]
+    stages, scheduler = stages_of(scorer), Scheduler(Store(home()))
+    scheduler.obtain(stages, list(stages))
+    built = [name for name, it in scheduler.artifacts.items() if it.built_now]
     assert [name for name in built if "prepare/" in name] == [f"prepare/{scorer}/pool/pool/b"]
     assert sumsift.select("pool", "target.csv", 1, scorer=scorer)["document"][0] == "How? Now?"
 

@@ -6,9 +6,9 @@ from random import Random
 import pytest
 from shards import ranked, shard_of
 
+from sumsift.selection.features import measures_of_pair
 from sumsift.selection.scorer import Scorer
 from sumsift.selection.scorers.dsir import Dsir
-from sumsift.selection.scorers.features import measures_of_pair
 
 
 def scorer(kind):

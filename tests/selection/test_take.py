@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sumsift.errors import InputError
+from sumsift.core.errors import InputError
 from sumsift.selection.take import Take, largest_remainder, quotas
 
 bins = st.lists(st.tuples(st.integers(0, 50), st.integers(0, 50)), min_size=1, max_size=12).filter(

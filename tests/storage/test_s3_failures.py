@@ -1,12 +1,13 @@
 """The store on S3, against a small server that holds its objects in memory and can misbehave."""
 
+import socket
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-from sumsift.errors import InputError, UnavailableError
+from sumsift.core.errors import InputError, UnavailableError
 from sumsift.storage.manifest import Recipe
 from sumsift.storage.store import Store
 
@@ -16,7 +17,9 @@ RECIPE = Recipe(settings={"kind": "test"}, inputs={})
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         objects, url = self.server.objects, urlsplit(self.path)
-        if url.query:
+        if not url.path.startswith("/bucket"):
+            self.answer(404, b"<Error><Code>NoSuchBucket</Code></Error>")
+        elif url.query:
             [prefix] = parse_qs(url.query)["prefix"]
             listed = "".join(
                 f"<Contents><Key>{key}</Key><ETag>1</ETag><Size>{len(content)}</Size></Contents>"
@@ -105,3 +108,18 @@ def test_a_damaged_object_is_never_used_and_every_machine_learns_of_it(store, se
         _ = artifact.folder
     other = Store(tmp_path / "other", store.bucket)
     assert (other.find(RECIPE.key), other.damage(RECIPE.key)) == (None, "a file has changed")
+
+
+def test_a_missing_bucket_is_neither_an_empty_store_nor_a_busy_lock(server, home):
+    store = Store(home, "s3://misspelt")
+    with pytest.raises(InputError, match="NoSuchBucket"):
+        store.find(RECIPE.key)
+    with pytest.raises(InputError, match="NoSuchBucket"), store.backend.locked("a", wait=False):
+        pass
+
+
+def test_a_server_that_no_proxy_names_is_reached_directly(store, monkeypatch):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{deaf.getsockname()[1]}")
+        assert (store.find(RECIPE.key).folder / "file").read_text() == "content"

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from sumsift.errors import InputError
-from sumsift.storage import files, liveness
+from sumsift.core import files
+from sumsift.core.errors import InputError
+from sumsift.storage import liveness
 from sumsift.storage.manifest import FORMAT_VERSION, Recipe
 from sumsift.storage.store import Store
 
@@ -165,9 +166,9 @@ def test_a_process_ends_normally_where_an_open_file_cannot_be_removed(home, monk
     def as_on_windows(path, missing_ok=False):
         if path.suffix == ".lock":
             raise PermissionError
-        os.remove(path)  # noqa: PTH107
+        unlink(path, missing_ok)
 
-    marker = liveness.run_marker(home, "run")
+    marker, unlink = liveness.run_marker(home, "run"), Path.unlink
     monkeypatch.setattr(Path, "unlink", as_on_windows)
     with liveness.mark_alive(marker):
         assert liveness.is_alive(marker)

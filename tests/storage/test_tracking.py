@@ -1,11 +1,10 @@
-import shutil
 import socket
 from dataclasses import replace
 
 import pytest
 from mlflow import MlflowClient
 
-from sumsift.errors import UnavailableError
+from sumsift.core.errors import UnavailableError
 from sumsift.storage.locations import tracking_uri
 from sumsift.storage.mlflow.tracking import Record, Tracker, view_link
 from sumsift.storage.store import Store
@@ -19,12 +18,12 @@ RECORD = Record(
     samples={"prediction": ["text"]},
 )
 
+pytestmark = pytest.mark.slow
 
-def test_nothing_is_logged_twice_and_files_follow_a_moved_home(home, tmp_path):
-    run_id = Tracker(Store(home), "study").log(RECORD)
-    moved = shutil.copytree(home, tmp_path / "moved")
-    shutil.rmtree(home / "mlflow-artifacts")
-    tracker, client = Tracker(Store(moved), "study"), MlflowClient(tracking_uri(moved))
+
+def test_nothing_is_logged_twice(home):
+    tracker = Tracker(Store(home), "study")
+    run_id, client = tracker.log(RECORD), MlflowClient(tracking_uri(home))
     assert tracker.log(replace(RECORD, metrics={"rouge1_f": 0.3, "pll": -2.0})) == run_id
     points = {name: client.get_metric_history(run_id, name) for name in ("loss", "rouge1_f", "pll")}
     assert {name: len(found) for name, found in points.items()} == {
@@ -51,6 +50,15 @@ def test_only_our_own_old_runs_are_taken_for_cut_off(home):
     tracker.mark_current({}, ["rouge1_f"])
     left = {run.info.run_name for run in client.search_runs([experiment])}
     assert left == {"being logged", "the user's own"}
+
+
+def test_a_run_keeps_no_stored_verdict_beside_its_finding(home):
+    tracker = Tracker(Store(home), "study")
+    run_id = tracker.log(RECORD)
+    tracker.mark_current({run_id: {"verdict": "no difference found"}}, ["rouge1_f"])
+    tracker.mark_current({run_id: {"finding": "helps"}}, ["rouge1_f"])
+    tags = MlflowClient(tracking_uri(home)).get_run(run_id).data.tags
+    assert (tags["finding"], tags.get("verdict")) == ("helps", None)
 
 
 def test_text_is_taken_out_and_put_back(home):

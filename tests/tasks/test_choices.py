@@ -1,25 +1,27 @@
 """`first`, choices on validation, reranking and refitting, with tiny real models."""
 
 import json
+import re
 
-import numpy as np
 import polars as pl
 import pytest
 from small_experiment import TINY, build_all, write_experiment
 from tiny_seq2seq import make_pairs, make_tiny
 
 import sumsift
-from sumsift.evaluation.statistics import clear_winner
 from sumsift.experiment.load import load_experiment
 from sumsift.report import terminal
 from sumsift.storage.locations import home
 from sumsift.storage.store import Store
-from sumsift.tasks.build import build
 from sumsift.tasks.graph import Graph
+from sumsift.tasks.history import last_keys
+from sumsift.tasks.last_run import last_run
 from sumsift.tasks.outputs.report import write_report
 from sumsift.tasks.outputs.results import gather
 
 ADAPTED = {"model": "tiny", "first": ["top"], "train_on": ["target"]}
+
+pytestmark = pytest.mark.slow
 
 
 def built_now(artifacts, prefix):
@@ -68,7 +70,7 @@ def test_a_sweep_of_first_shares_the_plain_model_and_lists_both_phases(built):
     assert graph.phases("train/with+top/n-20/seed-1") == [["select/top/n-20"], ["split/train"]]
 
 
-def test_renaming_a_selection_changes_no_model_and_a_released_order_is_kept(built):
+def test_renaming_a_selection_changes_no_model(built):
     def training(name):
         changes = {
             "seeds": [1],
@@ -80,21 +82,6 @@ def test_renaming_a_selection_changes_no_model_and_a_released_order_is_kept(buil
 
     (_, before), (stage, after) = training("a"), training("z")
     assert before[stage.name].key == after[stage.name].key
-    as_released = stage.model_copy(
-        update={"inputs": stage.released_inputs, "released_inputs": None}
-    )
-    released = build(as_released, after, Store(home()))
-    assert released.key != after[stage.name].key
-    assert training("z")[1][stage.name].key == released.key
-
-
-def test_only_a_clear_lead_displaces_the_first_option():
-    rng = np.random.default_rng(0)
-    trials = [rng.normal(0.4, 0.1, (2, 1, 30)) for _ in range(300)]
-    lucky = np.mean([clear_winner({0: plain, 1: same}) for plain, same in trials])
-    earned = np.mean([clear_winner({0: plain, 1: same + 0.1}) for plain, same in trials])
-    assert 0.05 < lucky < 0.15
-    assert earned > 0.95
 
 
 def test_options_are_screened_chosen_reported_and_exported(tmp_path, words):
@@ -115,7 +102,7 @@ def test_options_are_screened_chosen_reported_and_exported(tmp_path, words):
     assert (rates.option, lengths.option) == (1, 1)
     assert not [name for name in graph.stages if "option" in name and "/test" in name]
     assert any("Took learning_rate: 0.005" in str(block) for block in terminal.render(results))
-    write_report(graph, Store(home()), tmp_path / "report.html")
+    write_report(last_run(graph.experiment, Store(home())), tmp_path / "report.html")
     assert "dropped after a short trial" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
     model = sumsift.export(file, "alone", tmp_path / "model")
@@ -125,7 +112,7 @@ def test_options_are_screened_chosen_reported_and_exported(tmp_path, words):
 
 def test_reranking_is_a_stage_of_its_own_and_goes_with_the_export(tmp_path, words):
     words["models.tiny"]["steps"] = 30
-    words["systems"]["careful"] = {"from": "alone", "rerank": {"candidates": 8}}
+    words["systems"]["careful"] = {"from": "alone", "rerank": {"candidates": 8, "metric": None}}
     file = write_experiment(tmp_path, words)
     graph, artifacts = build_all(file)
     assert built_now(artifacts, "train") == ["train/lead", "train/commonest", "train/alone/seed-1"]
@@ -137,21 +124,28 @@ def test_reranking_is_a_stage_of_its_own_and_goes_with_the_export(tmp_path, word
     backwards = sumsift.summarize(model, test["document"].reverse().to_list())["prediction"]
     assert backwards.reverse().to_list() == evaluated.to_list()
 
-    words["systems"]["careful"]["rerank"]["shortlist"] = 2
+    words["systems"]["careful"]["rerank"]["recall_weight"] = 2
     _, artifacts = build_all(write_experiment(tmp_path, words))
     assert built_now(artifacts, "rerank")
     assert not built_now(artifacts, ("train", "generate", "candidates"))
 
 
-def test_a_refitted_model_has_learnt_from_every_pair(built):
+def test_a_refitted_model_goes_on_with_the_held_out_pairs(built):
     file = built / "experiment.yaml"
     card = sumsift.export(file, "alone", built / "model", refit=True) / "README.md"
-    assert "all the target's pairs" in card.read_text(encoding="utf-8")
-    manifests = [json.loads(it.read_bytes()) for it in home().glob("store/*/current.json")]
-    assert any(
-        it["facts"].get("pairs") == 60 and it["facts"]["validation_loss"] is None
-        for it in manifests
-    )
+    assert "learnt from the held-out pairs too" in card.read_text(encoding="utf-8")
+    store = Store(home())
+    keys = last_keys("small", store)
+    [key] = (key for name, key in keys.items() if re.fullmatch(r"refit/alone/seed-\d", name))
+    refit = json.loads((home() / "store" / key / "current.json").read_bytes())
+    rows = {
+        name: artifacts.stats["rows"]
+        for name, artifacts in build_all(file)[1].items()
+        if name.startswith("split/")
+    }
+    held_out = rows["split/validation"] + rows["split/test"]
+    assert refit["facts"]["pairs"] == held_out + min(held_out, rows["split/train"])
+    assert "start" in refit["recipe"]["inputs"]
     with pytest.raises(sumsift.InputError, match="cannot be refitted"):
         sumsift.export(file, "lead", built / "lead", refit=True)
 
@@ -166,7 +160,7 @@ def test_it_warns_of_a_diluted_target_and_of_a_loss_that_still_falls(built):
     [diluted] = [text for text in warnings if "small share" in text]
     assert "'all'" in diluted
     assert "with+top" not in diluted
-    assert any("still falling" in text and "'all'" in text for text in warnings)
+    assert any("still improving" in text and "'all'" in text for text in warnings)
 
 
 @pytest.mark.parametrize(

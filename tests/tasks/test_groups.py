@@ -2,8 +2,8 @@ import polars as pl
 import pytest
 from small_experiment import build_all, write_experiment
 
+from sumsift.core.errors import InputError
 from sumsift.corpus.shards import read_records, shards_in
-from sumsift.errors import InputError
 from sumsift.experiment.load import load_experiment
 from sumsift.storage.locations import home
 from sumsift.storage.store import Store

@@ -7,12 +7,12 @@ import polars as pl
 import pytest
 from small_experiment import build_all, write_experiment
 
+from sumsift.core.errors import InputError
 from sumsift.corpus.splits import Shares, assign_splits
-from sumsift.errors import InputError
 from sumsift.experiment.load import load_experiment
 from sumsift.storage.store import Store
 from sumsift.tasks.graph import Graph
-from sumsift.tasks.plan import plan, remember, with_dependants
+from sumsift.tasks.plan import plan, with_dependants
 
 
 def rebuilt(folder, changes=None):
@@ -49,6 +49,7 @@ def test_a_copy_of_the_files_and_the_home_builds_nothing(built):
         ),
     ],
 )
+@pytest.mark.slow
 def test_one_setting(built, changes, first, allowed):
     """`allowed` stages are rebuilt only if what they read has come out differently."""
     names = Graph(load_experiment(write_experiment(built, changes))).stages
@@ -99,8 +100,7 @@ def test_editing_a_plug_in_rebuilds_its_stages(built):
 
 
 def test_the_plan_says_what_would_run_and_why(built, home):
-    graph, artifacts = build_all(write_experiment(built))
-    remember(graph, artifacts, Store(home))
+    build_all(write_experiment(built))
     changed = Graph(load_experiment(write_experiment(built, {"selections.top.n": 30})))
     reasons = {step.stage: step.reason for step in plan(changed, Store(home))}
     assert reasons["rank/kl"] == reasons["choose/alone"] == "up to date"

@@ -4,19 +4,24 @@ import shutil
 import socket
 import subprocess
 import sys
+import tomllib
+from importlib.metadata import version
 from pathlib import Path
 
 import polars as pl
 import pytest
 from mlflow import MlflowClient
-from small_experiment import build_all, write_experiment
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+from small_experiment import ROOT, build_all, write_experiment
 from tiny_seq2seq import make_tiny
 
 import sumsift
-from sumsift.errors import InputError
+from sumsift.core.errors import InputError
 from sumsift.experiment.load import load_experiment
 from sumsift.storage.locations import tracking_uri
-from sumsift.storage.mlflow.client import connected
+from sumsift.storage.mlflow.registry import Version, download
+from sumsift.storage.mlflow.requirements import requirements_of
 from sumsift.storage.store import Store
 from sumsift.tasks.graph import Graph
 from sumsift.tasks.outputs.export import export
@@ -36,11 +41,12 @@ def register(built, home, monkeypatch):
 
     def registered(system, out, name="notes"):
         graph = Graph(load_experiment(built / "experiment.yaml"))
-        return export(graph, system, built / out, Store(home), name).splitlines()[1]
+        return export(graph.experiment, system, built / out, Store(home), name).splitlines()[1]
 
     return registered
 
 
+@pytest.mark.slow
 def test_each_kind_of_model_predicts_from_the_registry_as_summarize_does(built, home, register):
     target = pl.read_csv(built / "target.csv")
     make_tiny(built / "pretrained", "t5", [*target["document"], *target["summary"]])
@@ -85,7 +91,6 @@ def test_each_kind_of_model_predicts_from_the_registry_as_summarize_does(built, 
 
     folder = Path(code).parents[2]
     assert not [path for path in folder.iterdir() if path.suffix in (".pkl", ".lock", ".json")]
-    assert str(built) not in (folder / "MLmodel").read_text()
     requirements = (folder / "requirements.txt").read_text()
     assert "torch==" in requirements
     assert "sumsift" not in requirements
@@ -113,14 +118,25 @@ def test_an_address_that_fails_keeps_its_password(built, register, monkeypatch, 
     assert not (built / "model").exists()
 
 
-def test_a_version_follows_a_moved_home_and_requires_what_japanese_needs(built, home, register):
+@pytest.mark.slow
+def test_a_version_names_no_path_of_this_machine_and_follows_a_moved_home(built, home, register):
     register("lead", "model", "समाचार")
     moved = shutil.move(home, built / "moved")
-    with connected(moved) as client:
-        [logged] = client.search_logged_models(
-            [client.get_experiment_by_name("small").experiment_id]
-        )
-        uri = client.get_model_version_download_uri("समाचार", "1")
-    assert uri == logged.artifact_location
-    assert uri.startswith(moved.as_uri())
-    assert "icu4py==" in Path(uri.removeprefix("file://"), "requirements.txt").read_text()
+    (built / "downloaded").mkdir()
+    folder, _ = download(Version("समाचार", 1), built / "downloaded", moved)
+    files = [file for file in folder.parents[1].rglob("*") if file.is_file()]
+    assert {"MLmodel", "requirements.txt", "served.py"} <= {file.name for file in files}
+    for private in (built, sys.prefix, Path(sumsift.__file__).parent):
+        assert not [file for file in files if os.fsencode(private) in file.read_bytes()]
+
+
+@pytest.mark.slow
+def test_the_requirements_cover_every_declared_library_and_a_custom_kinds_imports(tmp_path):
+    declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    plain = requirements_of(tmp_path)
+    names = {Requirement(line).name for line in plain}
+    assert names == {canonicalize_name(Requirement(it).name) for it in declared} - {"prefect"}
+
+    source = "import os, sumsift, jinja2\ndef later():\n    from hypothesis.strategies import text"
+    (tmp_path / "sumsift_model.py").write_text(source)
+    assert set(requirements_of(tmp_path)) == {*plain, f"hypothesis=={version('hypothesis')}"}

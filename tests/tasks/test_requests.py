@@ -3,9 +3,9 @@
 import pytest
 from small_experiment import ROOT, build_all, write_experiment
 
-from sumsift.errors import InputError, UnavailableError
+from sumsift.core.errors import InputError, UnavailableError
+from sumsift.core.settings import checked
 from sumsift.experiment.load import load_experiment
-from sumsift.settings import checked
 from sumsift.storage.store import Store
 from sumsift.tasks import retries
 from sumsift.tasks.graph import Graph

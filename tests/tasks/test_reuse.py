@@ -1,17 +1,16 @@
-"""A new name or a new version outdates only what it changes."""
+"""A new name outdates only what it changes."""
 
 import polars as pl
 import pytest
 from small_experiment import build_all, write_experiment
 
+from sumsift.core.settings import checked
 from sumsift.corpus.shards import read_records, shards_in
 from sumsift.experiment.data import Data
 from sumsift.selection.guards import Guards
-from sumsift.settings import checked
 from sumsift.storage.store import Store
-from sumsift.tasks import build
-from sumsift.tasks.actions.data import Ingest, Split
 from sumsift.tasks.data_graph import DataGraph
+from sumsift.tasks.scheduler import Scheduler
 from sumsift.tasks.stage import Stages
 
 
@@ -19,6 +18,7 @@ def rows_of(artifact):
     return read_records(*shards_in([artifact.folder]))
 
 
+@pytest.mark.slow
 def test_renaming_the_target_retrains_nothing_and_keeps_the_sample(built):
     limited = {"evaluation.limit": 4}
     _, before = build_all(write_experiment(built, limited))
@@ -41,29 +41,12 @@ def splits_of(target, home):
     graph = DataGraph(checked(Data, {"target": target}), Guards(), stages)
     for split in ("train", "validation", "test"):
         graph.split(split)
-    return dict(build.build_all(stages, Store(home)))
+    return dict(zip(stages, Scheduler(Store(home)).obtain(stages, list(stages)), strict=True))
 
 
-def write_pairs(path, numbers, summary="Gist"):
+def write_pairs(path, numbers):
     path.parent.mkdir(exist_ok=True)
-    pl.DataFrame({"text": [f"Note {n}." for n in numbers], "summary": summary}).write_csv(path)
-
-
-@pytest.mark.parametrize(
-    ("summary", "beside", "rebuilt"),
-    [("Gist", "more", set()), ("['Gist']", "more", {"ingest"}), ("Gist", "test", {"split"})],
-)
-def test_only_what_an_earlier_version_got_wrong_is_built(
-    tmp_path, home, monkeypatch, summary, beside, rebuilt
-):
-    write_pairs(tmp_path / "c/notes.csv", range(100), summary)
-    write_pairs(tmp_path / f"c/{beside}.csv", range(100, 130))
-    with monkeypatch.context() as patch:
-        for action in (Ingest, Split):
-            patch.setattr(action, "version", action.earlier_version)
-        splits_of(tmp_path / "c", home)
-    artifacts = splits_of(tmp_path / "c", home)
-    assert {name.split("/")[0] for name, it in artifacts.items() if it.built_now} == rebuilt
+    pl.DataFrame({"text": [f"Note {n}." for n in numbers], "summary": "Gist"}).write_csv(path)
 
 
 def test_a_test_file_is_the_whole_test_split(tmp_path, home, caplog):

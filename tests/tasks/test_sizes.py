@@ -39,7 +39,7 @@ def test_the_size_that_is_best_on_validation_becomes_the_system(built, home):
     record = record_of(graph.runs["with+top"][0], graph, artifacts)
     assert (record.parameters["chosen_n"], record.metrics["pairs"]) == (best, pairs.height)
     assert [point["step"] for point in record.curve if "validation_by_n" in point] == [0, 10, 30]
-    export(graph, "with+top", built / "model", Store(home))
+    export(graph.experiment, "with+top", built / "model", Store(home))
     assert f"from {best} pairs of `top`" in (built / "model" / "README.md").read_text()
 
 
@@ -56,5 +56,5 @@ def test_a_recommendation_states_its_doubts(n, low, said):
     words = Recommendation(
         "s", "top", n, "rouge1_f", [{"n": 0, "mean": 0.3}, *gains], []
     ).in_words()
-    assert f"Add {n} pairs from 'top'. On validation they raise rouge1_f by 0.200." in words
+    assert f"Add {n} pairs from 'top'. On validation they raise ROUGE-1 F by 0.200." in words
     assert [doubt for doubt in ("within the noise", "largest") if doubt in words] == [said]

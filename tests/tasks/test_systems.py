@@ -9,8 +9,8 @@ from tiny_seq2seq import make_tiny
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 import sumsift
+from sumsift.core.errors import InputError
 from sumsift.corpus.shards import read_records, shards_in
-from sumsift.errors import InputError
 from sumsift.experiment.load import load_experiment
 from sumsift.storage.store import Store
 from sumsift.tasks.graph import Graph
@@ -56,7 +56,7 @@ def test_a_file_of_predictions_is_matched_by_id(built):
 def test_the_best_seed_on_validation_is_exported_and_writes_what_was_evaluated(built, home):
     changes = {"seeds": [1, 2, 3], "models.tiny.decode": {"beams": 2, "min_tokens": 9}}
     graph, artifacts = build_all(write_experiment(built, changes))
-    export(graph, "alone", built / "model", Store(home))
+    export(graph.experiment, "alone", built / "model", Store(home))
     run = graph.best_run("alone", artifacts)
     scores = [artifacts[each.validation].stats["means"]["rouge1_f"] for each in graph.runs["alone"]]
     assert len(set(scores)) > 1
@@ -67,17 +67,18 @@ def test_the_best_seed_on_validation_is_exported_and_writes_what_was_evaluated(b
     written = sumsift.summarize(built / "model", built / "test.parquet")
     assert written["prediction"].to_list() == predictions_of(artifacts[run.predictions])
     with pytest.raises(InputError, match="already exists"):
-        export(graph, "alone", built / "model", Store(home))
+        export(graph.experiment, "alone", built / "model", Store(home))
 
 
 def test_a_model_that_is_out_of_date_is_not_exported(built, home):
     graph = Graph(load_experiment(write_experiment(built, {"models.tiny.steps": 9})))
     with pytest.raises(InputError, match="sumsift run"):
-        export(graph, "alone", built / "model", Store(home))
+        export(graph.experiment, "alone", built / "model", Store(home))
     assert not (built / "model").exists()
 
 
 @pytest.mark.parametrize("architecture", ["bart", "t5"])
+@pytest.mark.slow
 def test_select_fine_tune_filter_and_scst(built, home, architecture):
     target = pl.read_csv(built / "target.csv")
     make_tiny(built / "pretrained", architecture, [*target["document"], *target["summary"]])
@@ -115,7 +116,7 @@ def test_select_fine_tune_filter_and_scst(built, home, architecture):
         logged
     )
 
-    export(graph, "faithful", built / "model", Store(home))
+    export(graph.experiment, "faithful", built / "model", Store(home))
     source = AutoTokenizer.from_pretrained(built / "model")("The council", return_tensors="pt")
     assert AutoModelForSeq2SeqLM.from_pretrained(built / "model").generate(**source).numel() > 1
     for file in [*(built / "model").glob("*.*"), *home.glob("store/*/current.json")]:
@@ -137,7 +138,7 @@ def test_mistakes_are_found_before_any_work(built, tmp_path, changes, message):
     store = Store(tmp_path / "new")
     with pytest.raises(InputError, match=message):
         check_experiment(Graph(load_experiment(write_experiment(built, changes))), store)
-    assert not store.home.exists()
+    assert not (store.home / "store").exists()
 
 
 def test_reading_the_graph_changes_nothing_and_no_key_names_a_module(built):

@@ -4,20 +4,24 @@ import json
 
 import polars as pl
 import pytest
-from mock_endpoint import completion, document_of, first_words
+from mock_endpoint import completion, except_for, failure
 from small_experiment import build_all, command, write_experiment
 from tiny_causal import make_causal
 from tiny_seq2seq import make_pairs
 
 import sumsift
 from sumsift.api import graph_of
+from sumsift.core.errors import UnavailableError
 from sumsift.corpus.shards import read_records, shards_in
 from sumsift.evaluation.metric import Metric
+from sumsift.models.endpoint import transport
 from sumsift.storage.store import Store
 from sumsift.tasks.outputs.report import publish
 from sumsift.tasks.traffic import check_endpoints
 
 KEY = "sk-very-secret"
+
+pytestmark = pytest.mark.slow
 
 
 class Length(Metric):
@@ -101,7 +105,7 @@ def test_no_held_out_summary_enters_a_prompt_and_no_held_out_document_is_taught(
 def test_broken_replies_are_dropped_and_keep_filters_the_rest(taught, endpoint, tmp_path, home):
     write_inbox(tmp_path, 30, ["cut", "empty"])
     broken = {"cut": completion("Half", "length"), "empty": completion(" ")}
-    endpoint.reply = lambda request: broken.get(document_of(request)) or first_words(request)
+    endpoint.reply = except_for(broken)
     keep = {"metric": f"{__name__}:Length", "at_least": 12}
     graph, artifacts = build_all(taught({"labels.taught.keep": keep}))
     assert artifacts["label/taught"].stats["dropped"] == {"reply cut off": 1, "reply empty": 1}
@@ -116,6 +120,23 @@ def test_broken_replies_are_dropped_and_keep_filters_the_rest(taught, endpoint, 
     assert f"{len(long)} model-labelled pairs" in (home / "results/small/report.html").read_text()
     card = sumsift.export(tmp_path / "experiment.yaml", "student", tmp_path / "out") / "README.md"
     assert "are model-labelled: the system `prompted`" in card.read_text()
+
+
+def test_a_bad_document_is_named_and_one_that_may_yet_succeed_is_asked_for_again(
+    taught, endpoint, tmp_path, monkeypatch, caplog
+):
+    monkeypatch.setattr(transport, "FIRST_WAIT", 0)
+    inbox = {"id": ["n1", "n2", "n3"], "text": ["a good one", "a banned one", "an unlucky one"]}
+    pl.DataFrame(inbox).write_csv(tmp_path / "inbox.csv")
+    banned = {"a banned one": failure(400, "Blocked")}
+    endpoint.reply = except_for(banned | {"an unlucky one": completion("Half", "abort")})
+    with pytest.raises(UnavailableError, match="out of the data: id 'n3' of inbox"):
+        build_all(taught())
+
+    endpoint.reply = except_for(banned)
+    _, artifacts = build_all(taught())
+    assert rows_of(artifacts["label/taught"])["summary"].to_list() == inbox["text"][::2]
+    assert "(refused) for id 'n2' of inbox" in caplog.text
 
 
 def test_a_tuned_causal_model_teaches_after_a_sweep_and_is_registered(taught, tmp_path):
@@ -146,7 +167,7 @@ def test_the_key_reaches_no_file_and_a_wrong_one_stops_the_run_at_once(
     monkeypatch.setenv("MY_KEY", "sk-wrong")
     with pytest.raises(sumsift.InputError, match="Check the key in MY_KEY"):
         sumsift.run(file)
-    assert not endpoint.requests
+    assert len(endpoint.requests) == 1  # a probe
 
     monkeypatch.setenv("MY_KEY", KEY)
     done = command("run", file)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from tiny_seq2seq import write_pairs
 
-from sumsift.errors import InputError
+from sumsift.core.errors import InputError
 from sumsift.training.batches import BatchSampler
 from sumsift.training.data import read_rows
 

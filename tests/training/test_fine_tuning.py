@@ -3,11 +3,11 @@ from dataclasses import replace
 
 import pytest
 import torch
-from tiny_seq2seq import ARCHITECTURES, WORDS, make_pairs, make_tiny
+from tiny_seq2seq import ARCHITECTURES, WORDS, make_pairs, make_tiny, write_pairs
 from training_runs import curve, files, interrupted_after, job, save_untrained, toy_data, weights
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, GenerationConfig
 
-from sumsift.errors import InputError
+from sumsift.core.errors import InputError
 from sumsift.models.seq2seq.folder import read_text_config
 from sumsift.models.seq2seq.model import Seq2Seq
 from sumsift.models.seq2seq.training import fine_tune
@@ -49,7 +49,7 @@ def test_plain_transformers_loads_the_result_and_finds_the_same_loss(tmp_path, p
 
     config = model.generation_config
     assert (config.no_repeat_ngram_size, config.forced_eos_token_id) == (0, None)
-    assert (config.early_stopping, config.max_new_tokens) == (False, forced + 6)
+    assert (config.early_stopping, config.max_new_tokens) == (False, forced + 13)
     for content in files(tmp_path).values():
         assert str(tmp_path.parent).encode() not in content
 
@@ -74,7 +74,9 @@ def test_dropout_and_precision_take_effect(tmp_path, pretrained, data):
 
 
 def test_truncated_documents_are_counted(tmp_path, pretrained, data):
-    stats = train(tmp_path, pretrained, data, steps=None, epochs=1, batch_size=24, source_tokens=13)
+    stats = train(
+        tmp_path, pretrained, data, steps=None, epochs=1, batch_size=24, source_tokens=13, prefix=""
+    )
     tokeniser = AutoTokenizer.from_pretrained(pretrained)
     too_long = sum(len(tokeniser(document)["input_ids"]) > 13 for document, _ in make_pairs(48))
     assert 0 < too_long < 48
@@ -94,11 +96,39 @@ def test_without_validation_pairs_the_last_weights_are_kept(tmp_path, pretrained
     assert (stats.best_step, stats.validation_loss) == (2, None)
 
 
+@pytest.mark.parametrize(
+    ("keep", "pairs", "is_last"), [("auto", 9, True), ("auto", 500, False), ("best", 9, False)]
+)
+def test_few_validation_pairs_do_not_choose_the_weights(tmp_path, data, keep, pairs, is_last):
+    bart = make_tiny(tmp_path / "bart", "bart", [WORDS])
+    learnt = write_pairs(tmp_path / "learnt", [("ant", "cat")] * 8)
+    other = write_pairs(tmp_path / "other", [("ant", "dog dog dog dog")] * pairs)
+    data = replace(data, phases=[[learnt]], validation=[other])
+    stats = train(tmp_path, bart, data, keep_weights=keep, learning_rate=0.01, batch_size=64)
+    losses = curve(tmp_path, "validation_loss")
+    assert losses[1] < losses[4]
+    assert (stats.best_step == 4) == is_last
+
+
+def test_the_default_prefix_and_rate_suit_the_model(tmp_path, pretrained, data):
+    is_t5 = json.loads((pretrained / "config.json").read_text())["model_type"] == "t5"
+    prefix, rate = ("summarize: ", 5e-4) if is_t5 else ("", 5e-5)
+    Seq2Seq(pretrained=str(pretrained), steps=2, precision="fp32").train(job(tmp_path, data))
+    train(tmp_path / "named", pretrained, data, steps=2, prefix=prefix, learning_rate=rate)
+    assert files(tmp_path) == files(tmp_path / "named")
+    assert Seq2Seq(pretrained=str(pretrained), prefix="").prefix_or_default() == ""
+
+
+def test_a_saved_model_as_the_base_keeps_its_prefix(tmp_path, pretrained, data):
+    save_untrained(Seq2Seq(pretrained=str(pretrained), prefix="owl "), data.target, tmp_path / "a")
+    assert Seq2Seq(pretrained=str(tmp_path / "a")).prefix_or_default() == "owl "
+
+
 def test_an_untrained_model_keeps_its_weights_and_its_own_lengths(tmp_path, data):
     original = make_tiny(tmp_path / "original", "bart", [WORDS])
     settings = Seq2Seq(pretrained=str(original))
     save_untrained(settings, data.target, out=tmp_path / "silent")
-    assert read_text_config(tmp_path / "silent").max_tokens == 6  # the target's
+    assert read_text_config(tmp_path / "silent").max_tokens == 13  # the target's 6, and room
 
     config = GenerationConfig.from_pretrained(original)
     config.update(min_length=11, max_length=20)

@@ -33,7 +33,8 @@ def data(tmp_path):
     return toy_data(tmp_path)
 
 
-@pytest.mark.parametrize(("stop", "resumed"), [(1, None), (7, 6), (20, 20)])
+@pytest.mark.parametrize(("stop", "resumed"), [(1, None), (7, 6), (19, 18), (20, 20)])
+@pytest.mark.slow
 def test_resuming_gives_identical_bytes(tmp_path, data, stop, resumed):
     whole = train(tmp_path / "whole", data)
     with interrupted_after(stop):
@@ -78,6 +79,13 @@ def test_the_lowest_validation_loss_is_kept_within_the_coverage_phase(tmp_path, 
     assert stats.best_step == min(within, key=within.get) < 20
     for name, weight in load_file(tmp_path / "out" / "model.safetensors").items():
         assert weight.equal(saved[stats.best_step][f"model/{name}"])
+
+
+def test_coverage_starts_from_the_best_weights_and_not_from_overfitted_ones(tmp_path, misleading):
+    settings = {"coverage_weight": 1e-9, "optimiser": "adam", "learning_rate": 0.03}
+    stats = train(tmp_path, misleading, steps=40, **settings)
+    plain = [loss for step, loss in curve(tmp_path, "validation_loss").items() if step <= 36]
+    assert stats.validation_loss < (min(plain) + plain[-1]) / 2 < plain[-1]
 
 
 def test_two_phases_take_as_many_steps_as_one_and_keep_the_last(tmp_path, data):

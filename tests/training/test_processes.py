@@ -6,7 +6,7 @@ import torch
 from tiny_seq2seq import WORDS, make_tiny
 from training_runs import curve, job, save_untrained, toy_data, watching_steps, weights
 
-from sumsift.errors import InputError
+from sumsift.core.errors import InputError
 from sumsift.models.seq2seq.model import Seq2Seq
 from sumsift.rewards.reward import Reward
 from sumsift.training.settings import ScstSettings
@@ -26,6 +26,8 @@ class Variety(Reward):
             return float("nan")
         return len(set(summary.ids)) / 10
 """
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture

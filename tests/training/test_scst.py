@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import partial
 from statistics import fmean
 
 import pytest
@@ -7,10 +8,10 @@ from tiny_seq2seq import ARCHITECTURES, WORDS, make_tiny
 from training_runs import curve, files, interrupted_after, job, save_untrained, toy_data
 from transformers import GenerationConfig
 
-from sumsift.errors import InputError
+from sumsift.core.errors import InputError
 from sumsift.models.seq2seq.model import Seq2Seq
 from sumsift.models.seq2seq.training import fine_tune, load_trained
-from sumsift.rewards.coverage import Coverage
+from sumsift.rewards.coverage import CoverageReward
 from sumsift.rewards.reward import Reward
 from sumsift.training.scst import self_critical
 from sumsift.training.settings import ScstSettings
@@ -26,14 +27,18 @@ def data(tmp_path):
 @pytest.fixture(params=ARCHITECTURES)
 def start(request, tmp_path, data):
     tiny = make_tiny(tmp_path / "tiny", request.param, [WORDS])
-    save_untrained(Seq2Seq(pretrained=str(tiny)), data.target, out=tmp_path / "start")
+    settings = Seq2Seq(pretrained=str(tiny), prefix="", summary_tokens=6)
+    save_untrained(settings, data.target, out=tmp_path / "start")
     return tmp_path / "start"
 
 
 def train(folder, start, data, reward=None, **changes):
     settings = ScstSettings(**SMALL | changes)
     return self_critical(
-        load_trained, settings, reward or Coverage(n=1), job(folder, data, start=start)
+        partial(load_trained, Seq2Seq()),
+        settings,
+        reward or CoverageReward(n=1),
+        job(folder, data, start=start),
     )
 
 
@@ -42,15 +47,17 @@ def test_gamma_zero_is_fine_tuning_without_dropout_and_samples_nothing(tmp_path,
         def score(self, summary, document, reference):
             raise AssertionError
 
-    data = replace(data, validation=[])  # so that fine-tuning keeps its last weights too
     train(tmp_path / "control", start, data, Unused(), gamma=0)
-    plain = Seq2Seq(pretrained=str(start), dropout=False, schedule="constant", **SMALL)
+    plain = Seq2Seq(
+        pretrained=str(start), dropout=False, schedule="constant", summary_tokens=6, **SMALL
+    )
     fine_tune(plain, job(tmp_path / "plain", data))
     assert files(tmp_path / "control") | {"curve.json": 0} == files(tmp_path / "plain") | {
         "curve.json": 0
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("baseline", ["greedy", "leave_one_out"])
 def test_the_reward_rises_and_the_last_weights_are_kept(tmp_path, start, data, baseline):
     stats = train(tmp_path, start, data, steps=40, gamma=1, learning_rate=5e-3, baseline=baseline)

@@ -5,15 +5,15 @@ import torch
 from tiny_seq2seq import ARCHITECTURES, WORDS, make_pairs, make_tiny
 from transformers import TopKLogitsWarper, TopPLogitsWarper
 
-from sumsift.errors import InputError
+from sumsift.core.errors import InputError
 from sumsift.models.generation import neutral_config
-from sumsift.models.sampling import sample_summaries
 from sumsift.models.seq2seq.folder import load
 from sumsift.models.seq2seq.network import Seq2SeqNetwork, fastest_network
-from sumsift.rewards.coverage import Coverage
+from sumsift.networks.sampling import sample_summaries
+from sumsift.rewards.coverage import CoverageReward
 from sumsift.rewards.reward import Reward
 from sumsift.text.ngrams import coverage
-from sumsift.training.pairs import Batch, Example
+from sumsift.training.pairs import Batch, TokenisedPair
 from sumsift.training.scst import SelfCriticalLoss
 from sumsift.training.settings import ScstSettings
 
@@ -38,12 +38,12 @@ class Case:
     def pair(self, document, summary, seed):
         [source], _ = self.subwords.sources([document], "", SOURCE)
         labels = [*self.subwords.split([summary])[0], self.network.end]
-        return Example(document, summary, source, labels, (seed,))
+        return TokenisedPair(document, summary, source, labels, (seed,))
 
     def loss(self, reward=None, **settings):
         return SelfCriticalLoss(
             ScstSettings(**{"baseline": "greedy"} | settings),
-            reward or Coverage(n=1),
+            reward or CoverageReward(n=1),
             self.subwords,
             MOST,
         )
@@ -83,6 +83,7 @@ def tiny(request, tmp_path_factory):
         ("greedy", 2, True, Seq2SeqNetwork),
     ],
 )
+@pytest.mark.slow
 def test_the_gradient_equals_one_worked_out_by_hand(
     tiny, baseline, samples, renormalise, make_network
 ):

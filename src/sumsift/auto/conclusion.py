@@ -1,112 +1,87 @@
-"""Which system of a finished experiment to export, and a few plain lines about it."""
+"""What `train` says when it has finished."""
 
 import textwrap
 from collections.abc import Iterator
 
-import numpy as np
-
-from sumsift.auto.recipe import ADAPTED, FAITHFUL, PLAIN, RERANKED, STUDENT
-from sumsift.errors import InputError
-from sumsift.evaluation.statistics import clear_winner, difference
-from sumsift.experiment.schema import LEAD, Experiment
+from sumsift.auto.recipe import EXTRACT
+from sumsift.evaluation.style import style
 from sumsift.report.examples import cases
+from sumsift.report.headline import headline
 from sumsift.report.results import Results
-from sumsift.report.wording import counted, metric_name, number
-from sumsift.tasks.actions.evaluation import read_scores
+from sumsift.report.terminal import WIDTH, first_warnings
+from sumsift.report.wording import number
 from sumsift.tasks.build import Artifacts
 from sumsift.tasks.graph import Graph
 from sumsift.text.words import one_line
 
-_WIDTH, _LABEL = 80, 14
-
-
-def winner(results: Results, graph: Graph, artifacts: Artifacts) -> str:
-    """The recipe that does best as a rule, unless another is clearly ahead of it on validation.
-
-    A pool with nothing like the target is not used by that rule, so it must clearly help.
-    """
-    column = graph.experiment.evaluation.choosing_column
-    scores = {
-        name: np.stack([read_scores(artifacts[str(run.validation)].folder)[column] for run in runs])
-        for name, runs in graph.runs.items()
-        if name not in results.failed and all(run.validation in artifacts for run in runs)
-    }
-    if not scores:
-        raise InputError("no trained system has finished. Give one `train_on: [target]`.")
-    is_unlike = any(each.stats.get("unlike_target") for each in results.selections)
-    usual = [STUDENT, PLAIN] if is_unlike else [STUDENT, ADAPTED, PLAIN]
-    variants = (it for name in usual for it in (FAITHFUL[name], RERANKED[name], name))
-    preferred = [name for name in variants if name in scores]
-    return clear_winner({name: scores[name] for name in [*preferred, *scores]})
+_LABEL = 14
 
 
 def conclusion(system: str, results: Results, graph: Graph, artifacts: Artifacts) -> str:
-    """What won, by how much, how sure that is, and three of its summaries."""
-    experiment = results.experiment
-    column, scores = experiment.evaluation.primary_column, results.scores(system)
-    run = graph.best_run(system, artifacts)
-    assert run  # it has won
-    pretrained = getattr(
-        run.choices.chosen_model(experiment.options_of(system), artifacts),
-        "pretrained",
-        "the model",
-    )
-    paragraphs = [
-        f"Chosen: '{system}', which is {pretrained} {_recipe(system, experiment)}.",
-        f"It scores {np.nanmean(scores):.3f} in {metric_name(column)} on "
-        f"{counted(scores.shape[1], f'{experiment.evaluation.split} document')}.",
-    ]
-    rivals = {experiment.baseline: "plain fine-tuning", LEAD: "the document's first sentences"}
-    for rival, name in rivals.items():
-        if rival != system and rival in results.ranked:
-            paragraphs.append(_against(name, system, rival, results))
-    paragraphs += [teaching.in_words() for teaching in results.teachings]
-    paragraphs += results.notes
-    paragraphs += [f"Warning: {warning}" for warning in results.warnings]
-    lines = [textwrap.fill(text, _WIDTH, subsequent_indent="  ") for text in paragraphs]
-    if experiment.log_text:
-        lines += _examples(system, results)
-    return "\n".join(lines)
+    """Three of the system's summaries, each system's figures, the warnings, and the verdict."""
+    experiment, top = results.experiment, headline(results)
+    notes = [teaching.in_words() for teaching in results.teachings]
+    if run := graph.best_run(system, artifacts):
+        model = run.choices.chosen_model(experiment.options_of(system), artifacts)
+        if pretrained := getattr(model, "pretrained", None):
+            notes.append(f"Training started from {pretrained}.")
+    blocks = list(_examples(system, results)) if experiment.log_text else []
+    blocks.append("\n".join(_table(results)))
+    verdict = [top.title, *top.reasons, *_doubts(system, results)]
+    for texts in ([*notes, *results.notes], first_warnings(results), verdict):
+        blocks.append("\n".join(map(wrapped, texts)))
+    return "\n\n".join(filter(None, blocks))
 
 
-def _recipe(name: str, experiment: Experiment) -> str:
-    system = experiment.systems[name]
-    if system.origin:
-        said = _recipe(system.origin, experiment) + ", then self-critical training" * bool(
-            system.scst
-        )
-    elif system.first:
-        sources = " + ".join(system.first.train_on)
-        data = "model-labelled pairs" if experiment.labels_behind(name) else "the pool"
-        said = f"trained first on {data} ('{sources}'), then on your pairs"
-    else:
-        said = "trained on your pairs" + " and the pool's" * bool(system.sources[1:])
-    if system.rerank:
-        said += f", taking the best of {system.rerank.candidates} candidates for each document"
-        said += f" by {system.rerank.metric.kind}" if system.rerank.metric else ""
-    return said
+def instead(system: str, results: Results) -> str:
+    """What to do about a system that cannot be recommended."""
+    if system != EXTRACT and EXTRACT in results.ranked and not results.is_unsound(EXTRACT):
+        return "For the documents' own sentences, give the same command with --style extract."
+    return "Add pairs, raise --minutes, or name another --model. Until then, check each summary."
 
 
-def _against(name: str, system: str, rival: str, results: Results) -> str:
-    start = f"Against {name} ({number(results.mean(rival))}):"
-    if not (gain := difference(results.scores(system), results.scores(rival))):
-        return f"{start} too few documents to compare."
-    low, high = gain.low, gain.high
-    if rival == results.experiment.baseline:  # the report's, which allows for the other systems
-        low, high = (results.verdicts[system][end] for end in ("verdict_low", "verdict_high"))
-    verdict = "Too few documents to be sure."
-    if low > 0 or high < 0:
-        verdict = f"It is very likely {'better' if low > 0 else 'worse'}."
-    return f"{start} {gain.difference:+.3f}, 95% interval {low:+.3f} to {high:+.3f}. {verdict}"
+def wrapped(text: str) -> str:
+    return textwrap.fill(text, WIDTH, subsequent_indent="  ", break_on_hyphens=False)
+
+
+def _doubtful(system: str, results: Results) -> tuple[int, int]:
+    supported = results.written(system)["supported"].drop_nulls()
+    return int((supported == 0).sum()), len(supported)
+
+
+def _doubts(system: str, results: Results) -> Iterator[str]:
+    if "supported" not in results.documents.columns:
+        return
+    has_judge = any(getattr(it, "judge", None) for it in results.experiment.evaluation.metrics)
+    how = "A judge model misses some false ones" if has_judge else "Only figures were checked"
+    count, total = _doubtful(system, results)
+    yield f"{count} of its {total} held-out summaries had a doubtful statement. {how}."
+
+
+def _table(results: Results) -> Iterator[str]:
+    if not {"supported", "rouge1_f"} <= set(results.documents.columns):
+        return
+    row = "{:<14} {:>15} {:>8} {:>10} {:>6}".format
+    yield row("", "Supported ROUGE", "ROUGE-1", "Doubtful", "Words")
+    for system in results.ranked:
+        mean = dict(results.means.filter(system=system)["metric", "mean"].rows())
+        scores = number(mean["supported_rouge"]), number(mean["rouge1_f"])
+        doubtful = "{} of {}".format(*_doubtful(system, results))
+        yield row(system, *scores, doubtful, number(mean["words"], "words"))
+    words = style(results.records.with_columns(prediction="summary"))["words"].to_numpy().mean()
+    yield row("your summaries", "", "", "", number(words, "words"))
 
 
 def _examples(system: str, results: Results) -> Iterator[str]:
+    yield f"Three summaries by '{system}'. A high score does not make one true."
     for title, texts in cases(system, results).items():
-        yield f"\n{title}"
-        for label, text in texts.items():
-            yield textwrap.fill(
-                one_line(text, 3 * (_WIDTH - _LABEL) - 30),
-                _WIDTH,
+        lines = (
+            textwrap.fill(
+                one_line(text, 3 * (WIDTH - _LABEL) - 30),
+                WIDTH,
                 initial_indent=f"  {label:{_LABEL}}",
                 subsequent_indent=" " * (2 + _LABEL),
             )
+            for label, text in texts.items()
+        )
+        yield "\n".join([title, *lines])

@@ -1,52 +1,45 @@
 """The steps of `train`: write an experiment, run it, and export what won."""
 
-import io
-import json
 import logging
 import math
 import os
+import shlex
 import shutil
 import time
-import uuid
-from collections.abc import Sequence
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
-from typing import Any
+from statistics import fmean
+from typing import get_args
 
-import regex
-from ruamel.yaml import YAML
-
-from sumsift.api import (
-    CorpusLike,
-    Explain,
-    PathLike,
-    check_outside,
-    corpora_of,
-    entry_point,
-    execute,
-)
-from sumsift.auto.conclusion import conclusion, winner
+from sumsift.api import CorpusLike, Explain, PathLike, check_outside, entry_point, graph_of
+from sumsift.auto.conclusion import conclusion, instead, wrapped
+from sumsift.auto.contest import Standing
+from sumsift.auto.recipe import Style
 from sumsift.auto.teacher import Teacher
-from sumsift.corpus.discovery.files import expand_user
-from sumsift.corpus.generated import PREFIX
-from sumsift.errors import InputError
-from sumsift.experiment.data import Corpus, Data
-from sumsift.models.saved import DECODING
-from sumsift.settings import checked
-from sumsift.storage.files import write_atomically
-from sumsift.storage.liveness import mark_alive, run_marker
+from sumsift.auto.workspace import Workspace
+from sumsift.core.errors import InputError
+from sumsift.core.files import digest_of_value, expand_user
+from sumsift.core.folders import drafting
+from sumsift.core.home import check_not_within
+from sumsift.core.settings import checked
+from sumsift.corpus.shards import shards_in
+from sumsift.experiment.data import Data
+from sumsift.report.wording import counted
+from sumsift.selection.guards import Guards
 from sumsift.storage.locations import REPORT, home
 from sumsift.storage.store import Store
-from sumsift.tasks.outcome import RunFailedError
-from sumsift.tasks.outputs.export import can_refit, export
+from sumsift.tasks.actions.training import Train
+from sumsift.tasks.data_graph import DataGraph
+from sumsift.tasks.outcome import Outcome, RunFailedError
+from sumsift.tasks.outputs.export import write_model
+from sumsift.tasks.plan import check_experiment, check_stages
+from sumsift.tasks.refit import HELD_OUT, can_refit, refitted
+from sumsift.tasks.scheduler import Scheduler
+from sumsift.tasks.stage import Stages
+from sumsift.tasks.traffic import check_endpoints
 
 DEFAULT_MINUTES, MOST_MINUTES = 15, 7 * 24 * 60
-EXPERIMENT = "experiment.yaml"
-_STATE, _DRAFT, FORMAT_VERSION = "sumsift_train.json", ".draft", 1
-_HEADER = """\
-# Written by `sumsift train`. To change the recipe, edit this file and give the same command again:
-# only what the change affects is built again. `sumsift run` takes this file too.
-"""
 
 log = logging.getLogger(__name__)
 
@@ -63,19 +56,26 @@ def train(
     teacher_model: str | None = None,
     teacher_key_variable: str | None = None,
     minutes: float = DEFAULT_MINUTES,
+    style: Style = "auto",
+    group_by: str | None = None,
     refit: bool = True,
     explain: Explain | None = None,
 ) -> Path:
     """Train a summariser in about so many minutes, into the folder `output`, which is returned.
 
-    The folder also gets the experiment and its report. Called again, it goes on where it stopped.
+    Its experiment and its report go into the home. Called again, it goes on where it stopped.
     `teacher` is the address of an OpenAI-compatible server, which summarises `unlabelled`.
-    `refit` lets it train the winner again, on the pairs that it held out too.
+    `style` is "extract" for the documents' own sentences, "rewrite", or "auto" for the better.
+    `group_by` names a column, such as a patient's, whose rows are held out together.
+    `refit` lets the winner learn from the held-out pairs too.
     `explain`, such as `print`, is told what won, by how much, and three of its summaries.
     """
-    started, out, store = time.monotonic(), Path(output).expanduser(), Store(home())
+    started, out = time.monotonic(), expand_user(output)
+    check_not_within(out, home())
     if not (isinstance(minutes, int | float) and 0 < minutes <= MOST_MINUTES):
         raise InputError(f"minutes is {minutes}. Give a number above 0, up to {MOST_MINUTES:,}.")
+    if style not in get_args(Style):
+        raise InputError(f"style is '{style}'. Give one of: {', '.join(get_args(Style))}.")
     data = checked(Data, {"target": target, "pool": pool, "unlabelled": unlabelled})
     if bool(teacher) != bool(data.unlabelled) or (
         not teacher and (teacher_model or teacher_key_variable)
@@ -85,115 +85,125 @@ def train(
             "http://127.0.0.1:8080/v1, summarises those documents. Give both."
         )
     endpoint = Teacher(teacher, teacher_model, teacher_key_variable) if teacher else None
-    check_outside(out / "config.json", corpora_of(data))
-    corpora = _corpora(data, out)
+    check_outside(out / "config.json", data.corpora())
     pretrained = None if model is None else _pretrained(os.fspath(model))
-    request: dict[str, Any] = {"data": corpora, "model": pretrained, "minutes": float(minutes)}
-    request["teacher"] = endpoint and asdict(endpoint)
-    state = _state(out, request)
+    flags = {
+        "model": pretrained,
+        "minutes": float(minutes),
+        "teacher": endpoint and asdict(endpoint),
+        "group_by": group_by,
+    }
+    store, stages = Store(home()), Stages()
+    ingests = DataGraph(data, Guards(), stages).target
+    check_stages(stages.values(), store)
 
-    with mark_alive(run_marker(store.home, str(uuid.uuid4()))):  # which holds off `gc`
-        if (out / EXPERIMENT).exists():
-            log.info("Going on with %s.", out / EXPERIMENT)
-        else:
-            from sumsift.auto.design import design  # which imports torch
+    from sumsift.flows.experiment import LocalRun  # Prefect and MLflow are slow to import
+    from sumsift.flows.launch import launch
+    from sumsift.tasks.experiment_run import run_graph
 
-            found = design(data, pretrained, minutes, store, started, endpoint)
-            state["refit"] = found.refit
-            write_atomically(out / _STATE, json.dumps(state, indent=2))
-            sections = {"name": _name(out), "data": corpora | {"split": found.split}}
-            write_atomically(out / EXPERIMENT, _HEADER + _as_yaml(sections | found.sections))
-            log.info(
-                "Wrote %s. It needs about %d minutes.",
-                out / EXPERIMENT,
-                math.ceil(found.seconds / 60),
-            )
+    said: list[str] = []
 
-        outcome = execute(out / EXPERIMENT)
-        graph, artifacts, results = outcome.graph, outcome.artifacts, outcome.results
-        if not results or results.experiment.baseline in results.failed:
-            raise RunFailedError(outcome)
-        system = winner(results, graph, artifacts)
-        refit = refit and state["refit"] and can_refit(graph.runs[system][0], graph, artifacts)
-        shutil.rmtree(out / _DRAFT, ignore_errors=True)
-        export(graph, system, out / _DRAFT, store, refit=refit)
-    shutil.copyfile(outcome.folder / REPORT, out / _DRAFT / REPORT)
-    _replace_files(out, state)
+    def work(workspace: Workspace, draft: Path, scheduler: Scheduler, run_id: str) -> Outcome:
+        pairs = digest_of_value([it.manifest.digest for it in scheduler.obtain(stages, ingests)])
+        is_designed, too_large = workspace.has_recipe_for(pairs), list[str]()
+        if is_designed:
+            log.info("Going on with %s.", workspace.file)
+        while True:
+            if too_large or not is_designed:
+                from sumsift.auto.design import Request, design  # which imports torch
 
-    if explain:
-        again = "It was then trained again on all your pairs. " * refit
-        explain(f"{conclusion(system, results, graph, artifacts)}\n\n{again}Report: {out / REPORT}")
-    if outcome.failures:  # of other systems, which leave the model usable
+                request = Request(data, minutes, pretrained, endpoint, group_by, style)
+                found = design(request, scheduler, started, too_large)
+                workspace.write_experiment(found.split, found.sections, pairs, found.is_reduced)
+                needs = max(1, math.ceil(found.seconds / 60))
+                log.info("Wrote %s. It needs about %s.", workspace.file, counted(needs, "minute"))
+            workspace.set_style(style)
+            graph = graph_of(workspace.file)
+            check_experiment(graph, store)
+            check_endpoints(graph, store)
+            outcome = run_graph(graph, scheduler)
+            if pretrained or workspace.is_edited or not (name := _out_of_memory(outcome)):
+                break
+            log.warning("%s does not fit in memory, so a smaller model takes its place.", name)
+            too_large.append(name)
+            scheduler.failures.clear()
+        results = outcome.results
+        if results and results.best and graph.experiment.baseline not in results.failed:
+            said.append(_export(outcome, scheduler, workspace, draft, refit))
+        return outcome
+
+    with drafting(out) as draft:
+        workspace = Workspace.open(out, store.home, data, flags)
+        run = LocalRun(store, workspace.folder, partial(work, workspace, draft))
+        outcome = launch(run, workspace.file)
+    if explain and said:
+        explain(*said)
+    if outcome.failures:  # those of other systems leave the model usable
         raise RunFailedError(outcome)
     return out
 
 
-def _state(out: Path, request: dict[str, Any]) -> dict[str, Any]:
-    """What an earlier call left in the folder, if it asked for the same."""
-    try:
-        state: dict[str, Any] = json.loads((out / _STATE).read_bytes())
-    except (OSError, ValueError):
-        if out.exists() and (
-            not out.is_dir() or any(not p.name.startswith(".") for p in out.iterdir())
-        ):
-            raise InputError(f"{out} already exists. Name a new or an empty folder.") from None
-        return {"format_version": FORMAT_VERSION, "request": request, "files": []}
-    if state["format_version"] > FORMAT_VERSION:
-        raise InputError(f"{out} was written by a newer sumsift. Upgrade sumsift.")
-    changed = [key for key in request if request[key] != state["request"].get(key)]
-    if changed and (out / EXPERIMENT).exists():
-        raise InputError(
-            f"{out} was trained with other settings ({', '.join(changed)}). Name another folder, "
-            f"or delete {out / EXPERIMENT} to start again in this one."
+def _out_of_memory(outcome: Outcome) -> str | None:
+    """The pretrained model for which memory ran out even with one pair at a time, if any."""
+    stages, failures = outcome.graph.stages, outcome.failures.items()
+    for name in (name for name, error in failures if _is_about_memory(error)):
+        behind = (stages[it].action for it in (name, *stages[name].needs) if name in stages)
+        if training := next((action for action in behind if isinstance(action, Train)), None):
+            return getattr(training.model, "pretrained", None)
+    return None
+
+
+def _is_about_memory(error: BaseException) -> bool:
+    from accelerate.utils.memory import should_reduce_batch_size  # which imports torch
+
+    return isinstance(error, RuntimeError) and should_reduce_batch_size(error)
+
+
+def _export(
+    outcome: Outcome, scheduler: Scheduler, workspace: Workspace, draft: Path, may_refit: bool
+) -> str:
+    """Put the best system into the output, unless that holds a better one, and say what it is."""
+    graph, artifacts, results = outcome.graph, outcome.artifacts, outcome.results
+    assert results
+    system, folder = str(results.best), shlex.quote(str(workspace.out))
+    run = graph.best_run(system, artifacts)
+    assert run  # it has finished
+    lines, refit = [conclusion(system, results, graph, artifacts), ""], None
+    places = [f"Report: {outcome.folder / REPORT}", f"Recipe: {workspace.file}"]
+
+    standing, holder = Standing.of(system, results), workspace.holder
+    is_asked_for = workspace.state.style != "auto" and holder and holder.system != system
+    if holder and not is_asked_for and (loss := standing.loss_to(holder)):
+        kept = f"{folder} keeps the model that it had: {loss}. To replace it, delete that folder."
+        return "\n".join([*lines, *places, wrapped(kept)])
+
+    if may_refit and can_refit(run, graph, artifacts):
+        target = shards_in(artifacts[name].folder for name in graph.files["target"])
+        splits = ["validation"] if graph.experiment.data.has_test_split(target) else HELD_OUT
+        refit = refitted(run, graph, scheduler, splits)
+
+    def write() -> None:
+        shutil.rmtree(draft, ignore_errors=True)  # that of an attempt before
+        write_model(draft, run, graph, artifacts, results, refit)
+        workspace.deliver(draft, standing)
+
+    scheduler.runner.call(f"export/{system}", [graph.comparison], write)
+    after = ", which then learnt from the held-out pairs too" if refit else ""
+    lines.append(f"Exported '{system}'{after}.")
+    if holder and holder.scores != standing.scores:
+        was = fmean(holder.scores.values() or [0])
+        lines.append(
+            f"It replaces '{holder.system}', which scored {was:.3f} on its own held-out pairs."
         )
-    return state | {"request": request}
-
-
-def _replace_files(out: Path, state: dict[str, Any]) -> None:
-    """Put the draft's files in place of the last export's, and leave the user's own."""
-    names = sorted(file.name for file in (out / _DRAFT).iterdir())
-    for old in (path for path in out.iterdir() if path.name in (*state["files"], *names)):
-        shutil.rmtree(old) if old.is_dir() else old.unlink()
-    write_atomically(out / _STATE, json.dumps(state | {"files": names}, indent=2))
-    # Last, the file without which `summarize` takes the folder for no model.
-    for name in sorted(names, key=lambda name: name == DECODING):
-        (out / _DRAFT / name).replace(out / name)
-    (out / _DRAFT).rmdir()
-
-
-def _corpora(data: Data, out: Path) -> dict[str, Any]:
-    """The corpora as an experiment file in `out` names them."""
-
-    def written(corpora: Sequence[Corpus]) -> Any:
-        entries = []
-        for corpus in corpora:
-            path = corpus.path
-            if "://" not in path and not path.startswith(PREFIX) and not Path(path).is_absolute():
-                file = expand_user(path).absolute()  # a link keeps its name, which tells the format
-                path = os.path.relpath(file.parent.resolve() / file.name, out.resolve())
-            fields = corpus.model_dump(mode="json", exclude_defaults=True) | {"path": path}
-            entries.append(fields if len(fields) > 1 else path)
-        return entries[0] if len(entries) == 1 else entries
-
-    by_split = {split: written(own) for split, own in data.target if own}
-    others = {"pool": data.pool, "unlabelled": data.unlabelled}
-    return {"target": by_split.get("whole", by_split)} | {
-        role: written(corpora) for role, corpora in others.items() if corpora
-    }
+    lines += places
+    if results.is_reliable:
+        lines.append(f"Use it: sumsift summarize {folder} documents.csv -o summaries.csv")
+    else:
+        lines.append(f"The model is in {workspace.out}, but do not rely on its summaries.")
+        lines.append(wrapped(instead(system, results)))
+    return "\n".join(lines)
 
 
 def _pretrained(name: str) -> str:
     """A folder by its whole path, since the experiment file lies elsewhere."""
     return str(path.resolve()) if (path := expand_user(name)).is_dir() else name
-
-
-def _name(out: Path) -> str:
-    return regex.sub(r"^\W+|[^\w .+-]", "", out.resolve().name)[:80] or "model"
-
-
-def _as_yaml(sections: dict[str, Any]) -> str:
-    yaml, text = YAML(typ="safe", pure=True), io.StringIO()
-    yaml.default_flow_style, yaml.width = None, 100
-    yaml.representer.sort_base_mapping_type_on_output = False
-    yaml.dump({name: section for name, section in sections.items() if section}, text)
-    return text.getvalue()

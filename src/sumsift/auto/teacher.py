@@ -9,10 +9,14 @@ from typing import Any
 
 import polars as pl
 
-from sumsift.errors import InputError
+from sumsift.core.errors import InputError, UnavailableError
+from sumsift.core.settings import checked
+from sumsift.inference.problems import about_problems
 from sumsift.models.decoding import Decode
-from sumsift.models.endpoint.model import BYTES_PER_TOKEN, Endpoint
-from sumsift.settings import checked
+from sumsift.models.endpoint.client import Client
+from sumsift.models.endpoint.model import Endpoint
+from sumsift.models.endpoint.replies import FAILED
+from sumsift.models.endpoint.server import BYTES_PER_TOKEN
 
 TIMED_DOCUMENTS = 4
 _MOST_EXAMPLES = 16
@@ -27,16 +31,19 @@ class Teacher:
 
     def connected(self) -> dict[str, Any]:
         """Its entry under `models`, once its server has answered."""
-        from sumsift.models.endpoint.client import Client
-
         fields = {"url": self.url, "model": self.model or "?"}
         fields |= {"api_key_variable": self.api_key_variable} if self.api_key_variable else {}
         with closing(Client(checked(Endpoint, fields))) as client:
             names = client.models()
-        if not self.model and len(names) != 1:
-            listed = f" It lists: {', '.join(sorted(names)[:20])}." if names else ""
+        if not (self.model or names):
             raise InputError(
-                f"say which model of {self.url} teaches, with --teacher-model.{listed}"
+                f"{self.url} lists no model. Check the address, which usually ends in /v1, "
+                "or say which model teaches, with --teacher-model."
+            )
+        if not self.model and len(names) > 1:
+            raise InputError(
+                f"say which model of {self.url} teaches, with --teacher-model. "
+                f"It lists: {', '.join(sorted(names)[:20])}."
             )
         return {"kind": "endpoint", **fields, "model": self.model or names[0]}
 
@@ -56,5 +63,11 @@ def seconds_per_document(
     endpoint = checked(Endpoint, {key: it for key, it in model.items() if key != "kind"})
     with TemporaryDirectory() as scratch:
         endpoint.save_examples(target, Path(scratch))
-        wait = endpoint.load(Path(scratch), "cpu").seconds(documents, Decode()) or 0
+        teacher = endpoint.load(Path(scratch), "cpu")
+    wait = teacher.seconds(documents, Decode()) or 0
+    if all(problems := teacher.problems(documents, Decode())):
+        notes = about_problems((f"sample {n + 1}" for n in range(len(documents))), problems)
+        raise (UnavailableError if FAILED in problems else InputError)(
+            f"the teacher was tried on {len(documents)} of the documents. {' '.join(notes)}"
+        )
     return wait / 2  # between a server that answers several at once and one that does not

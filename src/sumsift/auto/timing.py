@@ -1,150 +1,119 @@
-"""How long a pretrained model takes on this machine, measured on the user's own pairs."""
+"""About how long a pretrained model takes on this machine, found without loading its weights.
 
-import sys
+It counts the model's multiplications, and times some of the same shape here and now. The estimate
+only sizes the recipe: training itself watches the clock.
+"""
+
 import time
-from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from itertools import cycle
+from typing import Self
 
 import numpy as np
 import torch
+from torch.nn import functional
+from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM
 
-from sumsift.models.causal.model import Causal
-from sumsift.models.decoding import Decode
-from sumsift.models.device import autocast, choose_device
-from sumsift.models.network import DocumentIndex
-from sumsift.models.sampling import sample_summaries
-from sumsift.models.seq2seq.model import Seq2Seq
-from sumsift.models.seq2seq.summariser import suits_engine
-from sumsift.pretrained import model_config
-from sumsift.training.data import TrainingData, TrainingJob
-from sumsift.training.distributed import distributed_context
-from sumsift.training.dropout import FastDropout
-from sumsift.training.fine_tuning import Trainable, log_probabilities, make_optimiser
+from sumsift.auto.recipe import BATCH_SIZE, Costs
+from sumsift.models.causal.chat import is_causal
+from sumsift.networks.beginnings import beginnings
+from sumsift.networks.device import computes_in_bf16, inference_kernels
+from sumsift.networks.pretrained import load_tokeniser, model_config, quiet
+from sumsift.networks.subwords import Subwords
 
-Pairs = Sequence[tuple[str, str]]
-
-_TOKENS = 8  # written for each document while timing
-_DOCUMENTS, _BEAMS, _SAMPLES = 8, 4, 16
-_PADDING = 1.15  # a batch of similar lengths, over their mean
-_TRANSFORMERS_SEARCH = 2  # a token of its beam search, over one of the sampler that is timed
-_SENTENCE_TOKENS = 20
-_NLI_PRODUCTS = 28  # the NLI models' time for a sentence, in products of one feed-forward matrix
+# Rough figures, from runs of flan-t5-large on two cores.
+_TRAINING, _READING, _WRITING = 2.0, 1.3, 2.0  # times the multiplications alone
+_BYTES_A_SECOND = 2e8  # of loading or storing a model
+_LAYER_SECONDS = 4e-4  # Python's time for a linear layer in an update
+_CROSS_ATTENTION = 1 / 8  # the share of a decoder's weights that reads the document
+_JUDGE_WEIGHTS, _JUDGE_TOKENS, _SENTENCE_TOKENS = 86e6, 500, 20  # for a sentence of a summary
+_MEMORY, _OTHER_MEMORY = 7, 1.5e9  # bytes for each weight, and for all else
+_SLOWEST_ROW = 3  # a greedy batch takes as long as so many beams, waiting for its last summary
+_PROBE_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
-class Speed:
-    """Seconds on this machine."""
+class Machine:
+    """The seconds that one weight takes for one token."""
 
-    step: float  # one update on the target's pairs
-    reading: float  # encoding one document
-    token: float  # writing one token of one beam
-    sampled_token: float  # and of one candidate for reranking
-    summary_tokens: int  # that nearly all the target's summaries fit in
-    mean_summary_tokens: float
-    beams: int = Decode().beams
-    engine: bool = False  # whether CTranslate2 searches
-    checking: float = 0  # `faithfulness` for one summary
+    training: float  # in the precision that training uses
+    reading: float  # a document at a time, in float32
+    writing: float  # a token of each of a few summaries at a time
 
-    def document(self, candidates: int = 0) -> float:
-        """Summarising one document with beam search, and with so many samples beside it."""
-        # Beam search goes on until the longest summary of a batch has ended. Samples stop early.
-        beams = self.beams * (self.summary_tokens + self.mean_summary_tokens) / 2
-        samples = candidates * self.mean_summary_tokens * self.sampled_token
-        search = beams * self.token * (1 if self.engine else _TRANSFORMERS_SEARCH)
-        return self.reading * (1 + bool(candidates)) + search + samples
+    @classmethod
+    def measure(cls, device: str) -> Self:
+        training = torch.bfloat16 if computes_in_bf16(torch.device(device)) else torch.float32
+        learning = _seconds_per_weight(128, training, device)
+        with inference_kernels():
+            return cls(
+                learning, *(_seconds_per_weight(n, torch.float32, device) for n in (256, 48))
+            )
 
 
-class Stopwatch:
-    """A loaded model that times its own steps. They spoil its weights for any other use."""
+@dataclass(frozen=True)
+class Size:
+    """A pretrained model's numbers of weights."""
 
-    def __init__(self, settings: Seq2Seq | Causal, target: Sequence[Path]) -> None:
-        settings.check()
-        self._settings, config = settings, model_config(settings.pretrained)
-        job = TrainingJob(TrainingData([target], target, []), 0, Path(), Path(), "cpu")
-        self._start: Trainable = settings.trainable(job)
-        self._subwords = self._start.subwords
-        [self.frame], _, _ = self._start.tokenise([""], ["a"])  # what stands around a document
-        self.positions = self._start.source_room
-        self.is_t5 = config.get("model_type") == "t5"
+    encoder: int  # 0 for a decoder-only model
+    decoder: int  # with its output layer
+    total: int
+    layers: int  # the linear ones
+    positions: int | None
 
-    def tokens(self, texts: Sequence[str], quantile: float) -> int:
-        return int(np.quantile([len(ids) for ids in self._subwords.split(texts)], quantile))
+    @classmethod
+    def of(cls, pretrained: str) -> Self:
+        fields = model_config(pretrained)
+        kind = AutoModelForCausalLM if is_causal(fields) else AutoModelForSeq2SeqLM
+        with torch.device("meta"), quiet():
+            model = kind.from_config(AutoConfig.for_model(**fields))  # type: ignore[no-untyped-call]
+        table, total = model.get_input_embeddings().weight.numel(), model.num_parameters()
+        encoder = 0 if is_causal(fields) else model.get_encoder().num_parameters() - table
+        layers = sum(isinstance(module, torch.nn.Linear) for module in model.modules())
+        positions = getattr(model.config, "max_position_embeddings", None)
+        return cls(encoder, total - encoder, total, layers, positions)
 
-    def speed(self, pairs: Pairs, source_tokens: int) -> Speed:
-        summaries = [summary for _, summary in pairs]
-        longest = self.tokens(summaries, 0.95)
-        step = self.step(pairs, source_tokens, longest)
-        network = self._network
-        network.model.eval()
-        network.end = -1  # so that every sample has all its tokens
-        sources = [self._source(pairs, source_tokens)] * _DOCUMENTS
-        is_seq2seq = isinstance(self._settings, Seq2Seq)
-        network.autocast = autocast(network.model.device, "auto" if is_seq2seq else "fp32")
-        _, sampled_token = self._writing(sources, _SAMPLES if is_seq2seq else _BEAMS)
-        network.autocast = nullcontext
-        reading, token = self._writing(sources, _BEAMS)
-        mean = len(self._typical(summaries, longest)) / _PADDING
-        beams = self._settings.decode.beams
-        # On other systems, CTranslate2's OpenMP library can clash with PyTorch's.
-        engine = is_seq2seq and sys.platform == "linux" and suits_engine(network.model)
-        checking = _checking(network.model.device) * max(1, mean / _SENTENCE_TOKENS)
-        return Speed(step, reading, token, sampled_token, longest, mean, beams, engine, checking)
-
-    @torch.no_grad()
-    def _writing(self, sources: list[list[int]], rows: int) -> tuple[float, float]:
-        """The seconds to read a document, and to write a token in one of its rows."""
-        network, uniforms = self._network, torch.zeros(len(sources), rows, 1 + _TOKENS)
-        reading = _seconds(lambda: network.encode(sources).states.sum().item(), 1)
-        encoded = network.encode(sources)
-        # The first token takes longer: a causal model reads its prompt then.
-        first = _seconds(lambda: sample_summaries(network, encoded, uniforms[..., :1], 1, 1), 2)
-        every = _seconds(lambda: sample_summaries(network, encoded, uniforms, 1, 1), 2)
-        token = max(every - first, every / 10) / (len(sources) * rows * _TOKENS)
-        return (reading + first) / len(sources), token
-
-    def step(self, pairs: Pairs, source_tokens: int, summary_tokens: int) -> float:
-        """The seconds of one update on a typical batch of these pairs."""
-        rows = self._settings.batch_size
-        sources = [self._source(pairs, source_tokens)] * rows
-        labels = [self._typical([summary for _, summary in pairs], summary_tokens)] * rows
-        with distributed_context(choose_device(), self._settings.precision) as context:
-            network = self._network = self._start.network(context)
-            model = network.model.train(isinstance(self._settings, Seq2Seq))
-            optimiser = make_optimiser(model, self._settings)
-            index = DocumentIndex(torch.arange(rows, device=context.device), 1)
-
-            def update() -> None:
-                optimiser.zero_grad()
-                with FastDropout([0]):
-                    states = network.forced_states(network.encode(sources), labels, index)
-                (-log_probabilities(network, states, labels).mean()).backward()
-                torch.nn.utils.clip_grad_norm_(model.parameters(), 1).item()
-                optimiser.step()
-
-            return _seconds(update, 3)
-
-    def _source(self, pairs: Pairs, limit: int) -> list[int]:
-        return [*self.frame, *self._typical([document for document, _ in pairs], limit)][:limit]
-
-    def _typical(self, texts: Sequence[str], limit: int) -> list[int]:
-        """Token ids, as many as a row of a typical batch has."""
-        split = [ids[:limit] for ids in self._subwords.split(texts)]
-        return max(split, key=len)[: 1 + int(_PADDING * np.mean([len(ids) for ids in split]))]
+    @property
+    def memory(self) -> float:
+        """The bytes that training it with an adapter takes."""
+        return _MEMORY * self.total + _OTHER_MEMORY
 
 
-def _checking(device: torch.device) -> float:
-    """The seconds of `faithfulness` for a sentence, estimated without downloading its models."""
-    states, weights = torch.ones(300, 768, device=device), torch.ones(768, 3072, device=device)
-    return _NLI_PRODUCTS * _seconds(lambda: (states @ weights)[0, 0].item(), 3)
+def costs(
+    size: Size, machine: Machine, source: float, summary: float, beams: int, has_judge: bool
+) -> Costs:
+    """For documents and summaries of so many tokens."""
+    if size.encoder:  # which is frozen
+        once, each_time = size.encoder * source, _CROSS_ATTENTION * size.decoder * source
+    else:
+        once, each_time = 0, 2 * size.decoder * source
+    learning = _TRAINING * machine.training * (each_time + 2 * size.decoder * summary)
+    reading = (size.encoder or size.decoder) * source * machine.reading
+    searching = size.decoder * summary * max(beams, _SLOWEST_ROW) * machine.writing
+    judging = _JUDGE_WEIGHTS * _JUDGE_TOKENS * max(1, summary / _SENTENCE_TOKENS) * machine.reading
+    return Costs(
+        loading=4 * size.total / _BYTES_A_SECOND,
+        encoding=_READING * machine.training * once,
+        learning=learning + _LAYER_SECONDS * size.layers / BATCH_SIZE,
+        writing=_READING * reading + _WRITING * searching,
+        judging=has_judge * _READING * judging,
+    )
 
 
-def _seconds(work: Callable[[], object], times: int) -> float:
-    """The fastest of so many runs, since the first one also allocates memory."""
-    durations = []
-    for _ in range(times):
-        started = time.perf_counter()
-        work()
-        durations.append(time.perf_counter() - started)
-    return min(durations)
+def token_counts(pretrained: str, texts: Sequence[str]) -> np.ndarray:
+    split = Subwords(load_tokeniser(pretrained)).split
+    return np.array([start.length for start in beginnings(split, texts, 1)])
+
+
+def _seconds_per_weight(rows: int, dtype: torch.dtype, device: str) -> float:
+    """A mean, so that other work on the machine counts. The weights are too many for a cache."""
+    weights = torch.ones(8, 2816, 1024, dtype=dtype, device=device)
+    states = torch.ones(rows, 1024, dtype=dtype, device=device)
+    functional.linear(states, weights[0])[0, 0].item()  # the first one prepares the kernel
+    started, done = time.perf_counter(), 0
+    for weight in cycle(weights):
+        functional.linear(states, weight)[0, 0].item()
+        done += rows * weight.numel()
+        if (seconds := time.perf_counter() - started) > _PROBE_SECONDS:
+            break
+    return seconds / done

@@ -18,7 +18,7 @@ from rich.progress import (
 from rich.segment import Segment, Segments
 from rich.table import Column
 
-from sumsift import progress
+from sumsift.core import progress
 from sumsift.text.escapes import printable
 
 # Users' text is never markup, and a message is never broken in the middle of a path.
@@ -61,7 +61,7 @@ def displayed() -> Iterator[None]:
 
 
 class _Bars:
-    """The bars are on the screen only while there is work, so that results print below them."""
+    """Progress bars, which leave the screen when the work ends so that results stay in view."""
 
     def __init__(self) -> None:
         self._one_thread = Lock()

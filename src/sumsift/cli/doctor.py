@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from sumsift.cli.display import say
-from sumsift.errors import InputError
+from sumsift.core.errors import InputError
 from sumsift.storage.locations import home, is_served, tracking_uri
 
 app = typer.Typer()
@@ -23,19 +23,18 @@ def doctor(
     steps: Annotated[int, typer.Option(min=1, help="Updates of each model.")] = 20,
 ) -> None:
     """Check the device, disk and servers, and time a short run of each kind of model."""
-    from sumsift.doctor import machine, server_problem, try_model
-    from sumsift.flows.services import daemon, servers
+    from sumsift.cli.diagnosis import machine, server_problem, try_model
+    from sumsift.core.settings import checked
+    from sumsift.flows.services import daemon
     from sumsift.models.causal.model import Causal
-    from sumsift.models.device import choose_device
     from sumsift.models.pointer_generator.model import PointerGenerator
     from sumsift.models.seq2seq.model import Seq2Seq
-    from sumsift.settings import checked
+    from sumsift.networks.device import choose_device
 
     device, failed = choose_device(), False
     for name, found in machine(device, home()).items():
         say(f"{name}: {found}")
 
-    servers.bypass_proxy()
     up = daemon.running(home())
     addresses = {
         "Prefect": os.environ.get("PREFECT_API_URL") or (up and up.prefect and f"{up.prefect}/api"),

@@ -12,11 +12,13 @@ import typer
 import sumsift
 from sumsift.cli.display import complain, say, show
 from sumsift.cli.operations import comparison_link
-from sumsift.errors import DiskFullError, InputError, UnavailableError
+from sumsift.core.disk import naming_full_disk
+from sumsift.core.errors import DiskFullError, InputError, UnavailableError
 from sumsift.storage.locations import REPORT, home, results_folder
 
 if TYPE_CHECKING:
     from sumsift.tasks.outcome import Outcome
+from sumsift.storage.locations import FAILURES
 
 app = typer.Typer()
 
@@ -75,15 +77,17 @@ def report(
         typer.Option("--output", "-o", help="An HTML file. Default: in the results folder."),
     ] = None,
 ) -> None:
-    """Write the results as one HTML page. It builds nothing."""
-    from sumsift.api import check_output_of, graph_of
+    """Write the results of the last finished run as one HTML page. It trains nothing."""
+    from sumsift.api import check_output_of, experiment_of
     from sumsift.storage.store import Store
+    from sumsift.tasks.last_run import last_run
     from sumsift.tasks.outputs.report import write_report
 
-    graph = graph_of(experiment)
-    out = output or results_folder(home(), graph.experiment.name) / REPORT
-    check_output_of(graph, out.expanduser())
-    results = write_report(graph, Store(home()), out.expanduser())
+    settings = experiment_of(experiment)
+    out = output or results_folder(home(), settings.name) / REPORT
+    check_output_of(settings, out.expanduser())
+    with naming_full_disk(out.expanduser().absolute().parent, home()):
+        results = write_report(last_run(settings, Store(home())), out.expanduser())
     say(f"Wrote {out}.")
     if results.failed:
         say(f"It lacks the systems that failed: {', '.join(results.failed)}.")
@@ -98,16 +102,18 @@ def review(
     ] = None,
 ) -> None:
     """Write a sheet of the documents and their summaries, least supported first."""
-    from sumsift.api import check_output_of, graph_of
+    from sumsift.api import check_output_of, experiment_of
     from sumsift.report.review import check_sheet_name, review_sheet, write_sheet
     from sumsift.storage.store import Store
-    from sumsift.tasks.outputs.results import required_results
+    from sumsift.tasks.last_run import last_run
+    from sumsift.tasks.outputs.results import gather
 
-    graph, out = graph_of(experiment), output.expanduser()
+    settings, out = experiment_of(experiment), output.expanduser()
     check_sheet_name(out)
-    check_output_of(graph, out)
-    results, _ = required_results(graph, Store(home()))
-    write_sheet(review_sheet(results, system or ()), out)
+    check_output_of(settings, out)
+    with naming_full_disk(out.absolute().parent, home()):
+        run = last_run(settings, Store(home()))
+        write_sheet(review_sheet(gather(run.graph, run.artifacts), system or ()), out)
     say(f"Wrote {output}.")
 
 
@@ -120,7 +126,7 @@ def export(
         str | None, typer.Option(metavar="NAME", help="Also put it in MLflow's model registry.")
     ] = None,
     refit: Annotated[
-        bool, typer.Option("--refit", help="First train it again, on the held-out pairs too.")
+        bool, typer.Option("--refit", help="First let it learn from the held-out pairs too.")
     ] = False,
 ) -> None:
     """Write the system's best seed on validation, with a model card."""
@@ -151,12 +157,12 @@ def print_outcome(outcome: "Outcome") -> int:
         up = daemon.running(home())
         link = comparison_link(outcome.mlflow_experiment, up.mlflow if up else None)
         say(f"Compare in MLflow: {link or f'sumsift ui {shlex.quote(graph.experiment.name)}'}")
-    return print_failures(outcome.failures, folder / "failures.log")
+    return print_failures(outcome.failures, folder / FAILURES)
 
 
 def print_failures(failures: dict[str, BaseException], log: Path) -> int:
     """The exit status: 2 if only the user's mistakes failed, 1 if anything else did."""
-    from sumsift.storage.files import write_atomically
+    from sumsift.core.files import write_atomically
 
     by_message: dict[str, list[str]] = {}
     tracebacks = []

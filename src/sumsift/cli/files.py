@@ -7,7 +7,7 @@ import typer
 
 import sumsift
 from sumsift.cli.display import say
-from sumsift.errors import InputError
+from sumsift.core.errors import InputError
 
 app = typer.Typer()
 
@@ -192,7 +192,7 @@ def _component(given: str) -> Any:
     from ruamel.yaml import YAML
     from ruamel.yaml.error import YAMLError
 
-    from sumsift.plugins import find_plugins_in
+    from sumsift.core.plugins import find_plugins_in
 
     find_plugins_in(Path.cwd())
     try:

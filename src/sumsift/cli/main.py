@@ -5,14 +5,15 @@ import sys
 
 import typer
 
-from sumsift.allocator import keep_freed_memory
 from sumsift.cli import doctor, experiments, files, operations, train
 from sumsift.cli.display import complain, displayed
-from sumsift.disk import full_disk_error
-from sumsift.errors import InputError
+from sumsift.core.allocator import keep_freed_memory
+from sumsift.core.disk import full_disk_error
+from sumsift.core.errors import InputError, UnavailableError
+from sumsift.core.loopback import bypass_proxy
 from sumsift.storage.locations import home
 
-MISTAKE = 2
+FAILURE, MISTAKE = 1, 2
 
 app = typer.Typer(
     help="Find the data that helps your summariser, and show that it does.",
@@ -31,17 +32,18 @@ app.add_typer(doctor.app)
 
 def main() -> None:
     keep_freed_memory()
+    bypass_proxy()
     gc.set_threshold(50_000)  # or importing the large libraries sets off hundreds of collections
     try:
         with displayed():
             app()
     except InputError as error:
         complain(str(error))
-        sys.exit(MISTAKE)
+        sys.exit(FAILURE if isinstance(error, UnavailableError) else MISTAKE)
     except Exception as error:
         if plain := full_disk_error(error, home()):
             complain(str(plain))
-            sys.exit(1)
+            sys.exit(FAILURE)
         if not (isinstance(error, OSError) and error.filename):
             raise
         complain(f"{error.filename} cannot be used: {error.strerror}.")

@@ -10,7 +10,8 @@ from typing import Annotated
 import typer
 
 from sumsift.cli.display import say, warn
-from sumsift.errors import InputError, suggest
+from sumsift.core.errors import InputError, suggest
+from sumsift.core.home import made_private
 from sumsift.flows.services import RUNS_AT_ONCE
 from sumsift.storage.locations import home, is_served, tracking_uri
 
@@ -33,7 +34,7 @@ def ui(
     from sumsift.flows.services import daemon, servers
 
     experiment = name and _experiment_id(name)
-    up = daemon.running(home())
+    up = daemon.running(made_private(home()))
     mlflow, prefect = (up.mlflow, up.prefect) if up else (None, None)
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         serves_mlflow = not (mlflow or is_served(home()))
@@ -66,7 +67,7 @@ def up(
     for unknown in set(pools) - set(RUNS_AT_ONCE):
         raise InputError(f"unknown pool '{unknown}'. {suggest(unknown, RUNS_AT_ONCE)}")
     options = daemon.UpOptions(pools=pools, prefect_port=prefect_port, mlflow_port=mlflow_port)
-    found, is_new = daemon.start(home(), options)
+    found, is_new = daemon.start(made_private(home()), options)
     if missing := set(pools) - set(found.pools):
         raise InputError(
             f"sumsift is already up, without a {missing.pop()} worker. Use `sumsift down`, and "
@@ -123,29 +124,38 @@ def schedule(
 @app.command()
 def gc(
     experiments: Annotated[
-        list[Path], typer.Argument(metavar="EXPERIMENT.yaml...", help="All that you still need.")
-    ],
+        list[Path] | None,
+        typer.Argument(metavar="[EXPERIMENT.yaml...]", help="Also keep what these need now."),
+    ] = None,
+    forget: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="An experiment that you need no more.")
+    ] = None,
     delete: Annotated[bool, typer.Option("--delete", help="Remove what is listed.")] = False,
 ) -> None:
-    """List what the store holds that none of these experiments needs."""
+    """List what the store holds that the latest run of no experiment uses."""
     from rich.filesize import decimal
 
     from sumsift.api import graph_of
+    from sumsift.report.wording import counted
     from sumsift.storage.store import Store
+    from sumsift.tasks import history
     from sumsift.tasks.garbage import find_garbage, remove
 
-    store = Store(home())
-    garbage = find_garbage(map(graph_of, experiments), store)
+    store, forget = Store(home()), forget or []
+    garbage = find_garbage(map(graph_of, experiments or []), store, forget)
     if delete:
         garbage = remove(garbage, store)
-    counts, sizes = Counter[tuple[str, str]](), Counter[tuple[str, str]]()
+        for name in forget:
+            history.forget(name, store)
+    counts, sizes = Counter[str](), Counter[str]()
     for each in garbage:
-        group = each.kind, f"last used by {each.experiment}" if each.experiment else ""
-        counts[group] += 1
-        sizes[group] += each.size
-    for (kind, user), size in sizes.most_common():
-        say(f"{decimal(size):>10}  {counts[kind, user]:>5} × {kind:12} {user}".rstrip())
-    total = f"{len(garbage):,} artifact{'s' * (len(garbage) != 1)}, {decimal(sizes.total())}"
+        counts[each.kind] += 1
+        sizes[each.kind] += each.size
+    for kind, size in sizes.most_common():
+        say(f"{decimal(size):>10}  {counts[kind]:>5} × {kind}")
+    if kept := sorted(history.experiments_in(store).keys() - forget):
+        say(f"It keeps the latest run of: {', '.join(kept)}. --forget NAME gives one up.")
+    total = f"{counted(len(garbage), 'artifact')}, {decimal(sizes.total())}"
     if not garbage:
         say("There is nothing to remove.")
     else:

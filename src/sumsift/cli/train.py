@@ -1,15 +1,16 @@
 """The command that needs no experiment file."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import sumsift
+from sumsift.auto.recipe import Style
 from sumsift.cli.display import say
 from sumsift.cli.experiments import print_failures
-from sumsift.cli.files import Document, Encoding, Id, Split, Summary
+from sumsift.cli.files import Document, Encoding, Id, Split, Summary, SummaryList
+from sumsift.storage.locations import FAILURES
 
 app = typer.Typer()
 
@@ -41,24 +42,33 @@ def train(
         ),
     ] = None,
     minutes: Annotated[float, typer.Option(help="About how long to take.")] = 15,
+    style: Annotated[
+        Style, typer.Option(help="Quote the document's sentences, rewrite, or take the better.")
+    ] = "auto",
+    group_by: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="A column whose rows belong together, as a patient's."),
+    ] = None,
     refit: Annotated[
-        bool, typer.Option(help="Train the winner again on the held-out pairs too.")
+        bool, typer.Option(help="Let the winner learn from the held-out pairs too.")
     ] = True,
     document: Document = None,
     summary: Summary = None,
     id: Id = None,
     split: Split = None,
     encoding: Encoding = None,
+    summary_list: SummaryList = None,
 ) -> None:
     """Train a summariser on your pairs, and say how good it is.
 
-    Given again, it goes on where it stopped, with any change to the folder's experiment.yaml.
+    Given again, it goes on where it stopped, with any change to its experiment.yaml.
     """
     from sumsift.corpus.flags import flags_that_apply
 
     columns = {"document": document, "summary": summary, "id": id, "split": split}
     pool = pool or []
-    own, *others = flags_that_apply([target, *pool, *(unlabelled or [])], columns, encoding)
+    corpora = flags_that_apply([target, *pool, *(unlabelled or [])], columns, encoding)
+    own, *others = (corpus | {"summary_list": summary_list} for corpus in corpora)
     try:
         sumsift.train(
             own,
@@ -70,9 +80,10 @@ def train(
             teacher_model=teacher_model,
             teacher_key_variable=teacher_key_variable,
             minutes=minutes,
+            style=style,
+            group_by=group_by,
             refit=refit,
             explain=say,
         )
     except sumsift.RunFailedError as error:
-        raise typer.Exit(print_failures(error.failures, output / "failures.log")) from None
-    say(f"Use it: sumsift summarize {shlex.quote(str(output))} documents.csv -o summaries.csv")
+        raise typer.Exit(print_failures(error.failures, error.folder / FAILURES)) from None

@@ -5,13 +5,13 @@ from string import digits
 
 import polars as pl
 
+from sumsift.core.errors import InputError
 from sumsift.corpus import nested
 from sumsift.corpus.discovery.parts import Part
 from sumsift.corpus.fields import Fields, column_at, holds_lists_of_texts
-from sumsift.corpus.names import KNOWN_NAMES, USUAL_NAMES, plain
+from sumsift.corpus.names import KNOWN_NAMES, USUAL_NAMES, plain, plain_heading
 from sumsift.corpus.readers.base import as_text, warn_once
-from sumsift.corpus.schema import ReadOptions
-from sumsift.errors import InputError
+from sumsift.corpus.schema import ReadOptions, SummaryList
 
 SAMPLE_ROWS = 100
 # These name a label, a number or a summary as often as a document.
@@ -59,23 +59,26 @@ def choose_columns(
             f"{place}: the column '{ordered['split']}' holds nested values. {_fix('split')}"
         )
 
-    # Plain text files have a file for each reference.
-    summary_list = "references" if part.format in ("lines", "texts") else options.summary_list
+    summary_list = _summary_list(start, part, options, chosen.get("summary"))
     fields = Fields(ordered, place, part.format in ("csv", "xlsx"), summary_list)
     rows = fields.of(start, ())  # which refuses nested values that are not text
     if "document" in required and "document" not in given:
         _check_document(start, rows, fields)
-    if "summary" in ordered and fields.is_ambiguous_list(start):
-        warn_once(
-            f"{place}: each list in '{ordered['summary']}' is read as several references. If it "
-            "is the sentences of one summary, give --summary-list sentences (`summary_list:` "
-            "beside `path:` in an experiment). `references` says that this is right."
-        )
     return fields
 
 
+def _summary_list(
+    start: pl.DataFrame, part: Part, options: ReadOptions, summary: str | None
+) -> SummaryList | None:
+    """What a list of summaries is, where the layout or the user says so."""
+    if part.format in ("lines", "texts"):  # which have a file for each reference
+        return "references"
+    is_scitldr = summary == "target" and "source_labels" in start.columns
+    return options.summary_list or ("references" if is_scitldr else None)
+
+
 def _take_answers(start: pl.DataFrame, chosen: dict[str, str], place: str) -> None:
-    """In chat messages, the assistant's closing answer is the summary."""
+    """Take the assistant's closing answer for the summary, if the documents are chats."""
     column = nested.with_lists(column_at(start, chosen["document"]))
     if not column.dtype.is_nested():
         return
@@ -107,7 +110,7 @@ def _take_answers(start: pl.DataFrame, chosen: dict[str, str], place: str) -> No
 
 
 def _check_document(start: pl.DataFrame, rows: pl.DataFrame, fields: Fields) -> None:
-    """A usual name may hold a title, or a whole prompt with its answer."""
+    """Refuse documents that are only titles, or whole prompts with their answers."""
     name, documents = fields.columns["document"], rows["document"].fill_null("").to_list()
     summaries = rows["summary"].fill_null("").to_list() if "summary" in rows.columns else []
     others = {
@@ -191,7 +194,7 @@ def _named(start: pl.DataFrame, role: str, name: str, place: str) -> str:
 def _recognised(start: pl.DataFrame, role: str, chosen: dict[str, str], place: str) -> str | None:
     free = [column for column in start.columns if column not in chosen.values()]
     for names in USUAL_NAMES[role]:
-        matches = [column for column in free if plain(column) in names]
+        matches = [column for column in free if plain_heading(column) in names]
         if role == "summary" and not matches:
             matches = [c for c in _numbered(free, names)[:1] if _holds_text(start[c], role)]
         if names == _TURNS:
@@ -201,6 +204,8 @@ def _recognised(start: pl.DataFrame, role: str, chosen: dict[str, str], place: s
         elif role in ("summary", "source", "references") and names != {"summary"}:
             # A numeric `target` is a class, and a structured `references` is a bibliography.
             matches = [column for column in matches if _holds_text(start[column], role)]
+        if len(matches) > 1 and role in ("source", "references"):
+            return None  # no flag could say which, and they are kept as extra columns
         if len(matches) > 1:
             rivals = " or ".join(f"'{column}'" for column in matches)
             raise InputError(
@@ -212,12 +217,12 @@ def _recognised(start: pl.DataFrame, role: str, chosen: dict[str, str], place: s
 
 
 def _numbered(columns: Sequence[str], names: set[str]) -> list[str]:
-    """Such as `summary1` and `summary2`, which is how a table holds several references."""
+    """The columns that have one of the names and a number, such as `summary1` and `summary2`."""
     return [column for column in columns if plain(column).rstrip(digits) in names]
 
 
 def _could_be_document(start: pl.DataFrame, name: str) -> bool:
-    """It can if it holds a user's messages, or if no other column holds more text."""
+    """Whether the column holds a user's messages, or at least as much text as any other."""
     chats = map(nested.turns_of, nested.values_of(start[name]))
     if _mostly(nested.is_chat(turns or []) for turns in chats):
         return True
@@ -258,6 +263,4 @@ def _hint(start: pl.DataFrame, role: str) -> str:
 
 
 def _fix(role: str) -> str:
-    if role in ("source", "references"):
-        return f"Rename the right one to '{role}'."
     return f"Name the right one with --{role}-column (`{role}:` beside `path:` in an experiment)."

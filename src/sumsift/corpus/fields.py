@@ -5,16 +5,21 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from sumsift.core.errors import InputError
 from sumsift.corpus import nested
 from sumsift.corpus.names import DIALOGUE_NAMES, plain
 from sumsift.corpus.readers.base import TEXTS, as_flat, as_text
 from sumsift.corpus.schema import SummaryList
-from sumsift.errors import InputError
+from sumsift.text.markup import SIGN_OF_HTML, html_text, is_html
 
 # A list of such a name holds the sentences of one summary, not alternatives to each other.
 _IN_SENTENCES = ("highlights", "abstract", "abstracttext")
 _PLURAL = ("references", "summaries")
 _SPEAKER = r"^\s*(\[[^\]\n]{1,40}\]:?\s|[^\s:]+( [^\s:]+){0,2} ?(:\s|：))"
+
+
+class AmbiguousListError(InputError):
+    """A list of texts may be one summary or several, and nothing says which."""
 
 
 @dataclass(frozen=True)
@@ -58,26 +63,40 @@ class Fields:
 
     def summaries(self, frame: pl.DataFrame) -> tuple[pl.Series, pl.Series]:
         """The first summary of each row, and its others."""
-        first, others = self.texts(frame, "summary"), no_references(frame.height)
-        if first.dtype == TEXTS and self._are_sentences(first.name):
-            first = first.list.join("\n")
-        elif first.dtype == TEXTS or plain(first.name) in _PLURAL:
-            every = _alternatives(first)
-            first, others = every.list.first(), every.list.slice(1)
-        further = [role for role in self.columns if role.startswith(("summary ", "references"))]
-        for role in further:
-            texts = self.texts(frame, role)
-            if texts.dtype == TEXTS and role != "references" and self._are_sentences(texts.name):
-                texts = texts.list.join("\n")
-            others = others.list.concat(_alternatives(texts))
-        if further:  # a row without the first may still have the others
-            is_given = pl.select(has_text(pl.lit(first))).to_series()
-            first = first.zip_with(is_given, others.list.first())
-            others = others.zip_with(is_given, others.list.slice(1))
-        return first, others
+        first, *further = (
+            self._summaries_in(frame, role)
+            for role in self.columns
+            if role.startswith(("summary", "references"))
+        )
+        if first.dtype != TEXTS and not further:
+            return first, no_references(frame.height)
+        every = _alternatives(first)
+        for column in further:
+            every = every.list.concat(_alternatives(column))
+        return every.list.first(), every.list.slice(1)
+
+    def _summaries_in(self, frame: pl.DataFrame, role: str) -> pl.Series:
+        """The role's column, with a list only where it holds alternative summaries."""
+        column = self.texts(frame, role)
+        if column.dtype != TEXTS or role == "references":
+            return column
+        name = plain(column.name.rpartition(".")[2])
+        if self.summary_list == "sentences" or (not self.summary_list and name in _IN_SENTENCES):
+            return column.list.join("\n")
+        is_told = self.summary_list == "references" or name in _PLURAL
+        if not is_told and (_alternatives(column).list.len() > 1).any():
+            raise AmbiguousListError(
+                f"{self.place}: a list in '{column.name}' could be the sentences of one summary, "
+                "or several summaries. Say which with --summary-list sentences or --summary-list "
+                "references (`summary_list:` beside `path:` in an experiment)."
+            )
+        return column
 
     def texts(self, frame: pl.DataFrame, role: str) -> pl.Series:
-        """The role's column, as texts or as lists of texts."""
+        """The role's column, as texts or as lists of texts. HTML becomes its text."""
+        return _without_markup(self._as_written(frame, role))
+
+    def _as_written(self, frame: pl.DataFrame, role: str) -> pl.Series:
         name = self.columns[role]
         column = column_at(frame, name)
         is_chat = name == self.columns.get("document") == self.columns.get("summary")
@@ -97,19 +116,6 @@ class Fields:
                 ) from None
         return as_text(column.fill_nan(None) if column.dtype.is_float() else column).alias(name)
 
-    def is_ambiguous_list(self, frame: pl.DataFrame) -> bool:
-        """Whether lists are taken for references, though they could be a summary's sentences."""
-        name = self.columns["summary"]
-        if self.summary_list or plain(name) in _PLURAL or self._are_sentences(name):
-            return False
-        column = self.texts(frame, "summary")
-        return column.dtype == TEXTS and bool((column.list.len() > 1).any())
-
-    def _are_sentences(self, name: str) -> bool:
-        if self.summary_list:
-            return self.summary_list == "sentences"
-        return plain(name.rpartition(".")[2]) in _IN_SENTENCES
-
     def _may_spell_lists(self, role: str) -> bool:
         if self.summary_list == "text":
             return False
@@ -122,6 +128,7 @@ class Fields:
         values = nested.values_of(column)
         for row, value in enumerate(values):
             if turns := nested.turns_of(value):
+                turns = [(speaker, _shown(text) or "") for speaker, text in turns]
                 turns = nested.split_chat(turns)[role == "summary"] if is_chat else turns
                 values[row] = nested.dialogue(turns)
             elif turns is not None:
@@ -163,6 +170,20 @@ def label(column: pl.Series) -> pl.Series:
 
 def no_references(rows: int) -> pl.Series:
     return pl.Series("references", [[]], TEXTS).new_from_index(0, rows)
+
+
+def _without_markup(column: pl.Series) -> pl.Series:
+    texts = column.list.join(" ") if column.dtype == TEXTS else column
+    if not texts.str.contains(SIGN_OF_HTML).any():
+        return column
+    if column.dtype == TEXTS:
+        cells = [cell and list(map(_shown, cell)) for cell in column.to_list()]
+        return pl.Series(column.name, cells, TEXTS)
+    return pl.Series(column.name, map(_shown, column), pl.String)
+
+
+def _shown(text: str | None) -> str | None:
+    return html_text(text) if text and is_html(text) else text
 
 
 def _alternatives(column: pl.Series) -> pl.Series:

@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from itertools import compress, islice
 
+from sumsift.corpus.decoding import shows_utf8
 from sumsift.corpus.discovery.parts import Part, list_parts
 from sumsift.corpus.ingest import column_names
 from sumsift.corpus.names import plain
 from sumsift.corpus.readers import local_files
-from sumsift.corpus.readers.text import shows_utf8
 from sumsift.corpus.schema import ReadOptions
 
 _FILES_LOOKED_INTO = 20

@@ -11,11 +11,13 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
 
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
+
+from sumsift.core.files import atomic_file
+from sumsift.corpus.names import distinct
 
 
 def is_frame(given: Any) -> bool:
@@ -35,13 +37,8 @@ def save(rows: Any, folder: Path, name: str) -> Path:
     extension, content = _serialised(rows)
     file = folder / hashlib.sha256(content).hexdigest()[:24] / f"{name}.{extension}"
     if not file.exists():
-        file.parent.mkdir(parents=True, exist_ok=True)
-        draft = file.with_name(f".{uuid4().hex}.partial")
-        try:
-            draft.write_bytes(content)
-            draft.replace(file)
-        finally:
-            draft.unlink(missing_ok=True)
+        with atomic_file(file) as draft:
+            draft.write(content)
     return file
 
 
@@ -55,6 +52,7 @@ def _serialised(rows: Any) -> tuple[str, bytes]:
     elif hasattr(type(rows), "reset_index"):  # only an index with a name is data
         named = [name for name in rows.index.names if name is not None and name not in rows]
         rows = rows.reset_index(named) if named else rows
+        rows = rows.set_axis(distinct(list(map(str, rows.columns))), axis="columns")
         try:
             table = pa.Table.from_pandas(rows, preserve_index=False)
         except pa.ArrowException:  # a column of mixed types, which only JSON can hold

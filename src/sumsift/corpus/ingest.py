@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -11,20 +11,20 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from sumsift import progress
-from sumsift.corpus import nested
+from sumsift.core import progress
+from sumsift.core.errors import InputError
+from sumsift.core.files import expand_user
 from sumsift.corpus.columns import choose_columns
-from sumsift.corpus.discovery.files import expand_user, known_format
+from sumsift.corpus.discovery.files import known_format
 from sumsift.corpus.discovery.layouts import is_plain_text
 from sumsift.corpus.discovery.parts import Part, list_parts
-from sumsift.corpus.fields import Fields, has_text, no_references
+from sumsift.corpus.fields import AmbiguousListError, Fields, has_text, no_references
 from sumsift.corpus.names import SPLIT_SPELLINGS
 from sumsift.corpus.readers import columnar, local_files, read_frames
-from sumsift.corpus.readers.base import BATCH_ROWS, TEXTS, IrregularError, as_text
+from sumsift.corpus.readers.base import BATCH_ROWS, TEXTS, IrregularError
 from sumsift.corpus.readers.plain import read_line_files
 from sumsift.corpus.schema import SCHEMA, PredictionReadOptions, ReadOptions
 from sumsift.corpus.shards import stacked, write_shards
-from sumsift.errors import InputError
 
 _ROLES = ("document", "summary", "id", "split", "source", "references")
 _TABLE_ROLES = ("prediction", "document", "summary", "id", "references")
@@ -46,13 +46,6 @@ class Ingested:
 def peek(part: Part, options: ReadOptions) -> dict[str, str]:
     """Role -> the column taken for it, from the start of the part."""
     return _fields(next(read_frames(part, options, BATCH_ROWS)), part, options).columns
-
-
-def has_no_lists(part: Part, options: ReadOptions, columns: Collection[str] | None = None) -> bool:
-    """Whether its first rows hold no list, nor text that spells one, in these columns or in any."""
-    start = next(read_frames(part, options, BATCH_ROWS))
-    cells = (as_text(column) for column in start if columns is None or column.name in columns)
-    return not any((c.str.contains(nested.LIST_START) & (c != "[]")).any() for c in cells)
 
 
 def column_names(part: Part, options: ReadOptions) -> list[str]:
@@ -131,8 +124,14 @@ def read_table(path: str, options: ReadOptions, *, required: Sequence[str]) -> p
 
 def _read_part(part: Part, options: ReadOptions, required: Sequence[str]) -> pl.DataFrame:
     frame = pl.concat(read_frames(part, options))
-    fields = choose_columns(frame, part, options, _TABLE_ROLES, required)
-    return fields.of(frame.filter(pl.any_horizontal(pl.all().is_not_null())), _ORDER)
+    filled = frame.filter(pl.any_horizontal(pl.all().is_not_null())) if frame.width else frame
+    try:
+        return choose_columns(frame, part, options, _TABLE_ROLES, required).of(filled, _ORDER)
+    except AmbiguousListError:
+        if "summary" in required:
+            raise
+        # The summaries are only passed on, so they can stay an extra column.
+        return _read_part(part, options.model_copy(update={"summary": ""}), required)
 
 
 def _read_line_files(
@@ -201,7 +200,7 @@ class _Cleaner:
         return kept
 
     def _is_new(self, rows: pl.DataFrame) -> pl.Series:
-        """False for a repeat. Refuses an identity that comes back with another text."""
+        """Whether each row is no repeat. An identity that returns with another text is refused."""
         identities = rows.select("source", "id", "split").hash_rows().to_numpy()
         references = pl.col("references").list.join("\0")
         texts = rows.select("document", "summary", references).hash_rows().to_numpy()

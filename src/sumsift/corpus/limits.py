@@ -2,11 +2,12 @@
 the memory or the disk.
 """
 
-from sumsift.errors import InputError
+from sumsift.core.errors import InputError
 
 ROW_BYTES = 64 * 10**6
 NESTING = 100
 COLUMNS = 10_000
+EMPTY_CELLS = 30_000_000  # between the values of a sheet
 UNPACKING_RATIO = 200  # prose packs 3 to 1, and logs 30 to 1
 
 
@@ -31,7 +32,7 @@ def check_columns(count: int, place: object) -> None:
 
 
 def check_unpacking(packed: int, unpacked: int, place: object) -> None:
-    """One row's worth is always allowed, since a small file may pack well by chance."""
+    """Refuse a size beyond the ratio and one row, since a small file may pack well by chance."""
     if unpacked > ROW_BYTES + UNPACKING_RATIO * packed:
         raise InputError(
             f"{place} unpacks to more than the limit of {UNPACKING_RATIO} times its size. If it "

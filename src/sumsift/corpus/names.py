@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import PurePath
@@ -73,6 +74,23 @@ def plain(name: str) -> str:
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
+def distinct(names: Sequence[str]) -> list[str]:
+    """Columns' names, with those that repeat numbered: `Labels[1]`, `Labels[2]`."""
+    times, numbers, result = Counter(names), Counter[str](), []
+    for name in names:
+        free = name
+        while times[name] > 1 and free in times:
+            numbers[name] += 1
+            free = f"{name}[{numbers[name]}]"
+        result.append(free)
+    return result
+
+
+def plain_heading(column: str) -> str:
+    """The plain name of a column, without the number that `distinct` gave it."""
+    return plain(re.sub(r"\[\d+\]$", "", column))
+
+
 USUAL_NAMES = {
     role: [{plain(name) for name in group.split()} for group in groups]
     for role, groups in _USUAL.items()
@@ -87,7 +105,7 @@ def split_named_in(name: str) -> str | None:
 
 
 def split_in(path: PurePath) -> str | None:
-    """The innermost name that holds a split decides."""
+    """The split of the innermost name in the path that holds one."""
     return next(filter(None, map(split_named_in, reversed(path.parts))), None)
 
 

@@ -154,7 +154,7 @@ def split_chat(turns: list[Turn]) -> tuple[list[Turn], list[Turn]]:
 
 
 def system_prompt(turns: Sequence[Turn]) -> str | None:
-    """Where the system speaks again, it is a speaker like any other."""
+    """The system's opening message, unless it speaks again like any other speaker."""
     systems = [number for number, turn in enumerate(turns) if plain(turn[0]) in _SYSTEMS]
     return turns[0][1] if systems == [0] and is_chat(turns) else None
 

@@ -6,17 +6,15 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
-from uuid import uuid4
 
 import polars as pl
 import polars.selectors as cs
 import pyarrow.parquet as pq
 
+from sumsift.core.errors import InputError
+from sumsift.core.files import atomic_file
+from sumsift.corpus.formulas import protected
 from sumsift.corpus.readers.base import as_flat, as_text, warn_once
-from sumsift.errors import InputError
-
-_FORMULA = r"^(?:\s*[=+\-@＝＋－＠]|[\t\r])"
-_NUMBER = r"^[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?$"
 
 
 def check_output(path: Path) -> None:
@@ -31,7 +29,7 @@ def check_output(path: Path) -> None:
 
 
 def check_apart(path: Path, inputs: Iterable[Path]) -> None:
-    """Or it would replace its own input, or be read as more data when the command runs again."""
+    """Refuse an output that would replace one of its own inputs."""
     if path.exists() and any(file.exists() and path.samefile(file) for file in inputs):
         raise InputError(f"{path} is one of the files that are read. Write the output elsewhere.")
 
@@ -62,7 +60,6 @@ def _as_chat(records: pl.DataFrame, prompt: str | None) -> pl.DataFrame:
 def write_rows(frames: Iterable[pl.DataFrame], path: Path) -> int:
     """Stream frames that share their columns, and count their rows. All is written or nothing."""
     check_output(path)
-    path.parent.mkdir(parents=True, exist_ok=True)
     rows = 0
 
     def counted() -> Iterator[pl.DataFrame]:
@@ -71,13 +68,8 @@ def write_rows(frames: Iterable[pl.DataFrame], path: Path) -> int:
             rows += frame.height
             yield frame
 
-    draft = path.with_name(f".{uuid4().hex}.partial")
-    try:
-        with draft.open("wb") as file:
-            _WRITERS[path.suffix.lower()](counted(), file)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    with atomic_file(path) as file:
+        _WRITERS[path.suffix.lower()](counted(), file)
     return rows
 
 
@@ -100,19 +92,12 @@ def _write_csv(frames: Iterator[pl.DataFrame], file: BinaryIO) -> None:
     first = next(frames, pl.DataFrame())
     if not first.width:
         return
-    names = _defused(pl.Series(first.columns))
+    names = protected(pl.Series(first.columns))
     for number, frame in enumerate(chain([first], frames)):
-        columns = (_defused(as_flat(frame[name])) for name in first.columns)
+        columns = (protected(as_flat(frame[name])) for name in first.columns)
         cells = pl.DataFrame(dict(zip(names, columns, strict=True)))
-        cells.write_csv(file, include_header=number == 0)
-
-
-def _defused(column: pl.Series) -> pl.Series:
-    """A leading apostrophe makes a spreadsheet show the cell instead of running it."""
-    if column.dtype != pl.String:
-        return column
-    risky = column.str.contains(_FORMULA) & ~column.str.contains(_NUMBER)
-    return ("'" + column).zip_with(risky.fill_null(False), column)
+        # Without a byte-order mark, Excel reads the file in the machine's own code page.
+        cells.write_csv(file, include_bom=number == 0, include_header=number == 0)
 
 
 _WRITERS: dict[str, Callable[[Iterator[pl.DataFrame], BinaryIO], None]] = {

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 import pyarrow as pa
 from pydantic import ConfigDict, field_validator
 
-from sumsift.settings import OneOrMore, Settings, added
+from sumsift.core.settings import OneOrMore, Settings
 
 SummaryList = Literal["references", "sentences", "text"]
 
@@ -32,7 +32,7 @@ class ReadOptions(Settings):
     id: str | None = None
     split: str | None = None
     encoding: str | None = None
-    summary_list: SummaryList | None = added(None)  # what a list of summaries is; None goes by name
+    summary_list: SummaryList | None = None  # what a list of summaries is; None goes by name
 
     def named_columns(self) -> dict[str, str]:
         """Role -> the name that was given for it."""
@@ -43,8 +43,8 @@ class ReadOptions(Settings):
 class PredictionReadOptions(ReadOptions):
     prediction: str | None = None
     # With these, the file of predictions is plain text too, and the files' lines go together.
-    references_file: Annotated[tuple[str, ...], OneOrMore] = added(())
-    documents_file: str | None = added(None)
+    references_file: Annotated[tuple[str, ...], OneOrMore] = ()
+    documents_file: str | None = None
 
     @field_validator("references_file", "documents_file", mode="before")
     @classmethod

@@ -17,7 +17,7 @@ SHARD_BYTES = 32 * 2**20  # each core works on one shard at a time
 
 
 def write_shards(frames: Iterable[pl.DataFrame], out: Path) -> int:
-    """Each frame becomes a row group. Returns the rows written; a failure leaves no shard."""
+    """Write each frame as a row group, and count the rows. A failure leaves no shard."""
     out.mkdir(parents=True, exist_ok=True)
     _remove_shards(out)
     try:
@@ -78,7 +78,7 @@ def read_records(*shards: Path) -> pl.DataFrame:
 
 
 def read_column(shard: Path, name: str) -> pl.Series:
-    """Not through Polars' reader, which takes a name such as "*" for a pattern."""
+    """One column, read by Arrow since Polars takes a name such as "*" for a pattern."""
     with pq.ParquetFile(shard) as file:
         return pl.Series(file.read([name]).column(0))
 
@@ -91,7 +91,7 @@ def with_all_columns(shards: Sequence[Path]) -> Iterator[pl.DataFrame]:
 
 
 def stacked(frames: Iterable[pl.DataFrame]) -> pl.DataFrame:
-    """With all their columns. Where types differ, and not just as numbers, a column is text."""
+    """The rows of all, with all their columns. One of mixed types is text, unless numeric."""
     frames = list(frames)
     types = defaultdict(set)
     for frame in frames:

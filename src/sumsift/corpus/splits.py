@@ -7,11 +7,13 @@ from typing import Self
 import polars as pl
 from pydantic import Field, model_validator
 
+from sumsift.core.errors import InputError, suggest
+from sumsift.core.settings import Settings
 from sumsift.corpus.fields import label
 from sumsift.corpus.names import plain
-from sumsift.errors import InputError, suggest
-from sumsift.settings import Settings
 from sumsift.text.words import words
+
+_USUAL_GROUPS = ("patient", "mrn", "customer", "client", "thread", "case", "group")
 
 
 class Shares(Settings):
@@ -19,7 +21,7 @@ class Shares(Settings):
 
     train: float | None = Field(default=None, gt=0, lt=1)  # None takes the rest
     validation: float = Field(default=0.1, gt=0, lt=1)
-    test: float = Field(default=0.1, gt=0, lt=1)
+    test: float = Field(default=0.1, ge=0, lt=1)  # 0 leaves one held-out split
     seed: int = 0
     group_by: str | None = Field(default=None, min_length=1, coerce_numbers_to_str=True)
 
@@ -41,18 +43,27 @@ def identities(rows: pl.DataFrame) -> pl.Series:
     return rows.select(pl.concat_str("source", "id", separator="\0")).to_series()
 
 
+def split_keys(rows: pl.DataFrame, groups: pl.Series | None = None) -> pl.Series:
+    """What each row's split is drawn by: its group, or else its words, so that copies share it."""
+    key = words(pl.col("document")).list.join(" ")
+    return rows.select(key if groups is None else pl.coalesce(groups, key)).to_series()
+
+
+def positions(keys: pl.Series, seed: int) -> pl.Series:
+    """Where each row lies between 0 and 1. The lowest are held out."""
+    return uniform(keys, f"split {seed}")
+
+
 def assign_splits(
-    rows: pl.DataFrame, given: Collection[str], shares: Shares, groups: pl.Series | None = None
+    rows: pl.DataFrame, given: Collection[str], shares: Shares, keys: pl.Series | None = None
 ) -> pl.Series:
     """Each row's split, or null. `given` names the splits that the whole corpus labels.
 
     A labelled row keeps its label, except that training rows supply a split the corpus lacks.
     Other rows never join a validation or test split that is given.
     """
-    # Hashing the words, not the id, keeps the copies of one document in one split.
-    key = words(pl.col("document")).list.join(" ")
-    keys = rows.select(key if groups is None else pl.coalesce(groups, key)).to_series()
-    position = pl.lit(uniform(keys, f"split {shares.seed}"))
+    keys = split_keys(rows) if keys is None else keys
+    position = pl.lit(positions(keys, shares.seed))
     held_out = shares.test + shares.validation
     sampled = (
         pl.when(position < shares.test)
@@ -80,17 +91,22 @@ def sample(rows: pl.DataFrame, limit: int | None) -> pl.DataFrame:
     return rows.filter(uniform(texts.to_series(), "sample").rank("ordinal") <= limit)
 
 
+def usual_group_column(names: Sequence[str]) -> str | None:
+    """The column that, by its name, says whose row it is or which thread it belongs to."""
+    found = (column_named(names, group + end) for group in _USUAL_GROUPS for end in ("id", ""))
+    return next(filter(None, found), None)
+
+
 def column_named(names: Sequence[str], wanted: str) -> str | None:
     """Its name among a record's columns. As in a header, case and spacing do not count."""
     alike = [name for name in names if plain(name) == plain(wanted)]
     return wanted if wanted in names else alike[0] if len(alike) == 1 else None
 
 
-def group_column(names: Sequence[str], wanted: str) -> str:
+def group_column(names: Sequence[str], wanted: str, key: str = "data.split.group_by") -> str:
     if not (found := column_named(names, wanted)):
         raise InputError(
-            f"data.split.group_by: a file of the target has no column '{wanted}'. "
-            f"{suggest(wanted, names)}"
+            f"{key}: a file of the target has no column '{wanted}'. {suggest(wanted, names)}"
         )
     return found
 

@@ -1,12 +1,9 @@
 """The warning that a metric's English model was given text in another language."""
 
-from typing import TYPE_CHECKING
-
 import polars as pl
 import py3langid
 
-if TYPE_CHECKING:
-    from sumsift.evaluation.metric import Metric
+from sumsift.core.components import Component
 
 # The settings that name a built-in metric's models. Each default knows only English.
 _MODEL_SETTINGS = ("model", "second_model", "question_model", "answer_model", "tokeniser")
@@ -15,7 +12,9 @@ _MIN_ASCII_LETTERS = 120  # with fewer, the identified language is often wrong
 _MAX_OTHER_SHARE = 0.25
 
 
-def language_warning(metric: "Metric", rows: pl.DataFrame) -> str | None:
+def language_warning(metric: Component, rows: pl.DataFrame) -> str | None:
+    if metric.kind == "supported_rouge":
+        metric = getattr(metric, "judge", None) or metric
     fields = type(metric).model_fields
     names = {key: getattr(metric, key) for key in _MODEL_SETTINGS if key in fields}
     names = {key: name for key, name in names.items() if name}  # none where a judge is set

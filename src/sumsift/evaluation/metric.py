@@ -9,10 +9,10 @@ from typing import ClassVar
 
 import polars as pl
 
-from sumsift.components import Component
-from sumsift.errors import InputError
+from sumsift.core.components import Component
+from sumsift.core.errors import InputError
+from sumsift.core.settings import checked
 from sumsift.evaluation.language import language_warning
-from sumsift.settings import checked
 
 SUPPORTED = 0.5  # the least `faithfulness` that passes, and likewise for a statement's support
 
@@ -33,6 +33,7 @@ class Metric(Component):
         "feqa": "sumsift.evaluation.metrics.feqa:Feqa",
         "pll": "sumsift.evaluation.metrics.pll:Pll",
         "rouge": "sumsift.evaluation.metrics.rouge:Rouge",
+        "supported_rouge": "sumsift.evaluation.metrics.supported_rouge:SupportedRouge",
     }
 
     needs_document: ClassVar[bool] = True

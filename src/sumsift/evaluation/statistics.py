@@ -10,7 +10,6 @@ import polars as pl
 from numpy.typing import NDArray
 
 ALPHA = 0.05
-CLEAR_CONFIDENCE = 0.9
 
 Key = TypeVar("Key")
 
@@ -66,19 +65,10 @@ def both_defined(system: Scores, baseline: Scores) -> tuple[Scores, Scores]:
     return system[:, defined], baseline[:, defined]
 
 
-def clear_winner(options: Mapping[Key, Scores]) -> Key:
-    """The first option, unless others are ahead of it with 90% confidence: then their best.
-
-    On a few dozen documents the highest mean is mostly luck, so it is no reason to change.
-    """
-    preferred, *others = options
-    gains = {key: difference(options[key], options[preferred]) for key in others}
-    clear = {
-        key: gain.difference
-        for key, gain in gains.items()
-        if gain and gain.difference > 0 and gain.p / 2 < 1 - CLEAR_CONFIDENCE
-    }
-    return max(clear, key=clear.__getitem__, default=preferred)
+def mean_of(scores: Scores) -> float | None:
+    """The mean of the scores that are defined, or None if none is."""
+    defined = scores[~np.isnan(scores)]
+    return float(defined.mean()) if len(defined) else None
 
 
 def holm(p_values: Mapping[Key, float]) -> dict[Key, float]:

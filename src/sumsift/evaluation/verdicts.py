@@ -1,4 +1,4 @@
-"""Verdicts on differences, the intervals that they rest on, and what would settle the others.
+"""Verdicts on differences, and the intervals that they rest on.
 
 docs/evaluation.md gives the method, and benchmarks/verdicts.py its error rate and its power.
 """
@@ -27,9 +27,7 @@ MARGIN = 0.01  # the least difference that matters: one point of ROUGE
 Pair = tuple[str, str]  # a system, and what it is compared with
 Floats = NDArray[np.float64]
 
-_POWER_Z = 0.84  # standard errors beyond the threshold, for a chance of 80%
 _OWN_SHARE = 0.2  # of ALPHA for each seed beyond the first; more gave over 5% in simulation
-_MOST_SEEDS, _MOST_TIMES_THE_DOCUMENTS = 100, 1000
 _NO_NOISE = 1e-24  # the least variance
 
 _SCHEMA = pl.Schema(
@@ -37,20 +35,15 @@ _SCHEMA = pl.Schema(
     | dict.fromkeys(["difference", "low", "high", "p", "p_holm"], pl.Float64())
     | {"documents": pl.Int64, "verdict": pl.String}
     | {"verdict_low": pl.Float64, "verdict_high": pl.Float64, "finding": pl.String}
-    | dict.fromkeys(["seeds_needed", "documents_needed"], pl.Int64())
 )
 
 
 @dataclass(frozen=True)
 class Noise:
-    """The variance of a mean difference, in parts: each system's seeds, and last the documents.
-
-    Each array is [parts], or [designs, parts] for several numbers of seeds and documents.
-    """
+    """The variance of a mean difference, in parts: each system's seeds, and last the documents."""
 
     variances: Floats
     counts: Floats  # of seeds, or of documents
-    residuals: Floats  # what a part owes to the luck of one seed on one document
     pooled: Floats  # what a part would be with the mean variance of all systems' seeds
     systems: int  # in that mean
 
@@ -63,86 +56,47 @@ class Noise:
         samples.append(system.mean(axis=0) - baseline.mean(axis=0))
         counts = np.array([len(sample) for sample in samples], dtype=float)
         variances = np.array([sample.var(ddof=1) for sample in samples]) / counts
-        residuals = [_residual_variance(table) / table.size for table in seeded]
         others = () if paired or not seeded else others
         pooled = np.array([*(np.mean(others or [0]) / counts[:-1]), 0])
-        residuals.append(sum(residuals))
-        return cls(variances.clip(_NO_NOISE), counts, np.array(residuals), pooled, len(others))
+        return cls(variances.clip(_NO_NOISE), counts, pooled, len(others))
 
-    def half_width(self, level: float) -> Floats:
-        """Of the interval that misses the true difference with the chance `level`."""
+    def half_width(self, level: float) -> float:
+        """The half width of the interval that misses the true difference at the rate `level`."""
         cautious = self._cautious(level)
         if not self.systems:
             return cautious
         error, freedom = self._shared()
-        return np.minimum(cautious, np.maximum(_t(freedom, level) * error, self._least()))
+        return min(cautious, max(float(_t(freedom, level)) * error, self._least()))
 
     def p(self, gain: float) -> float:
         """The smallest level at which the interval leaves out zero."""
         from scipy.optimize import brentq
 
         def excess(log_level: float) -> float:
-            return float(self.half_width(np.exp(log_level))) - abs(gain)
+            return self.half_width(np.exp(log_level)) - abs(gain)
 
         if abs(gain) < 1e-12 or excess(0) >= 0:
             return 1.0
         return 0.0 if excess(-50) < 0 else float(np.exp(brentq(excess, -50, 0, xtol=1e-6)))
 
-    def needed(self, gap: float, level: float) -> tuple[int | None, int | None]:
-        """The seeds and documents with which the interval is likely to be narrower than the gap."""
-        seeds, documents = self.counts[0], self.counts[-1]
-        most = max(seeds, _MOST_SEEDS) if len(self.counts) > 1 else seeds
-        more_seeds, more_documents = (
-            axis.reshape(-1, 1)
-            for axis in np.meshgrid(
-                np.unique(np.geomspace(seeds, most, 24).round()) / seeds,
-                np.geomspace(1, _MOST_TIMES_THE_DOCUMENTS, 40),
-            )
-        )
-        larger = self._enlarged(more_seeds, more_documents)
-        error = np.sqrt(larger.variances.sum(axis=-1))
-        is_enough = larger.half_width(level) + _POWER_Z * error <= gap
-        if not is_enough.any():
-            return None, None
-        # One remedy is easier to act on than two, unless it costs over twice the work.
-        work = more_seeds * more_documents * (1 + ((more_seeds > 1) & (more_documents > 1)))
-        counts = larger.counts[np.where(is_enough, work[:, 0], np.inf).argmin()].round()
-        return (
-            int(counts[0]) if len(counts) > 1 and counts[0] > seeds else None,
-            int(float(f"{counts[-1]:.2g}")) if counts[-1] > documents else None,
-        )
-
-    def _cautious(self, level: float) -> Floats:
+    def _cautious(self, level: float) -> float:
         """Banerjee's interval, which holds however unequal the parts are."""
         squares = _t(self.counts - 1, level) ** 2 * self.variances
-        return np.asarray(np.sqrt(squares.sum(axis=-1)))
+        return float(np.sqrt(squares.sum()))
 
-    def _shared(self) -> tuple[Floats, Floats]:
+    def _shared(self) -> tuple[float, float]:
         """The error and its degrees of freedom, if no system is steadier than the average."""
         freedoms = self.counts - 1
-        freedoms[..., :-1] *= self.systems
+        freedoms[:-1] *= self.systems
         return _welch(np.maximum(self.variances, self.pooled), freedoms)
 
-    def _least(self) -> Floats:
+    def _least(self) -> float:
         """The width by this pair's own noise, which a system much noisier than the rest needs."""
         freedoms = self.counts - 1
-        level = ALPHA * np.minimum(_OWN_SHARE * freedoms[..., 0], 0.5)
-        error, freedom = _welch(self.variances[..., :-1], freedoms[..., :-1])
-        of_documents = _t(freedoms[..., -1], level) * np.sqrt(self.variances[..., -1])
-        return np.asarray(np.hypot(_t(freedom, level) * error, of_documents))
-
-    def _enlarged(self, more_seeds: Floats, more_documents: Floats) -> "Noise":
-        is_documents = np.arange(len(self.counts)) == len(self.counts) - 1
-        times = np.where(is_documents, more_documents, more_seeds)
-
-        def shrunk(variances: Floats) -> Floats:
-            residuals = np.minimum(variances, self.residuals)
-            return (variances - residuals) / times + residuals / (more_seeds * more_documents)
-
-        # Three seeds that happen to agree would promise too much.
-        expected = np.maximum(self.variances, (self.variances + self.pooled) / 2)
-        counts = self.counts * times
-        return Noise(shrunk(expected), counts, self.residuals, shrunk(self.pooled), self.systems)
+        level = ALPHA * min(_OWN_SHARE * freedoms[0], 0.5)
+        error, freedom = _welch(self.variances[:-1], freedoms[:-1])
+        of_documents = _t(freedoms[-1], level) * np.sqrt(self.variances[-1])
+        return float(np.hypot(_t(freedom, level) * error, of_documents))
 
 
 def compare(
@@ -198,30 +152,22 @@ def _verdicts(
 
 
 def _verdict(gain: float, noise: Noise, p: float, level: float, margin: float) -> dict[str, Any]:
-    width = float(noise.half_width(level))
-    verdict = NOT_FOUND if p >= ALPHA else HELPS if gain > 0 else HARMS
-    finding = verdict if p < ALPHA else NEGLIGIBLE if abs(gain) + width < margin else UNDECIDED
+    width = noise.half_width(level)
+    if p < ALPHA:
+        verdict = finding = HELPS if gain > 0 else HARMS
+    else:
+        verdict, finding = NOT_FOUND, NEGLIGIBLE if abs(gain) + width < margin else UNDECIDED
     row = {"p_holm": p, "verdict": verdict, "finding": finding}
-    row |= {"verdict_low": gain - width, "verdict_high": gain + width}
-    if finding == UNDECIDED:  # until the interval leaves out zero, or fits within the margin
-        seeds, documents = noise.needed(max(abs(gain), margin - abs(gain)), level)
-        row |= {"seeds_needed": seeds, "documents_needed": documents}
-    return row
+    return row | {"verdict_low": gain - width, "verdict_high": gain + width}
 
 
-def _residual_variance(table: Scores) -> float:
-    """What neither the seed nor the document explains."""
-    rest = table - table.mean(axis=0) - table.mean(axis=1, keepdims=True) + table.mean()
-    return float((rest**2).sum() / ((table.shape[0] - 1) * (table.shape[1] - 1)))
-
-
-def _welch(variances: Floats, freedoms: Floats) -> tuple[Floats, Floats]:
+def _welch(variances: Floats, freedoms: Floats) -> tuple[float, float]:
     """The standard error of a sum, and Satterthwaite's degrees of freedom."""
-    total = variances.sum(axis=-1)
-    return np.sqrt(total), total**2 / (variances**2 / freedoms).sum(axis=-1)
+    total = variances.sum()
+    return float(np.sqrt(total)), float(total**2 / (variances**2 / freedoms).sum())
 
 
-def _t(freedom: Floats, level: float | Floats) -> Floats:
+def _t(freedom: float | Floats, level: float) -> Floats:
     from scipy.special import stdtrit  # slow to import
 
     return np.abs(stdtrit(freedom, level / 2))  # type: ignore[no-any-return]

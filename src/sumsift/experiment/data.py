@@ -1,70 +1,23 @@
 """The `data` section of an experiment."""
 
-from collections.abc import Mapping
-from functools import cache
-from os import PathLike, fspath
+import os
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated, Any, Self
 
 from pydantic import (
-    AfterValidator,
     BeforeValidator,
-    Field,
     ValidationInfo,
     field_validator,
     model_validator,
 )
 
-from sumsift.corpus import generated, in_memory
-from sumsift.corpus.discovery.files import expand_user
+from sumsift.core.settings import Settings
+from sumsift.corpus import in_memory
 from sumsift.corpus.names import SPLITS
-from sumsift.corpus.schema import PredictionReadOptions, ReadOptions
+from sumsift.corpus.shards import read_column
+from sumsift.corpus.source import Corpus, with_path
 from sumsift.corpus.splits import Shares
-from sumsift.home import home
-from sumsift.settings import Settings
-
-
-def _beside_the_file(path: str, info: ValidationInfo) -> str:
-    if "://" in path or path.startswith(generated.PREFIX) or not info.context:
-        return path
-    return str(info.context["folder"] / expand_user(path))
-
-
-def _with_path(given: Any, name: str, *, keep: bool) -> Any:
-    """A corpus as a mapping with a path. Rows in memory are saved: in the home, if to be kept."""
-    fields = dict(given) if isinstance(given, Mapping) else {"path": given}
-    path = fields.get("path")
-    if isinstance(path, list | tuple) or (in_memory.is_frame(path) and not isinstance(path, str)):
-        path = in_memory.save(path, home() / "frames" if keep else Path(_scratch().name), name)
-    return fields | {"path": fspath(path)} if isinstance(path, str | PathLike) else given
-
-
-@cache
-def _scratch() -> TemporaryDirectory[str]:
-    """A folder that is deleted when the process ends."""
-    return TemporaryDirectory(prefix="sumsift-")
-
-
-class Corpus(ReadOptions):
-    """Written as a path, or as `path` with the names of its columns. Rows may replace the path."""
-
-    path: Annotated[str, Field(min_length=1), AfterValidator(_beside_the_file)]
-
-    @model_validator(mode="before")
-    @classmethod
-    def _path_alone(cls, given: Any) -> Any:
-        return _with_path(given, "frame", keep=False)
-
-    @property
-    def options(self) -> ReadOptions:
-        return ReadOptions(**self.model_dump(exclude={"path"}))
-
-
-class PredictionFile(Corpus, PredictionReadOptions):
-    @property
-    def options(self) -> ReadOptions:
-        return PredictionReadOptions(**self.model_dump(exclude={"path"}))
 
 
 def _corpora(given: Any, info: ValidationInfo) -> list[Any]:
@@ -79,7 +32,7 @@ def _corpora(given: Any, info: ValidationInfo) -> list[Any]:
         given = [given]
     role = "target" if info.field_name == "whole" else str(info.field_name)
     return [
-        _with_path(corpus, f"{role}-{number}" if number > 1 else role, keep=True)
+        with_path(corpus, f"{role}-{number}" if number > 1 else role, keep=True)
         for number, corpus in enumerate(given, 1)
     ]
 
@@ -118,3 +71,15 @@ class Data(Settings):
     def _whole_unless_by_split(cls, given: Any) -> Any:
         by_split = isinstance(given, dict) and "path" not in given
         return given if by_split or isinstance(given, Target) else {"whole": given}
+
+    def corpora(self) -> list[Corpus]:
+        return [*(corpus for corpus, _ in self.target.corpora()), *self.pool, *self.unlabelled]
+
+    def has_test_split(self, target: Iterable[Path]) -> bool:
+        """Whether the user has set one apart, given the shards that the target was read into."""
+        labels = {label for shard in target for label in read_column(shard, "split").unique()}
+        return bool(self.target.test) or labels > {"test"}
+
+    def places(self) -> list[str]:
+        """Where the corpora lie, spelt in one way however they were named."""
+        return [it.path if "://" in it.path else os.path.normpath(it.path) for it in self.corpora()]

@@ -13,12 +13,12 @@ from pydantic import (
     model_validator,
 )
 
-from sumsift.errors import InputError, suggest
+from sumsift.core.errors import InputError, suggest
+from sumsift.core.settings import Count, OneOrMore, Settings, Size
 from sumsift.evaluation import style
 from sumsift.evaluation.metric import Metric
 from sumsift.evaluation.metrics.rouge import Rouge
 from sumsift.evaluation.verdicts import MARGIN
-from sumsift.settings import Count, OneOrMore, Settings, Size
 
 _TAKEN = ("id", "source", "system", "seed", "prediction", *style.COLUMNS)
 
@@ -39,8 +39,10 @@ class Evaluation(Settings):
 
     metrics: Metrics = (Rouge(),)
     primary: str | None = None  # the column that verdicts use; None is the first of all
-    choose_by: str | None = None  # the column that picks the best seed; None is the primary
+    choose_by: str | None = None  # the column that every choice uses; None is the primary
     baseline: str | None = None
+    prefer: Annotated[tuple[Column, ...], OneOrMore] = ()  # systems, when none is clearly ahead
+    choose_from: Annotated[tuple[Column, ...], OneOrMore] = ()  # systems; none is all of them
     split: Literal["test", "validation"] = "test"
     limit: Count | None = None
     limits: dict[str, Count] = Field(default_factory=dict)  # fewer rows for slow metrics
@@ -78,7 +80,7 @@ class Promote(Settings):
 
     name: Annotated[str, AfterValidator(registered_name)]
     alias: str = "champion"
-    system: Column | None = None  # None is the best on validation
+    system: Column | None = None  # None is the one that is chosen on validation
 
     @field_validator("alias")
     @classmethod

@@ -10,10 +10,10 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
-from sumsift.errors import InputError
+from sumsift.core.errors import InputError
+from sumsift.core.plugins import find_plugins_in
+from sumsift.core.settings import first_problem
 from sumsift.experiment.schema import Experiment
-from sumsift.plugins import find_plugins_in
-from sumsift.settings import first_problem
 
 _MAX_BYTES = 2**20
 _MAX_VALUES = 100_000  # with aliases expanded. A text counts once more for each 100 characters

@@ -13,9 +13,9 @@ from pydantic import (
     model_validator,
 )
 
+from sumsift.core.settings import SettingError, Settings
 from sumsift.models.base import Model
 from sumsift.models.decoding import Decode
-from sumsift.settings import SettingError, Settings
 
 MOST_OPTIONS = 32
 _MAY_BE_LISTS = (
@@ -35,6 +35,10 @@ class ModelOptions(Settings):
 
     settings: tuple[SerializeAsAny[Model], ...]  # all with the default `decode`
     decodings: tuple[Decode, ...]
+
+    @property
+    def needs_device(self) -> bool:
+        return any(model.needs_device for model in self.settings)
 
     @model_validator(mode="wrap")
     @classmethod

@@ -6,14 +6,14 @@ from typing import Annotated, Any, Self
 import regex
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
-from sumsift.errors import suggest
+from sumsift.core.errors import suggest
+from sumsift.core.settings import OneOrMore, SettingError, Settings
 from sumsift.experiment.data import Data
 from sumsift.experiment.evaluation import Evaluation, Promote, Published
 from sumsift.experiment.options import ModelOptions
 from sumsift.experiment.system import POOL, TARGET, Labels, System
 from sumsift.selection.guards import Guards
 from sumsift.selection.take import Selection
-from sumsift.settings import OneOrMore, SettingError, Settings
 
 LEAD, COMMONEST, REFERENCES = "lead", "commonest", "references"
 
@@ -87,9 +87,21 @@ class Experiment(Settings):
         _require(self.evaluation.baseline, names, "evaluation", "baseline")
         for name in self.published.systems if self.published else ():
             _require(name, [*names, REFERENCES], "published", "systems", name)
+        self._check_chosen("prefer")
+        self._check_chosen("choose_from")
         if self.promote:
             self._check_promotion(self.promote)
         return self
+
+    def _check_chosen(self, key: str) -> None:
+        place, names = ("evaluation", key), getattr(self.evaluation, key)
+        for name in names:
+            _require(name, self.systems, *place)
+            if names.count(name) > 1:
+                raise SettingError(place, f"'{name}' is named twice. Name it once.")
+            if name not in self._validated:
+                problem = f"'{name}' is not trained, so it has no validation scores to be chosen by"
+                raise SettingError(place, f"{problem}. {suggest('', self._validated)}")
 
     def _check_promotion(self, promote: Promote) -> None:
         with_models = [name for name, system in self.systems.items() if not system.predictions]
@@ -177,6 +189,16 @@ class Experiment(Settings):
                 return self.is_trained(str(system.origin))
             return bool(system.train_on) and not system.predictions
         return False
+
+    @property
+    def candidates(self) -> list[str]:
+        """The systems that can be chosen."""
+        return list(self.evaluation.choose_from) or self._validated
+
+    @property
+    def _validated(self) -> list[str]:
+        """The systems that are trained, or all if none is."""
+        return list(filter(self.is_trained, self.systems)) or list(self.systems)
 
     @property
     def simple_baselines(self) -> list[str]:

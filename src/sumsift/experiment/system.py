@@ -1,5 +1,6 @@
 """An entry of the `systems` section: one way to get summaries."""
 
+from dataclasses import dataclass
 from typing import Annotated, Any, Self
 
 from pydantic import (
@@ -11,13 +12,14 @@ from pydantic import (
     model_validator,
 )
 
-from sumsift.errors import suggest
+from sumsift.core.errors import suggest
+from sumsift.core.settings import Count, OneOrMore, Settings
+from sumsift.corpus.source import PredictionFile
 from sumsift.evaluation.metric import SUPPORTED, Metric
-from sumsift.experiment.data import PredictionFile
+from sumsift.inference.reranking import RerankSettings
 from sumsift.models.base import Model
-from sumsift.reranking import Rerank
+from sumsift.models.decoding import FactCheck
 from sumsift.rewards.reward import Reward
-from sumsift.settings import Count, OneOrMore, Settings
 from sumsift.training.settings import ScstSettings
 
 TARGET, POOL = "target", "pool"
@@ -25,13 +27,13 @@ TARGET, POOL = "target", "pool"
 Phase = Annotated[tuple[str, ...], Field(min_length=1)]
 
 _KEYS_OF = {
-    "model": {"model", "first", "train_on", "keep", "rerank"},
+    "model": {"model", "first", "train_on", "keep", "repair", "rerank"},
     "from": {"from", "scst", "from_seed", "train_on", "keep", "rerank"},
     "predictions": {"predictions"},
 }
 
 
-class Scst(ScstSettings):
+class SystemScst(ScstSettings):
     reward: SerializeAsAny[Reward] = Field(default="coverage")  # type: ignore[assignment]
 
 
@@ -67,6 +69,7 @@ class First(Settings):
     steps: PositiveInt | None = None
     epochs: PositiveFloat | None = None  # passes over these rows; one, unless `steps` is given
     learning_rate: PositiveFloat | None = None  # None is the model's
+    minutes: PositiveFloat | None = None  # and so is this
 
     @model_validator(mode="before")
     @classmethod
@@ -82,8 +85,18 @@ class First(Settings):
     def applied_to(self, model: Model) -> Model:
         """The model's settings for this stage."""
         own = {"steps": self.steps, "epochs": None if self.steps else self.epochs or 1.0}
-        own |= {"learning_rate": self.learning_rate} if self.learning_rate else {}
+        own |= self.model_dump(include={"learning_rate", "minutes"}, exclude_none=True)
         return model.model_copy(update={k: own[k] for k in own.keys() & type(model).model_fields})
+
+
+@dataclass(frozen=True)
+class Step:
+    """One training of a system, which starts from the model that the step before it left."""
+
+    name: str  # which begins the names of its stages
+    phases: tuple[Phase, ...]  # in order; the sources of one phase are mixed
+    first: First | None = None
+    scst: SystemScst | None = None
 
 
 class System(Settings):
@@ -91,12 +104,13 @@ class System(Settings):
     first: First | None = None
     train_on: tuple[Phase, ...] = ((TARGET,),)
     keep: Keep | None = None
+    repair: FactCheck = False  # of the target's references, which lose each sentence that fails
 
     origin: str | None = Field(default=None, alias="from")
     from_seed: int | None = None
-    scst: Scst | None = None
+    scst: SystemScst | None = None
 
-    rerank: Rerank | None = None
+    rerank: RerankSettings | None = None
     predictions: PredictionFile | None = None
 
     @field_validator("train_on", mode="before")
@@ -132,6 +146,12 @@ class System(Settings):
         return self
 
     @property
+    def steps(self) -> list[Step]:
+        """Its own training, in order. With `from`, it starts from that system's model."""
+        last = Step("scst" if self.scst else "train", self.train_on, scst=self.scst)
+        return [Step("first", (self.first.train_on,), self.first), last] if self.first else [last]
+
+    @property
     def sources(self) -> list[str]:
         """All that it trains on, in `first` too."""
         return list(dict.fromkeys(source for phase in self._phases for source in phase))
@@ -143,4 +163,4 @@ class System(Settings):
 
     @property
     def _phases(self) -> list[Phase]:
-        return [*([self.first.train_on] if self.first else []), *self.train_on]
+        return [phase for step in self.steps for phase in step.phases]

@@ -8,10 +8,10 @@ from typing import Any, ClassVar, Literal, Self
 
 from pydantic import PositiveInt, model_validator
 
-from sumsift.components import Component
+from sumsift.core.components import Component
+from sumsift.core.settings import Settings
 from sumsift.models.decoding import Decode
 from sumsift.rewards.reward import Reward
-from sumsift.settings import Settings, added
 from sumsift.training.data import TrainingJob
 from sumsift.training.settings import ScstSettings
 
@@ -47,6 +47,7 @@ class Model(Component):
         "causal": "sumsift.models.causal.model:Causal",
         "commonest": "sumsift.models.commonest:Commonest",
         "endpoint": "sumsift.models.endpoint.model:Endpoint",
+        "extract": "sumsift.models.extract.model:Extract",
         "lead": "sumsift.models.lead:Lead",
         "pointer_generator": "sumsift.models.pointer_generator.model:PointerGenerator",
         "seq2seq": "sumsift.models.seq2seq.model:Seq2Seq",
@@ -67,6 +68,12 @@ class Model(Component):
     supports_scst: ClassVar[bool] = False
     """Whether it defines `train_scst`."""
 
+    unsaved: ClassVar[set[str]] = {"decode"}
+    """The settings that its saved folder does not need."""
+
+    quoting: ClassVar[tuple[str, ...]] = ("examples.parquet",)
+    """The files in which it may keep the user's words: by default, a prompt's examples."""
+
     decode: Decode = Decode()
 
     @abstractmethod
@@ -84,15 +91,12 @@ class Model(Component):
     def check(self) -> None:
         """Raise an `InputError` for a mistake that shows before any long work."""
 
-    def corrections(self, target: Sequence[Path]) -> dict[str, Any]:
-        """What goes into the key of its training, besides the settings and the data.
-
-        Where a fix changes only some results, naming it here outdates only those models.
-        """
-        return {}
-
     def export(self, folder: Path, decode: Decode) -> None:
         """Adapt a copy of the model's files to `decode`, for other tools that load them."""
+
+    def quoted_files(self, folder: Path) -> list[str]:
+        """The files in `folder` that must hold the user's words for the model to work."""
+        return [name for name in self.quoting if (folder / name).exists()]
 
     def shortened(self, share: float) -> Self | None:
         """Its settings for a share of the updates, or None without `steps` or `epochs`."""
@@ -102,16 +106,13 @@ class Model(Component):
             return self.model_copy(update={"epochs": epochs * share})
         return None
 
-    def fingerprint(self) -> str:
-        """Empty for a built-in model at version 1, whose keys are older than this interface."""
-        return "" if self.kind in self.built_in and self.version == 1 else super().fingerprint()
-
 
 class SourceLimit(Settings):
     """The settings of a model that reads only so much: `passages.py` shortens what is longer."""
 
     source_tokens: PositiveInt | None = None  # of all that it reads; None is the kind's default
-    long_documents: Literal["cut", "passages"] = added("cut")
+    long_documents: Literal["cut", "passages"] = "cut"
+    name_speakers: bool = False  # it reads first names in place of "Speaker 1" and its like
 
     @model_validator(mode="after")
     def _has_a_length_to_fill(self) -> Self:

@@ -21,6 +21,7 @@ class Commonest(Model):
     needs_device: ClassVar[bool] = False
     supports_training: ClassVar[bool] = False
     supports_untrained: ClassVar[bool] = True
+    quoting: ClassVar[tuple[str, ...]] = (FILE,)
 
     def train(self, job: TrainingJob) -> dict[str, Any]:
         rows = sample_rows(count_rows(job.data.target), _MOST_SUMMARIES)

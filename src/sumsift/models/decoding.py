@@ -5,13 +5,15 @@ from typing import Any, Literal, Self, TypeVar
 
 from pydantic import Field, model_validator
 
-from sumsift import progress
-from sumsift.settings import Settings, Size, SmallCount, added
+from sumsift.core import progress
+from sumsift.core.settings import Settings, Size, SmallCount
 
 LEAST_TOKENS = 1  # by default: any more would forbid a right summary, such as "None."
 BATCH_TOKENS = 16_384  # source tokens times beams, with padding
 MOST_ROWS = 16
 WINDOW = 1024  # documents tokenised and sorted by length at a time
+
+FactCheck = bool | Literal["figures"]  # True checks names too, which it knows by their capitals
 
 Source = TypeVar("Source", bound=Sized)
 Written = TypeVar("Written")
@@ -25,9 +27,12 @@ class Decode(Settings):
     max_tokens: Size | None = None
     no_repeat_ngram: int = Field(default=0, ge=0, le=256)  # 0 allows any repetition
     # Beams are ranked by log-probability / length ** this. None is 1, or an untrained model's own.
-    length_penalty: float | None = added(None, ge=-10, le=10)
+    length_penalty: float | None = Field(default=None, ge=-10, le=10)
+    # Taken from the logit of the end token, where the likeliest summary is shorter than most.
+    end_penalty: float = Field(default=0, ge=0, le=10)
+    grounded: FactCheck = False  # whether a figure or a name that the document lacks is taken out
     # For T5 and BART on a CPU. Engines end a beam search differently, and int8 rounds the weights.
-    engine: Literal["transformers", "ctranslate2", "ctranslate2_int8"] = added("transformers")
+    engine: Literal["transformers", "ctranslate2", "ctranslate2_int8"] = "transformers"
 
     @model_validator(mode="after")
     def _lengths_agree(self) -> Self:
@@ -36,6 +41,12 @@ class Decode(Settings):
                 f"min_tokens ({self.min_tokens}) is above max_tokens ({self.max_tokens}). "
                 "Lower the first or raise the second."
             )
+        return self
+
+    @model_validator(mode="after")
+    def _engine_can_do_it(self) -> Self:
+        if self.end_penalty and self.engine != "transformers":
+            raise ValueError("CTranslate2 has no end_penalty. Remove it, or the engine.")
         return self
 
     def lengths(self, default_min: int, default_max: int) -> tuple[int, int]:
@@ -62,7 +73,7 @@ def in_batches(
     """
     from accelerate.utils.memory import clear_device_cache, should_reduce_batch_size
 
-    from sumsift.models.device import attention_kernels
+    from sumsift.networks.device import attention_kernels
 
     results: list[Written] = []
     budget = BATCH_TOKENS // beams

@@ -4,9 +4,9 @@ from copy import deepcopy
 
 from transformers import GenerationConfig, PreTrainedModel
 
-from sumsift.errors import InputError
+from sumsift.core.errors import InputError
 from sumsift.models.decoding import Decode
-from sumsift.models.subwords import Subwords
+from sumsift.networks.subwords import Subwords
 
 
 def neutral_config(model: PreTrainedModel, subwords: Subwords) -> GenerationConfig:
@@ -47,6 +47,10 @@ def decoding_config(
     config.min_new_tokens, config.max_new_tokens = first + fewest, first + most + last
     if decode.length_penalty is not None:
         config.length_penalty = decode.length_penalty
+    config.sequence_bias = None  # an export has its own in `base`
+    if decode.end_penalty:
+        ends = base.eos_token_id if isinstance(base.eos_token_id, list) else [base.eos_token_id]
+        config.sequence_bias = [[[end], -float(decode.end_penalty)] for end in ends]
     if decode.beams == 1:  # transformers refuses to save settings that have no effect
         config.length_penalty, config.early_stopping = 1.0, False
     return config

@@ -1,6 +1,5 @@
 """The baseline that needs no training: the first sentences of the document."""
 
-import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, islice
@@ -11,7 +10,7 @@ from pydantic import PositiveInt
 
 from sumsift.models.base import Model, Summariser
 from sumsift.models.decoding import Decode
-from sumsift.models.saved import FORMAT_VERSION, reading
+from sumsift.models.saved import reading, write_fields
 from sumsift.text.sentences import prose_sentences, sentences
 from sumsift.training.data import TrainingJob, read_pairs
 
@@ -28,8 +27,7 @@ class Lead(Model):
 
     def train(self, job: TrainingJob) -> dict[str, Any]:
         count = self.sentences or _nearest_count(islice(read_pairs(job.data.target[:1]), _PAIRS))
-        fields = {"format_version": FORMAT_VERSION, "sentences": count, "unwrap": True}
-        (job.out / FILE).write_text(json.dumps(fields), encoding="utf-8")
+        write_fields(job.out / FILE, sentences=count, unwrap=True)
         return {"sentences": count}
 
     def load(self, folder: Path, device: str) -> Summariser:

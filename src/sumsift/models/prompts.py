@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import Field
 
-from sumsift.errors import InputError
+from sumsift.core.errors import InputError
 from sumsift.models.base import SourceLimit
 from sumsift.models.saved import FIX
 from sumsift.training.data import count_rows, read_rows, sample_rows

@@ -14,24 +14,27 @@ from typing import Any
 from pydantic import ValidationError
 from safetensors import SafetensorError
 
-from sumsift.errors import InputError
+from sumsift.core.errors import InputError
+from sumsift.core.plugins import source_of
+from sumsift.core.settings import first_problem
 from sumsift.models.base import Model, Summariser
 from sumsift.models.decoding import Decode
-from sumsift.plugins import source_of
-from sumsift.settings import first_problem
+from sumsift.models.manifest import CARD, MANIFEST, check_files, file_digests, missing_file
+from sumsift.training.settings import FineTuningSettings
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MODEL, CODE, DECODING = "sumsift_model.json", "sumsift_model.py", "decoding.json"
-COLUMNS = "columns.json"
+COLUMNS, PASSAGES = "columns.json", "passages.json"
 FIX = "Name a folder that `sumsift export` wrote, or export the model again."
 
-# The first release's kinds, each with the file that tells it where a folder has no MODEL.
-_RELEASED_KINDS = {
+# A folder of format 1 may have no MODEL. These files then tell its kind, and its lengths.
+_KIND_FILES = {
     "lead": "lead.json",
     "seq2seq": "generation_config.json",
     "pointer_generator": "config.json",
 }
-_RELEASED_LENGTHS = {"seq2seq": "sumsift.json", "pointer_generator": "config.json"}
+_LENGTH_FILES = {"seq2seq": "sumsift.json", "pointer_generator": "config.json"}
+_TRAIN_STATE = "sumsift_train.json"  # in format 1, `train` listed its folder's files here
 
 log = logging.getLogger(__name__)
 
@@ -44,16 +47,14 @@ def load_summariser(folder: Path) -> Summariser:
 def device_for(model: Model) -> str:
     if not model.needs_device:
         return "cpu"
-    from sumsift.models.device import choose_device
+    from sumsift.networks.device import choose_device
 
     return choose_device()
 
 
 def save_kind(folder: Path, model: Model) -> None:
     """Name the kind of the model in `folder`. A user's own kind takes its source file along."""
-    if model.kind in _RELEASED_KINDS:
-        return  # one more file would change the artifact's digest, and so the keys that follow
-    write_fields(folder / MODEL, model=model.model_dump(mode="json", exclude={"decode"}))
+    write_fields(folder / MODEL, model=model.model_dump(mode="json", exclude=model.unsaved))
     if model.kind not in model.built_in and (source := _source_of(type(model).__module__)):
         (folder / CODE).write_bytes(source)
 
@@ -61,7 +62,7 @@ def save_kind(folder: Path, model: Model) -> None:
 def saved_model(folder: Path) -> Model:
     """The settings of the model in `folder`, as far as loading it needs them."""
     if not (folder / MODEL).exists():
-        for kind, name in _RELEASED_KINDS.items():
+        for kind, name in _KIND_FILES.items():
             if (folder / name).exists():
                 return Model.model_validate(kind)
     with reading(folder / MODEL) as fields:
@@ -76,26 +77,67 @@ def saved_model(folder: Path) -> Model:
 
 
 def save_decode(folder: Path, decode: Decode) -> None:
-    """Make the copy in `folder` name its kind, and decode so in sumsift and in other tools."""
-    write_fields(folder / DECODING, decode=decode.model_dump())
+    """Finish the export in `folder`: set how it decodes, in other tools too, and list its files."""
     model = saved_model(folder)
     model.export(folder, decode)
-    if not (folder / MODEL).exists():
-        write_fields(folder / MODEL, model={"kind": model.kind})
+    write_fields(folder / MODEL, model=_exported_settings(folder, model))
+    write_fields(folder / DECODING, decode=decode.model_dump())
     for weights in folder.rglob("*.safetensors"):  # which that library writes for the owner alone
         shutil.copymode(folder / DECODING, weights)
+    write_fields(folder / MANIFEST, files=file_digests(folder))
 
 
 def exported_decode(folder: Path) -> Decode:
+    """How the export in `folder` decodes. It refuses one with a missing or a changed file."""
+    if (folder / MANIFEST).exists():
+        with reading(folder / MANIFEST) as fields:
+            check_files(folder, dict(fields["files"]))
     with reading(folder / DECODING) as fields:
         decode = Decode.model_validate(fields["decode"])
+        is_listed = fields["format_version"] > 1
+    if not is_listed:
+        _check_unlisted(folder)
+        return _with_least_length(folder, decode)
+    if not (folder / MANIFEST).exists():
+        raise missing_file(folder, MANIFEST)
+    return decode
+
+
+def _exported_settings(folder: Path, model: Model) -> dict[str, Any]:
+    if not (folder / MODEL).exists():
+        return {"kind": model.kind}
+    with reading(folder / MODEL) as fields:
+        settings = dict(fields["model"])
+    if isinstance(model, FineTuningSettings):
+        settings["pretrained"] = "."  # the export holds all weights, and a base's path is private
+    return settings
+
+
+def _check_unlisted(folder: Path) -> None:
+    """An export of format 1 has no manifest, but its files tell of some of the others."""
+    needed = {MODEL} if (folder / COLUMNS).exists() else set()
+    if (folder / _TRAIN_STATE).exists():
+        with reading(folder / _TRAIN_STATE) as fields:
+            needed |= set(fields["files"]) - {CARD, "report.html"}
+    if (folder / MODEL).exists():
+        with reading(folder / MODEL) as fields:
+            if fields["model"].get("long_documents") == "passages":
+                needed.add(PASSAGES)
+            if fields["model"]["kind"] in ("causal", "seq2seq"):
+                needed |= {"config.json", "generation_config.json", "tokenizer_config.json"}
+    for name in sorted(needed):
+        if not (folder / name).exists():
+            raise missing_file(folder, name)
+
+
+def _with_least_length(folder: Path, decode: Decode) -> Decode:
+    """An export that does not name its kind takes its least length from the model's files."""
     if decode.min_tokens is not None or (folder / MODEL).exists():
         return decode
-    # The first release took the least length from the model's files. Its exports still do.
     kind = saved_model(folder).kind
-    if kind not in _RELEASED_LENGTHS:
+    if kind not in _LENGTH_FILES:
         return decode
-    with reading(folder / _RELEASED_LENGTHS[kind]) as fields:
+    with reading(folder / _LENGTH_FILES[kind]) as fields:
         fewest, _ = decode.lengths(fields[kind]["min_tokens"], fields[kind]["max_tokens"])
     return decode.model_copy(update={"min_tokens": fewest})
 
@@ -120,11 +162,15 @@ def reading(file: Path) -> Iterator[dict[str, Any]]:
         if (version := fields["format_version"]) <= FORMAT_VERSION:
             yield fields
             return
+    except InputError:
+        raise
     except OSError as error:
         missing = Path(error.filename or file).name
         raise InputError(f"{file.parent} has no readable {missing}. {FIX}") from error
     except (ValueError, KeyError, TypeError, RuntimeError, SafetensorError) as error:
-        raise InputError(f"the model in {file.parent} is damaged. {FIX}") from error
+        raise InputError(
+            f"the model in {file.parent} is damaged, as {file.name} shows. {FIX}"
+        ) from error
     raise InputError(
         f"{file.parent} has model format {version}, and this sumsift reads up to "
         f"{FORMAT_VERSION}. Upgrade sumsift."

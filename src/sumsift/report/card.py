@@ -1,25 +1,22 @@
-"""The model card of an exported model."""
+"""The model card of an exported model. It holds none of the user's text, ids or paths."""
 
 import json
 import re
 from collections.abc import Iterator, Mapping
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 from sumsift.experiment.schema import Experiment
-from sumsift.models.base import Model
+from sumsift.models.base import Model, SourceLimit
 from sumsift.models.endpoint.model import Endpoint
 from sumsift.models.prompts import EXAMPLES, PromptSettings
-from sumsift.report.advice import advice
-from sumsift.report.examples import cases
+from sumsift.report.cautions import Concern, gravest_first
+from sumsift.report.disclosure import about_licence, without_paths
+from sumsift.report.headline import evidence
 from sumsift.report.results import Results
 from sumsift.report.systems import about_system
-from sumsift.report.wording import counted, metric_name
+from sumsift.report.wording import counted, listed, metric_name
 from sumsift.text.escapes import printable
-from sumsift.text.words import one_line
-
-_SAMPLE_CHARACTERS = 400
 
 
 def model_card(
@@ -32,11 +29,10 @@ def model_card(
     refitted: bool,
     results: Results | None = None,
 ) -> str:
-    """Without `results`, as when another system has changed since the run, it compares nothing."""
+    """The card as Markdown. Without `results`, it compares the model with nothing."""
     evaluation = experiment.evaluation
-    origin = f"The system `{system}` of the experiment `{experiment.name}`"
     lines = ["---", "pipeline_tag: summarization", "tags: [sumsift]", "---", "", f"# {system}", ""]
-    lines.append(f"{origin}, made with sumsift {version('sumsift')}.")
+    lines.append(f"A summariser, made with sumsift {version('sumsift')}.")
     if seed is not None and len(experiment.seeds) > 1:
         lines.append(
             f"Of the seeds {', '.join(map(str, experiment.seeds))}, this is {seed}: "
@@ -55,35 +51,51 @@ def model_card(
         lines.append(f"`{EXAMPLES}` holds training pairs word for word, for its prompts.")
     if isinstance(model, Endpoint):
         lines.append(f"It holds no weights: it sends each document to `{model.host}`.")
+    if steps := list(_further_steps(model)):
+        lines.append(f"Unlike plain transformers, sumsift {listed(steps)}.")
     if refitted:
         lines.append(
-            "It was then trained again on all the target's pairs, the held-out ones too. "
+            "It then learnt from the held-out pairs too. "
             "The scores below are those of the model before that."
         )
     lines += ["", "```sh", "sumsift summarize THIS_FOLDER documents.csv -o summaries.csv", "```"]
     if results and system in results.ranked:
         lines += _comparison(system, results)
-        lines += _samples(system, results) if experiment.log_text else []
     if means:
         lines += ["", f"## This model's scores on the {evaluation.split} split", ""]
         lines += ["| Metric | Mean |", "|---|---|"]
         lines += [f"| {name} | {mean:.4f} |" for name, mean in means.items() if mean is not None]
     if model:
-        settings = json.dumps(_without_paths(_settings(experiment, system, model)), indent=2)
+        settings = json.dumps(without_paths(_settings(experiment, system, model)), indent=2)
         lines += ["", "## Settings", "", "```json", settings, "```"]
     lines += ["", "## Limits", ""]
     lines.append("A summary may state what its document does not, or repeat training text.")
-    lines.append("The licences of the training data and of any pretrained model still apply.")
+    lines += ["", "## Licence", ""]
+    if pretrained := getattr(model, "pretrained", None):
+        lines.append(about_licence(str(pretrained)))
+    lines.append("The licences and terms of the training data still apply.")
     return printable("\n".join(lines) + "\n")
+
+
+def _further_steps(model: Model | None) -> Iterator[str]:
+    if isinstance(model, SourceLimit) and model.long_documents == "passages":
+        yield "gives it the best sentences of a long document"
+    if isinstance(model, SourceLimit) and model.name_speakers:
+        yield "gives numbered speakers names while it reads"
+    if model and model.decode.grounded:
+        yield "takes out a figure or a name that the document lacks"
 
 
 def _comparison(system: str, results: Results) -> Iterator[str]:
     experiment, evaluation = results.experiment, results.experiment.evaluation
-    yield from ["", "## What the experiment found", "", _as_text(str(advice(results)))]
-    if warnings := results.all_warnings:
-        yield from ["", "Warnings:", "", *(f"- {_as_text(warning)}" for warning in warnings)]
+    yield from ["", f"## Verdict: {results.verdict(system)}", ""]
+    yield _as_text(" ".join(evidence(system, results)))
+    own = [it for it in results.cautions if it.system in (None, system)]
+    if cautions := [it for it in gravest_first(own, system) if it.concern != Concern.WEAK]:
+        yield from ["", "Warnings:", "", *(f"- {_as_text(it.public)}" for it in cautions)]
     sizes = [counted(results.records.height, f"{evaluation.split} document")]
-    sizes += [counted(len(experiment.seeds), "seed")] * experiment.is_trained(system)
+    if experiment.is_trained(system):
+        sizes.append(counted(len(experiment.seeds), "seed"))
     yield from ["", f"Means over {' and '.join(sizes)}:", ""]
     metric, baseline = metric_name(evaluation.primary_column), experiment.baseline
     yield f"| System | Is | {_as_text(metric)} | Against `{baseline}` | Interval | Verdict |"
@@ -96,16 +108,8 @@ def _comparison(system: str, results: Results) -> Iterator[str]:
         yield f"| {' | '.join(cells)} |"
 
 
-def _samples(system: str, results: Results) -> Iterator[str]:
-    yield from ["", "## Samples", "", "Picked by their scores. They quote the target's own data."]
-    for title, texts in cases(system, results).items():
-        yield from ["", f"### {title}", ""]
-        for label, text in texts.items():
-            yield f"- **{label}:** {_as_text(one_line(text, _SAMPLE_CHARACTERS))}"
-
-
 def _as_text(text: str) -> str:
-    """So that Markdown shows it as it is, and makes no link of it."""
+    """The text, escaped so that Markdown shows it as it is and makes no link of it."""
     return re.sub(r"[\\`*_\[\]<>&|$~@]|:(?=//)|(?<=www)\.", r"\\\g<0>", text)
 
 
@@ -126,10 +130,3 @@ def _settings(experiment: Experiment, name: str, model: Model) -> dict[str, Any]
             if each in used
         },
     }
-
-
-def _without_paths(value: Any) -> Any:
-    """A card is meant to be published, and where a local model lay is nobody else's business."""
-    if isinstance(value, dict):
-        return {key: _without_paths(item) for key, item in value.items()}
-    return Path(value).name if isinstance(value, str) and Path(value).is_absolute() else value

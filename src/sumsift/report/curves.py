@@ -88,6 +88,10 @@ class PanelGroup:
     def runs(self) -> int:
         return sum(len(panel.strong) for panel in self.panels)
 
+    def draws(self, kind: str) -> bool:
+        """Whether any panel has a `faint` or a `strong` line. One point makes no line."""
+        return any(len(line) > 1 for panel in self.panels for line in getattr(panel, kind))
+
     def axis_of(self, panel: Panel) -> Axis:
         """The shared one, unless the panel would have flattened the others."""
         is_within = all(self.values.low <= value <= self.values.high for _, value in panel.points)

@@ -3,52 +3,42 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import polars as pl
 
 from sumsift.evaluation.metric import SUPPORTED
-from sumsift.evaluation.metrics.evidence import Evidence, plain_words
 from sumsift.evaluation.verdicts import HARMS
 from sumsift.experiment.schema import REFERENCES
 from sumsift.report.results import Results
-from sumsift.report.support import WordSupport
 from sumsift.text.sentences import sentences
 
-Mark = Literal["unsupported", "weakest"]
 _SYSTEMS, _HARMFUL = 8, 3  # shown at most
-_DOCUMENT_CHARACTERS, _SUMMARY_CHARACTERS, _EVIDENCE_WORDS = 2000, 900, 60
+_DOCUMENT_CHARACTERS, _SUMMARY_CHARACTERS = 2000, 900
 # Where there are too few documents for all, the earlier win.
-_PLACES = {0.5: "median", 1: "best", 0: "worst", 0.75: "upper quartile", 0.25: "lower quartile"}
-_CASES = {"A good case": 0.85, "A typical case": 0.5, "A poor case": 0.15}
+_PLACES = {0.5: "median", 1: "highest", 0: "lowest", 0.75: "upper quartile", 0.25: "lower quartile"}
+_CASES = {"A high score": 0.85, "A typical score": 0.5, "A low score": 0.15}
 
 
 @dataclass(frozen=True)
 class Span:
+    """A piece of a summary."""
+
     text: str
-    mark: Mark | None = None
+    is_doubted: bool = False
 
 
-def by_words(summary: str, document: str, support: WordSupport) -> list[Span]:
-    pieces = list(_pieces(summary))
-    shares = zip(pieces, support.shares(pieces, document), strict=True)
-    return [Span(piece, "unsupported" if share < SUPPORTED else None) for piece, share in shares]
-
-
-def by_faithfulness(summary: str, support: float | None, least_supported: str | None) -> list[Span]:
-    """Only the summary's support is stored. Its weakest sentence has at most that."""
-    if support is None or not least_supported:
+def marked(summary: str, support: float | None, least_supported: str | None) -> list[Span]:
+    """The summary in pieces, with its weakest sentence marked if `faithfulness` failed it."""
+    if support is None or support >= SUPPORTED or not least_supported:
         return [Span(summary)]
-    if support >= SUPPORTED and plain_words(least_supported) == plain_words(summary):
-        return [Span(summary)]
-    mark: Mark = "unsupported" if support < SUPPORTED else "weakest"
     if least_supported in (pieces := list(_pieces(summary))):
-        return [Span(piece, mark if piece == least_supported else None) for piece in pieces]
+        return [Span(piece, piece == least_supported) for piece in pieces]
     # The metric reads a sentence without its line breaks and emphasis, and a long one in parts.
     characters = map(re.escape, "".join(least_supported.split()))
     if not (found := re.search(r"[\s*_`]*?".join(characters), summary)):
         return [Span(summary)]
-    spans = Span(summary[: found.start()]), Span(found[0], mark), Span(summary[found.end() :])
+    spans = Span(summary[: found.start()]), Span(found[0], True), Span(summary[found.end() :])
     return [span for span in spans if span.text]
 
 
@@ -63,46 +53,50 @@ def _pieces(text: str) -> Iterator[str]:
 
 
 @dataclass(frozen=True)
-class Summary:
+class ShownSummary:
+    """One system's summary of a shown document."""
+
     system: str
     seed: int | None
     score: float | None
     support: float | None  # where `faithfulness` judged it
     spans: list[Span]
-    evidence: str  # what the document has that is nearest to the marked sentences
 
 
 @dataclass(frozen=True)
-class Example:
+class ShownDocument:
+    """A document on the page, with the summaries of it."""
+
     place: str
     margin: float | None  # the featured system's score, less the baseline's
     id: str
     document: str
-    summaries: list[Summary]  # the reference first
+    summaries: list[ShownSummary]  # the reference first
 
 
 @dataclass(frozen=True)
 class Examples:
+    """The documents on the page, which are picked by the featured system's scores."""
+
     featured: str
     against: str | None
     marked_by_metric: bool
-    documents: list[Example]
+    documents: list[ShownDocument]
     systems_left_out: int
 
 
 def examples(results: Results) -> Examples:
-    """Documents spread evenly from the best case to the worst, so that they flatter no system."""
+    """Documents spread evenly over the chosen system's scores, so that they flatter nobody."""
     experiment, documents, ranked = results.experiment, results.documents, results.ranked
     baseline, primary = experiment.baseline, experiment.evaluation.primary_column
-    others = [name for name in ranked if name != baseline]
-    featured = next((name for name in others if name in experiment.systems), [*others, baseline][0])
+    featured = results.best or ranked[0]
     against = baseline if baseline in ranked and baseline != featured else None
     harmful = [
         name
         for name in reversed(ranked)
-        if name in experiment.systems and results.verdicts.get(name, {}).get("verdict") == HARMS
+        if name in experiment.systems and results.finding(name) == HARMS
     ]
-    first = [against or featured, featured]
+    first = [featured, against or featured]
     shown = list(dict.fromkeys([*first, *harmful[:_HARMFUL], *ranked]))[:_SYSTEMS]
     order = [REFERENCES, *first, *(name for name in ranked if name in shown)]
     written = {name: results.written(name) for name in order}
@@ -112,14 +106,13 @@ def examples(results: Results) -> Examples:
     is_judged = written[featured]["faithfulness"].is_not_null() if by_metric else True
     places = _places(margins, is_judged)
     records = {row: results.records.row(row, named=True) for row in places}
-    rough = None if by_metric else WordSupport.of(results.records)
     found = [
-        Example(
+        ShownDocument(
             place,
             margins[row],
             records[row]["id"],
             _cut(records[row]["document"], _DOCUMENT_CHARACTERS),
-            list(_summaries(records[row], row, written, primary, rough)),
+            list(_summaries(records[row], row, written, primary)),
         )
         for row, place in places.items()
     ]
@@ -127,24 +120,31 @@ def examples(results: Results) -> Examples:
 
 
 def cases(system: str, results: Results) -> dict[str, dict[str, str]]:
-    """A good, a typical and a poor summary of one system, each with its texts by their labels."""
+    """Three summaries of one system, from a high score to a low one, with their texts by label."""
     written = results.written(system)
     scores = written[results.experiment.evaluation.primary_column]
     worst_first = scores.arg_sort()[scores.null_count() :]  # undefined ones sort first
     last = len(worst_first) - 1
     rows = {worst_first[round(at * last)]: title for title, at in _CASES.items() if last >= 0}
+    doubted = written.get_column("doubted", default=pl.Series([None] * written.height))
+    # The bad case shows a doubtful statement where there is one, since its score may be high.
+    doubtful = [row for row in worst_first if doubted[row]]
+    if doubtful and not rows.keys() & set(doubtful):
+        rows.popitem()
+        rows[doubtful[len(doubtful) // 2]] = "A doubtful one"
     return {
-        title: {
+        f"{title} ({scores[row]:.3f})": {
             "Document": results.records["document"][row],
             "Your summary": results.records["summary"][row],
             "The model's": written["prediction"][row] or "–",
+            **({"Doubtful": doubted[row]} if doubted[row] else {}),
         }
         for row, title in rows.items()
     }
 
 
 def _places(margins: pl.Series, is_judged: pl.Series | bool) -> dict[int, str]:
-    """By the number of their row. A slow metric may have scored only some of the rows."""
+    """The place of each shown row, among those that a slow metric has scored."""
     rows = margins.to_frame("margin").with_row_index("row")
     scored = rows.filter(is_judged, pl.col("margin").is_not_null())
     order = (scored if scored.height else rows).sort("margin", "row")["row"]
@@ -155,32 +155,20 @@ def _places(margins: pl.Series, is_judged: pl.Series | bool) -> dict[int, str]:
 
 
 def _summaries(
-    record: Mapping[str, Any],
-    row: int,
-    written: Mapping[str, pl.DataFrame],
-    primary: str,
-    rough: WordSupport | None,  # None where the metric was run
-) -> Iterator[Summary]:
-    document = record["document"]
-    evidence = Evidence(document, _EVIDENCE_WORDS)
+    record: Mapping[str, Any], row: int, written: Mapping[str, pl.DataFrame], primary: str
+) -> Iterator[ShownSummary]:
     for system, rows in written.items():
         # References have rows of their own only where a metric can judge them.
         own = rows.row(row, named=True) if rows.height else {"prediction": record["summary"]}
-        text, support = own["prediction"] or "", None if rough else own.get("faithfulness")
-        if rough:
-            spans = by_words(text, document, rough)
-        else:
-            spans = by_faithfulness(text, support, own.get("least_supported"))
-        spans = list(_cut_spans(spans))
-        claim = " ".join(span.text for span in spans if span.mark)
-        nearest = _cut(evidence.best_for(claim), _SUMMARY_CHARACTERS) if claim else ""
-        yield Summary(system, own.get("seed"), own.get(primary), support, spans, nearest)
+        support = own.get("faithfulness")
+        spans = _cut_spans(marked(own["prediction"] or "", support, own.get("least_supported")))
+        yield ShownSummary(system, own.get("seed"), own.get(primary), support, list(spans))
 
 
 def _cut_spans(spans: Sequence[Span]) -> Iterator[Span]:
     room = _SUMMARY_CHARACTERS
     for span in spans:
-        yield Span(_cut(span.text, room), span.mark)
+        yield Span(_cut(span.text, room), span.is_doubted)
         if (room := room - len(span.text)) < 0:
             return
 

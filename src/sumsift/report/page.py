@@ -11,9 +11,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from sumsift.evaluation.metric import SUPPORTED
 from sumsift.report import wording
-from sumsift.report.advice import advice
+from sumsift.report.cautions import divided
 from sumsift.report.curves import Axis, PanelGroup
 from sumsift.report.examples import examples
+from sumsift.report.headline import headline
 from sumsift.report.results import Results
 from sumsift.report.selections import Selected, main_sources, without_text
 from sumsift.report.subgroups import by_group
@@ -52,20 +53,24 @@ def render(
         "metric_name": wording.metric_name,
         "metric_meaning": wording.metric_meaning,
         "about_system": partial(about_system, results=results),
-        "to_settle": partial(wording.to_settle, split=experiment.evaluation.split),
+        "verdict": results.verdict,
         "about_ranking": wording.about_ranking,
         "axis": Axis.around,
     }
+    first_warnings, further_warnings = divided(results.cautions, results.best)
     page = environment.get_template("page.html").render(
         {name: getattr(results, name) for name in _AS_THEY_ARE},
-        warnings=results.all_warnings,
+        first_warnings=first_warnings,
+        further_warnings=further_warnings,
         choices=results.choices,
         teachings=results.teachings,
         selections=selections,
         curves=curves,
         trained_runs=trained_runs,
         examples=examples(results) if experiment.log_text and results.ranked else None,
-        advice=advice(results),
+        headline=headline(results),
+        best=results.best,
+        is_reliable=results.is_reliable,
         against_random=results.against_random,
         subgroups=_subgroups(results),
         primary=primary,
@@ -97,7 +102,7 @@ def _at_one_size(results: Results) -> list[Selected]:
 
 
 def _subgroups(results: Results) -> dict[str, dict[str, Any]]:
-    """With `log_text: false`, the values of the user's columns are numbered instead."""
+    """The scores by group. With `log_text: false`, groups of the user's columns are numbered."""
     experiment, found = results.experiment, by_group(results.subgroups)
     for by in () if experiment.log_text else found.keys() & experiment.evaluation.subgroups:
         found[by] = {f"group {n}": rows for n, rows in enumerate(found[by].values(), 1)}

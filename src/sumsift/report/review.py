@@ -1,20 +1,29 @@
 """The review sheet: each evaluated document with every system's summary, for an expert to read."""
 
 import io
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import polars as pl
+import polars.selectors as cs
+from xlsxwriter import Workbook
 
+from sumsift.core.disk import naming_full_disk
+from sumsift.core.errors import InputError, suggest
 from sumsift.corpus.output import write_rows
-from sumsift.errors import InputError, suggest
 from sumsift.report.results import Results
-from sumsift.report.support import WordSupport
 from sumsift.text.escapes import printable
 
 _CELL_CHARACTERS = 32_767  # Excel's limit
-_WIDTHS = {"id": 14, "support": 9, "judged by": 14, "least supported system": 16, "document": 80}
-_TEXT_WIDTH, _ROW_POINTS = 45, 150
+_PIXELS = {"id": 100, "support": 90, "lowest score": 110, "document": 560}
+_TEXT_PIXELS, _ROW_PIXELS = 320, 200
+_WORKBOOK = {
+    "in_memory": True,  # or it puts the user's text into temporary files, on another disk
+    "strings_to_formulas": False,
+    "strings_to_urls": False,
+}
 
 
 def check_sheet_name(out: Path) -> None:
@@ -25,75 +34,76 @@ def check_sheet_name(out: Path) -> None:
 
 
 def review_sheet(results: Results, systems: Sequence[str] = ()) -> pl.DataFrame:
-    """Least supported first. By default it has the experiment's own systems, best first."""
+    """The rows of the sheet: the least supported first, and then those with the lowest score.
+
+    By default it has the experiment's own systems, the chosen one first.
+    """
     for name in systems:
         if name not in results.ranked:
             raise InputError(f"'{name}' has no summaries. {suggest(name, results.ranked)}")
     own = [name for name in results.ranked if name in results.experiment.systems]
+    own.sort(key=lambda name: name != results.best)
     written = {name: results.written(name) for name in systems or own or results.ranked}
     if not written:
         raise InputError("every system has failed, so there is nothing to review.")
-    rough, documents = WordSupport.of(results.records), results.records["document"]
-    weakest = (
-        pl.concat(_weakest(name, rows, documents, rough) for name, rows in written.items())
-        .sort("is_rough", "support", maintain_order=True)
-        .unique("row", keep="first", maintain_order=True)
-    )
-    texts = results.records.select("id", "document", reference="summary").with_columns(
+    sheet = results.records.select("id", "document", reference="summary").with_columns(
         rows["prediction"].alias(f"summary: {name}") for name, rows in written.items()
     )
-    judge = pl.when("is_rough").then(pl.lit("shared words")).otherwise(pl.lit("faithfulness"))
-    marks = weakest.select(pl.exclude("row", "is_rough"), judge.alias("judged by"))
-    sheet = texts[weakest["row"]].hstack(marks)
-    return sheet.with_columns(pl.col("support").round(3), comment=pl.lit(None, pl.String))
-
-
-def _weakest(
-    system: str, rows: pl.DataFrame, documents: pl.Series, rough: WordSupport
-) -> pl.DataFrame:
-    """By `faithfulness` where that was measured, and else by the rough check."""
-    found = []
-    for number, (row, document) in enumerate(zip(rows.to_dicts(), documents, strict=True)):
-        support, sentence = row.get("faithfulness"), row.get("least_supported")
-        if is_rough := support is None:
-            support, sentence = rough.weakest(row["prediction"], document)
-        found.append((number, is_rough, system, sentence, support))
-    schema = {"row": pl.Int64, "is_rough": pl.Boolean, "least supported system": pl.String}
-    schema |= {"least supported sentence": pl.String, "support": pl.Float64}
-    return pl.DataFrame(found, schema=schema, orient="row")
+    by_row = pl.concat(rows.with_row_index("row") for rows in written.values()).group_by("row")
+    marks = {"lowest score": pl.min(results.experiment.evaluation.primary_column).round(3)}
+    order = ["lowest score"]
+    if {"faithfulness", "least_supported"} <= set(results.documents.columns):
+        weakest = pl.col("faithfulness").arg_min()
+        marks["least supported system"] = pl.col("system").get(weakest)
+        marks["least supported sentence"] = pl.col("least_supported").get(weakest)
+        marks["support"] = pl.min("faithfulness").round(3)
+        order.insert(0, "support")
+    sheet = sheet.hstack(by_row.agg(**marks).sort("row").drop("row"))
+    sheet = sheet.sort(order, nulls_last=True, maintain_order=True)
+    return sheet.with_columns(comment=pl.lit(None, pl.String))
 
 
 def write_sheet(sheet: pl.DataFrame, out: Path) -> None:
-    if out.suffix.lower() == ".csv":
-        write_rows([sheet], out)
-    else:
-        workbook = _as_workbook(sheet)
+    """Write all of the sheet, or nothing."""
+    with naming_full_disk(out.parent):
+        if out.suffix.lower() == ".csv":
+            write_rows([sheet], out)
+            return
         out.parent.mkdir(parents=True, exist_ok=True)
-        out.write_bytes(workbook)
+        with TemporaryDirectory(dir=out.parent, prefix=".sumsift-") as scratch:
+            draft = Path(scratch, out.name)
+            draft.write_bytes(_as_workbook(sheet))
+            draft.replace(out)
 
 
 def _as_workbook(sheet: pl.DataFrame) -> bytes:
-    from openpyxl import Workbook  # slow to import
-    from openpyxl.styles import Alignment, Font
-    from openpyxl.utils import get_column_letter
-
-    book, wrapped = Workbook(), Alignment(wrap_text=True, vertical="top")
-    [page] = book.worksheets
-    page.title, page.freeze_panes = "review", "B2"
-    for row, values in enumerate([sheet.columns, *sheet.rows()], 1):
-        for column, value in enumerate(values, 1):
-            cell = page.cell(row, column, _fitting(value) if isinstance(value, str) else value)
-            cell.alignment = wrapped
-            if isinstance(value, str):
-                cell.data_type = "s"  # or a text that starts with = would be a formula
-        page.row_dimensions[row].height = _ROW_POINTS if row > 1 else None
-    for column, name in enumerate(sheet.columns, 1):
-        page.cell(1, column).font = Font(bold=True)
-        page.column_dimensions[get_column_letter(column)].width = _WIDTHS.get(name, _TEXT_WIDTH)
-    book.save(file := io.BytesIO())
+    sheet = sheet.with_columns(cs.string().map_elements(_fitting, pl.String))
+    sheet.columns = list(_told_apart(sheet.columns))
+    file = io.BytesIO()
+    with Workbook(file, _WORKBOOK) as book:
+        page = book.add_worksheet("review")
+        # Whatever its options, xlsxwriter takes a text like {=A1} for a formula.
+        page.add_write_handler(str, type(page).write_string)
+        sheet.write_excel(
+            book,
+            page,
+            header_format={"bold": True},
+            column_formats={name: {"text_wrap": True, "valign": "top"} for name in sheet.columns},
+            column_widths={name: _PIXELS.get(name, _TEXT_PIXELS) for name in sheet.columns},
+            row_heights={tuple(range(1, sheet.height + 1)): _ROW_PIXELS},
+            freeze_panes="B2",
+        )
     return file.getvalue()
 
 
+def _told_apart(names: Iterable[str]) -> Iterator[str]:
+    """The headings, numbered where only their case differs: Excel takes no such table."""
+    times: Counter[str] = Counter()
+    for name in names:
+        times[name.lower()] += 1
+        yield name if times[name.lower()] == 1 else f"{name} ({times[name.lower()]})"
+
+
 def _fitting(text: str) -> str:
-    text = printable(text).replace("\ufffe", "").replace("\uffff", "")  # XML has no place for these
+    text = printable(text)
     return text if len(text) <= _CELL_CHARACTERS else text[: _CELL_CHARACTERS - 4] + " […]"

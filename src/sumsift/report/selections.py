@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sumsift.selection.explanation import Example, Explanation, Line
+from sumsift.selection.explanation import Explanation, Line, SelectedPair
 from sumsift.text.words import one_line
 
 _COLOURS = 8  # as many as the style sheet has
@@ -85,7 +85,7 @@ def _table(title: str, lines: Sequence[Line]) -> Iterator[str]:
         yield f"  {one_line(line.label, _LABEL - 2):{_LABEL - 2}}{figures}"
 
 
-def _rows(title: str, rows: Sequence[Example]) -> Iterator[str]:
+def _rows(title: str, rows: Sequence[SelectedPair]) -> Iterator[str]:
     yield f"The {title}"
     for row in rows:
         score = "" if row.score is None else f", score {row.score:.3f}"

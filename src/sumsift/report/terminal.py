@@ -11,17 +11,17 @@ from rich.text import Text
 
 from sumsift.evaluation import style
 from sumsift.evaluation.metrics.rouge import Rouge
-from sumsift.evaluation.verdicts import UNDECIDED
 from sumsift.experiment.evaluation import Published
-from sumsift.report.advice import advice
+from sumsift.report.cautions import divided
 from sumsift.report.choices import Choice
-from sumsift.report.results import Recommendation, Results, Verdict
+from sumsift.report.headline import headline
+from sumsift.report.results import Recommendation, Results
 from sumsift.report.subgroups import LENGTH, by_group
-from sumsift.report.wording import about_overlaps, about_selection, counted, number, to_settle
+from sumsift.report.wording import about_selection, counted, interval, metric_name, number
 from sumsift.text.words import one_line
 
 WIDTH = 80
-_NAME_WIDTH = 22
+_NAME_WIDTH, _VERDICT_WIDTH = 22, 19
 _COLOURS = {"helps": "green", "harms": "red"}
 
 Means = dict[str, dict[str, float | None]]  # system → metric → mean
@@ -35,8 +35,8 @@ def render(results: Results) -> Iterator[RenderableType]:
     }
     if means:
         yield _verdicts(results)
-        if controlled := results.against_random:
-            yield _verdict_table("Against random pairs", controlled, controlled, results)
+        if results.against_random:
+            yield _controls(results)
         columns = [
             column
             for metric in experiment.evaluation.metrics
@@ -59,12 +59,19 @@ def render(results: Results) -> Iterator[RenderableType]:
     if experiment.published:
         yield from _beside_published(experiment.published, results, means)
     reaches = [n for it in results.selections for n in about_selection(f"'{it.label}'", it.stats)]
-    warnings = [*results.warnings, *about_overlaps({"overlaps": results.overlaps})]
-    lines = [Text(note) for note in [*reaches, *results.notes, *dict.fromkeys(_unsettled(results))]]
-    lines += [Text(f"Warning: {warning}", "yellow") for warning in warnings]
-    if lines:
-        yield Text("\n").join(lines)
-    yield Text(str(advice(results)), "bold")  # last, where it stays on the screen
+    if notes := [*reaches, *results.notes]:
+        yield Text("\n".join(notes))
+    if warnings := first_warnings(results):
+        yield Text("\n".join(warnings), "yellow")
+    top = headline(results)
+    yield Text.assemble((top.title, "bold"), "\n", "\n".join(top.reasons))  # last, to stay in view
+
+
+def first_warnings(results: Results) -> list[str]:
+    """A line for each of the gravest warnings, and one that counts the rest."""
+    first, rest = divided(results.cautions, results.best)
+    lines = [f"Warning: {caution}" for caution in first]
+    return [*lines, f"The report has {counted(len(rest), 'further warning')}."] if rest else lines
 
 
 def _verdicts(results: Results) -> Table:
@@ -73,40 +80,33 @@ def _verdicts(results: Results) -> Table:
     values = results.means.filter(metric=primary)
     documents, seeds = (values.select(pl.max(name)).item() or 0 for name in ("documents", "seeds"))
     table = _verdict_table(
-        f"{experiment.name}: {primary} against {baseline}\n{documents:,} "
-        f"{experiment.evaluation.split} documents, {counted(seeds, 'seed')}",
-        sorted(values["system"], key=lambda name: name != baseline),
-        results.verdicts,
-        results,
+        f"{experiment.name}: {metric_name(primary)} against {baseline}\n{documents:,} "
+        f"{experiment.evaluation.split} documents, {counted(seeds, 'seed')}"
     )
     table.caption = "A verdict rests on its interval, which allows for the number of systems."
+    for system in sorted(results.ranked, key=lambda name: name != baseline):
+        cells = [system, *results.cells(system).values()]
+        table.add_row(*map(Text, cells), style=_COLOURS.get(results.verdict(system)))
     return table
 
 
-def _verdict_table(
-    title: str, systems: Iterable[str], verdicts: Mapping[str, Verdict], results: Results
-) -> Table:
+def _controls(results: Results) -> Table:
+    table = _verdict_table("Against random pairs")
+    for system, row in results.against_random.items():
+        figures = [number(results.mean(system)), f"{row['difference']:+.3f}", interval(row)]
+        cells = [system, *figures, row["finding"]]
+        table.add_row(*map(Text, cells), style=_COLOURS.get(row["finding"]))
+    return table
+
+
+def _verdict_table(title: str) -> Table:
     table = _table(title, "system", ["mean", "difference", "interval"])
-    table.add_column("verdict", max_width=len(UNDECIDED))
-    for system in systems:
-        cells = ["", "", "baseline" if system == results.experiment.baseline else ""]
-        if row := verdicts.get(system):
-            interval = "{verdict_low:+.3f} {verdict_high:+.3f}".format_map(row)
-            cells = [f"{row['difference']:+.3f}", interval, row["finding"]]
-        colour = _COLOURS.get(cells[-1])
-        table.add_row(*map(Text, [system, number(results.mean(system)), *cells]), style=colour)
+    table.add_column("verdict", max_width=_VERDICT_WIDTH)
     return table
-
-
-def _unsettled(results: Results) -> Iterator[str]:
-    for row in [*results.verdicts.values(), *results.against_random.values()]:
-        needed = to_settle(row, results.experiment.evaluation.split)
-        if needed and row["system"] in results.experiment.systems:
-            yield f"To settle '{row['system']}' against '{row['baseline']}' takes {needed}."
 
 
 def _subgroups(results: Results) -> Iterator[Table]:
-    """Those by length are left to the report."""
+    """A table for each grouping but that by length, which is left to the report."""
     for by, groups in by_group(results.subgroups).items():
         if by != LENGTH:
             rows: dict[str, dict[str, str]] = {system: {} for system in results.ranked}
@@ -119,7 +119,7 @@ def _subgroups(results: Results) -> Iterator[Table]:
 
 
 def _curve(recommendation: Recommendation) -> Table:
-    title = f"{recommendation.system}: {recommendation.by} on validation"
+    title = f"{recommendation.system}: {metric_name(recommendation.by)} on validation"
     table = _table(title, "pairs added", ["mean", "difference", "95% interval"])
     for point in recommendation.curve:
         is_chosen = point["n"] == recommendation.n
@@ -130,7 +130,7 @@ def _curve(recommendation: Recommendation) -> Table:
 
 
 def _options(choice: Choice) -> Table:
-    title = f"{choice.system}: {choice.by} on validation"
+    title = f"{choice.system}: {metric_name(choice.by)} on validation"
     table = _table(title, "option", ["mean", "difference", "95% interval"], 2 * _NAME_WIDTH)
     for row in choice.rows():
         cells = ["dropped"] if row["dropped"] else _against_first(row)

@@ -14,6 +14,8 @@ _METRICS = {
     "entailment": "the probability that the document entails the summary",
     "feqa": "how often the document answers questions as the summary does",
     "pll": "how fluent the summary is",
+    "supported_rouge": "the words shared with the reference, at half for a doubtful sentence",
+    "supported": "the share of summaries without a doubtful sentence",
 }
 _RANKED_BY = {
     "pair": "how well a classifier takes the document and its summary for the target's",
@@ -32,13 +34,13 @@ _MANY_DUPLICATES = 0.25  # of a selection's size
 def metric_name(column: str) -> str:
     if rouge := re.fullmatch(r"rouge(\w+)_([fpr])", column):
         return f"ROUGE-{rouge[1]} {_ROUGE_PARTS[rouge[2]]}"
-    return column
+    return "supported ROUGE" if column == "supported_rouge" else column
 
 
 def metric_meaning(column: str) -> str | None:
     if rouge := re.fullmatch(r"rouge(\w+)_[fpr]", column):
         shared = _ROUGE_UNITS.get(rouge[1], "word order")
-        return f"how far a summary shares its {shared} with the reference summary, from 0 to 1"
+        return f"how far a summary shares its {shared} with the reference, from 0 to 1"
     return _METRICS.get(column)
 
 
@@ -60,7 +62,7 @@ def number(value: float | None, column: str = "", sign: str = "") -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def listed(items: Sequence[str], most: int = 4) -> str:
@@ -68,16 +70,14 @@ def listed(items: Sequence[str], most: int = 4) -> str:
     return f"{', '.join(others)} and {last}" if others else last
 
 
-def interval(verdict: Mapping[str, Any]) -> str:
-    """The one that the verdict rests on."""
-    return "{verdict_low:+.3f} to {verdict_high:+.3f}".format_map(verdict)
+def named(systems: Iterable[str]) -> str:
+    """Their names in quotes, as a list in a sentence."""
+    return listed([f"'{name}'" for name in systems])
 
 
-def to_settle(verdict: Mapping[str, Any], split: str) -> str | None:
-    """What an experiment with too little evidence would need in all."""
-    units = {"seeds_needed": "seed", "documents_needed": f"{split} document"}
-    needed = [counted(verdict[key], unit) for key, unit in units.items() if verdict[key]]
-    return f"about {' and '.join(needed)}" if needed else None
+def interval(comparison: Mapping[str, Any]) -> str:
+    """The interval that a comparison's finding rests on."""
+    return "{verdict_low:+.3f} to {verdict_high:+.3f}".format_map(comparison)
 
 
 def about_drops(place: str, dropped: Mapping[str, int]) -> Iterator[str]:
@@ -116,7 +116,7 @@ def about_pool(stats: Mapping[str, Any]) -> Iterator[str]:
 def about_replies(system: str, stats: Mapping[str, Any]) -> Iterator[str]:
     if problems := stats.get("problems"):
         counts = ", ".join(f"{count:,} {problem}" for problem, count in problems.items())
-        fix = " Raise decode.max_tokens." * ("cut off" in problems)
+        fix = " Raise decode.max_tokens." if "cut off" in problems else ""
         yield f"Of the {stats['rows']:,} replies to '{system}', some were not whole: {counts}.{fix}"
     if count := stats.get("fewer_examples"):
         yield (

@@ -5,15 +5,15 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
+from sumsift.core.settings import SmallCount
 from sumsift.rewards.reward import Reward, Text
-from sumsift.settings import SmallCount
 from sumsift.text.ngrams import coverage, ngrams
 
 PASSAGE = 32  # subwords: about a sentence
 STRIDE = 8
 
 
-class Coverage(Reward):
+class CoverageReward(Reward):
     """The share of a summary's subword n-grams that its document has."""
 
     n: SmallCount = 4

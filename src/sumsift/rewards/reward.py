@@ -7,8 +7,10 @@ from typing import Annotated, ClassVar
 
 from pydantic import Field, SerializeAsAny
 
-from sumsift.components import Component
-from sumsift.settings import OneOrMore, Settings
+from sumsift.core.components import Component
+from sumsift.core.settings import OneOrMore, Settings
+
+MOST_IDS = 32_768  # of a document: more than a model reads, and it is tokenised at every step
 
 
 @dataclass(frozen=True)
@@ -21,17 +23,18 @@ class Reward(Component):
     """Scores a summary that the model wrote in training. Its fields are its settings."""
 
     built_in: ClassVar[Mapping[str, str]] = {
-        "coverage": "sumsift.rewards.coverage:Coverage",
+        "coverage": "sumsift.rewards.coverage:CoverageReward",
         "important_coverage": "sumsift.rewards.coverage:ImportantCoverage",
         "mix": "sumsift.rewards.reward:Mix",
-        "rouge": "sumsift.rewards.rouge:Rouge",
+        "rouge": "sumsift.rewards.rouge:RougeReward",
     }
 
     @abstractmethod
     def score(self, summary: Text, document: Text, reference: Text) -> float:
         """A finite number, higher for a better summary, and best kept between 0 and 1.
 
-        The summary may be empty. The document is whole, however little of it the model read.
+        The summary may be empty. The document's text is whole, however little of it the model
+        read, and its ids are the first `MOST_IDS`.
         """
 
 

@@ -2,11 +2,11 @@
 
 from typing import Literal
 
-from sumsift.evaluation.metrics.rouge import rouge_f
 from sumsift.rewards.reward import Reward, Text
+from sumsift.text.rouge import rouge_f
 
 
-class Rouge(Reward):
+class RougeReward(Reward):
     variant: Literal["rouge1", "rouge2", "rougeL", "rougeLsum"] = "rouge1"
 
     def score(self, summary: Text, document: Text, reference: Text) -> float:

@@ -47,7 +47,9 @@ class WordCounts:
     def of(self, keys: Hashes) -> pl.DataFrame:
         """`target` and `pool` for each of these words."""
         places = places_in(self._columns["key"].view(np.uint64), keys)
-        return pl.DataFrame({side: self._columns[side][places] * (places >= 0) for side in _SIDES})
+        return pl.DataFrame(
+            {side: np.where(places >= 0, self._columns[side][places], 0) for side in _SIDES}
+        )
 
     def totals(self, min_count: int) -> tuple[int, int, int]:
         """Of the words that occur so often in all: their number, and their sum on each side."""

@@ -1,4 +1,8 @@
-"""Sentence embeddings: the mean of an encoder's last hidden states, scaled to length one."""
+"""Sentence embeddings: the mean of an encoder's last hidden states, scaled to length one.
+
+sentence-transformers gives the same vectors, but loads the model itself, without the pinned commit
+and the checks of `networks.pretrained`.
+"""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -10,9 +14,9 @@ import torch
 from numpy.typing import NDArray
 from transformers import AutoModel
 
-from sumsift import progress
-from sumsift.models.device import choose_device
-from sumsift.pretrained import load_model, load_tokeniser, model_fingerprint
+from sumsift.core import progress
+from sumsift.networks.device import choose_device
+from sumsift.networks.pretrained import load_model, load_tokeniser, model_fingerprint
 
 _BATCH_TOKENS = {"cpu": 2048, "other": 32768}
 _CHARACTERS_A_TOKEN = 16  # more than any text has on average; it spares tokenising the rest

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from pydantic import BaseModel
 
-from sumsift.parallel import in_parallel
+from sumsift.core.parallel import in_parallel
 from sumsift.selection.ranking import Ranking, fetch
 from sumsift.selection.shard import Shard, lengths_of, sample_of, shards_at
 from sumsift.selection.texts import Texts
@@ -35,7 +35,7 @@ class Line(BaseModel):
     pool: float
 
 
-class Example(BaseModel):
+class SelectedPair(BaseModel):
     rank: int
     score: float | None
     source: str
@@ -47,7 +47,7 @@ class Example(BaseModel):
 class Explanation(BaseModel):
     shares: dict[str, list[Line]]  # by source, and by each measure
     words: dict[str, list[Line]]  # the share of documents, and of summaries, that have each
-    examples: dict[str, list[Example]]
+    examples: dict[str, list[SelectedPair]]
 
 
 def explain(
@@ -137,10 +137,10 @@ def _side_by_side(counts: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
     return pl.concat(named, how="diagonal").group_by("label").sum()
 
 
-def _examples(rows: pl.DataFrame, pool: Sequence[Shard]) -> list[Example]:
+def _examples(rows: pl.DataFrame, pool: Sequence[Shard]) -> list[SelectedPair]:
     cut = pl.col("document", "summary").str.head(_EXAMPLE_CHARACTERS)
     records = fetch(rows, pool).select("rank", "score", "source", "id", cut)
-    return [Example(**record) for record in records.iter_rows(named=True)]
+    return [SelectedPair(**record) for record in records.iter_rows(named=True)]
 
 
 def _lines(rows: pl.DataFrame) -> list[Line]:

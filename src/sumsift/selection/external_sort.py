@@ -1,6 +1,7 @@
 """Sorting and grouping more rows than memory holds.
 
-Polars' streaming sort grows with its input, up to a budget that only the environment can set.
+The memory of Polars' streaming sort grows with its input, up to a budget that only the process's
+environment can set.
 """
 
 from collections.abc import Iterable, Iterator

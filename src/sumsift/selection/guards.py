@@ -12,12 +12,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from sumsift.parallel import in_parallel, over_shards
+from sumsift.core.parallel import in_parallel, over_shards
+from sumsift.core.settings import Settings
 from sumsift.selection.arrays import Hashes, Indices, offsets_of, spans, sums_between
 from sumsift.selection.hashing import HashIndex, of_sequences
 from sumsift.selection.shard import Shard, lengths_of, sample_of, shards_at
 from sumsift.selection.texts import Texts
-from sumsift.settings import Settings
 
 _SHINGLE_WORDS, _NEAR = 6, 0.5
 
@@ -27,6 +27,7 @@ _MAX_POSTINGS = 8
 _BOILERPLATE_DOCUMENTS = 5
 _BOILERPLATE_SAMPLE = 5000  # documents
 _LEAST_OWN = 0.04  # with a smaller share of its own, a document is one of many editions of a text
+_LEAST_OWN_TO_SPLIT = 0.25  # more, since keeping two rows together loses neither
 _NO_HASHES = np.empty(0, np.uint64)
 
 
@@ -76,13 +77,13 @@ class Shingles:
     def sizes(self) -> Indices:
         return sums_between(self.offsets, (self.hashes != 0).astype(np.int64))
 
-    def without(self, boilerplate: Hashes) -> Self:
+    def without(self, boilerplate: Hashes, least_own: float = _LEAST_OWN) -> Self:
         """A document that has almost nothing else keeps its boilerplate."""
         if not len(boilerplate):
             return self
         own = replace(self, hashes=self.hashes.copy())
         own.hashes[HashIndex(boilerplate).find(self.hashes)[0]] = 0
-        is_edition = np.repeat(own.sizes() < _LEAST_OWN * self.sizes(), np.diff(self.offsets))
+        is_edition = np.repeat(own.sizes() < least_own * self.sizes(), np.diff(self.offsets))
         return replace(self, hashes=np.where(is_edition, self.hashes, own.hashes))
 
     def postings(self) -> tuple[Hashes, NDArray[np.uint32]]:
@@ -163,6 +164,14 @@ def find_boilerplate(shingles: Shingles) -> Hashes:
     hashes, _ = shingles.take(np.unique(shingles.digests, return_index=True)[1]).postings()
     values, counts = np.unique(hashes, return_counts=True)
     return values[counts >= _BOILERPLATE_DOCUMENTS]
+
+
+def near_copies(shards: Sequence[Shard]) -> Indices:
+    """Pairs of rows [pairs, 2], numbered across the shards, that must not be in two splits."""
+    shingles = _shingles(shards)
+    own = shingles.without(find_boilerplate(shingles), _LEAST_OWN_TO_SPLIT)
+    pairs = DuplicateIndex(own, min_postings=2).search(own)
+    return pairs.filter(pl.col("row") != pl.col("original")).select("row", "original").to_numpy()
 
 
 def find_copies(originals: Sequence[Shard], among: Sequence[Shard]) -> pl.DataFrame:

@@ -34,7 +34,7 @@ def is_unlike_in_words(target: Sequence[Shard], pool: Sequence[Shard], best: pl.
     """By the tf-idf of documents, for the rows `best` of a ranking."""
     from scipy import sparse
 
-    from sumsift.selection.scorers.features import tf_idf
+    from sumsift.selection.features import tf_idf
 
     sides = sample_of(target, ROWS), shards_at(pool, best)
     if not sides[0]:

@@ -8,9 +8,9 @@ from pathlib import Path
 import polars as pl
 import pyarrow.parquet as pq
 
+from sumsift.core.errors import InputError
+from sumsift.core.parallel import in_parallel, over_shards
 from sumsift.corpus.shards import beside, stacked
-from sumsift.errors import InputError
-from sumsift.parallel import in_parallel, over_shards
 from sumsift.selection.external_sort import sorted_ranges
 from sumsift.selection.scorer import Corpora, Scorer
 from sumsift.selection.shard import Shard, shards_at

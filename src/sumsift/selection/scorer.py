@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import polars as pl
 
-from sumsift.components import Component
+from sumsift.core.components import Component
 from sumsift.selection.distribution import WordCounts
 from sumsift.selection.shard import Shard
 

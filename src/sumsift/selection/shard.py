@@ -10,7 +10,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from sumsift.errors import InputError
+from sumsift.core.errors import InputError
 from sumsift.selection import hashing
 from sumsift.selection.arrays import Hashes, Indices
 from sumsift.selection.texts import Texts

@@ -10,10 +10,10 @@ import polars as pl
 from numpy.typing import NDArray
 from pydantic import Field, PositiveInt, SerializeAsAny, field_validator, model_validator
 
-from sumsift.errors import InputError
+from sumsift.core.errors import InputError
+from sumsift.core.settings import Settings
 from sumsift.selection.ranking import Ranking
 from sumsift.selection.scorer import Scorer
-from sumsift.settings import Settings
 
 DEFAULT_SCORER = "pair"
 
@@ -111,7 +111,7 @@ def quotas(weights: Counts, available: Counts, n: int) -> Counts:
     taken = np.zeros_like(weights)
     while missing := n - int(taken.sum()):
         left = available - taken
-        open_weights = weights * (left > 0)
+        open_weights = np.where(left > 0, weights, 0)
         taken += np.minimum(
             largest_remainder(open_weights if open_weights.any() else left, missing), left
         )
@@ -147,7 +147,7 @@ class Take(_Rule):
                 break
             # Spare rows, in case some are copies: more of them the more have been.
             spare = (missing // 8 + 8 + 2 * (seen - have)).clip(max=_MOST_SPARE_ROWS)
-            asked = (missing + spare) * (missing > 0)
+            asked = np.where(missing > 0, missing + spare, 0)
             pages = ranking.pages(from_bottom=self.take == "bottom")
             fresh = _next_in_each_bin(pages, bins, seen, asked)
             kept.append(admit(fresh) if admit else fresh)

@@ -8,6 +8,8 @@ from sentencex import segment
 
 from sumsift.text.scripts import THAI, closed_up, is_unspaced, spaced
 
+SPEAKER = re.compile(r"(\S+ ){0,2}\S+: ")  # at the start of a line
+
 _CYRILLIC = re.compile("[\u0400-\u04ff]+")
 _FURTHER_ENDS = re.compile(
     rf"""
@@ -43,6 +45,19 @@ def prose_sentences(text: str) -> list[str]:
     Wrapped lines are joined first, and a long run without marks is cut into pieces.
     """
     return [piece for sentence in sentences(unwrapped(text)) for piece in _pieces(sentence)]
+
+
+def quotations(document: str) -> list[str]:
+    """Its sentences as they can stand alone: in a dialogue, each begins with its speaker."""
+    lines = unwrapped(document).splitlines()
+    speakers = [SPEAKER.match(line) for line in lines]
+    if sum(map(bool, speakers)) < 2:
+        return prose_sentences(document)
+    return [
+        (speaker[0] if speaker else "") + sentence
+        for line, speaker in zip(lines, speakers, strict=True)
+        for sentence in prose_sentences(line[speaker.end() if speaker else 0 :])
+    ]
 
 
 def unwrapped(text: str) -> str:

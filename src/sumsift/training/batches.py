@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sumsift.errors import InputError
+from sumsift.core.errors import InputError
 from sumsift.training.data import Indices, count_rows
 
 WINDOW = 32  # batches whose rows are sorted by length together

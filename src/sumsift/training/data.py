@@ -1,5 +1,6 @@
 """What a model is trained on, and reading chosen rows of it without holding them in memory."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,14 +11,16 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from sumsift.errors import InputError
+from sumsift.core.errors import InputError
 
 Indices = NDArray[np.int64]
 Split = Callable[[Sequence[str]], Sequence[Sized]]  # the tokens of each text
 
 CHUNK = 512  # rows read at a time
 LENGTH_SAMPLE = 10_000  # summaries: enough for a quantile
-MIN_QUANTILE, MAX_QUANTILE, LIMIT_QUANTILE = 0.25, 0.95, 0.99
+_SHORT_QUANTILE, _LONG_QUANTILE = 0.25, 0.99
+# Of n summaries, even the longest is shorter than one new summary in n + 1.
+_HEADROOM, _SPARE_TOKENS = 1.5, 4
 
 
 @dataclass(frozen=True)
@@ -110,13 +113,13 @@ class MappedRows:
 
 @dataclass(frozen=True)
 class Lengths:
-    limit: int  # where training cuts a summary
-    min_tokens: int  # for decoding
-    max_tokens: int
+    min_tokens: int  # of a model that was not trained
+    long_tokens: int  # few of the target's summaries have more
+    max_tokens: int  # where training cuts a summary, and by default decoding
 
 
 def summary_lengths(target: Sequence[Path], split: Split, limit: int | None) -> Lengths:
-    """Default lengths, from the target's summaries. Decoding's are within training's limit."""
+    """Default lengths, from the target's summaries. A `limit` that the user set comes first."""
     chunks = read_rows(target, sample_rows(count_rows(target), LENGTH_SAMPLE), ["summary"])
     counts = [len(tokens) for c in chunks for tokens in split(c["summary"]) if tokens]
     if not counts:
@@ -124,7 +127,7 @@ def summary_lengths(target: Sequence[Path], split: Split, limit: int | None) -> 
             "The target's training split has no summary to take lengths from. "
             "Give a target that has summaries."
         )
-    quantiles = [MIN_QUANTILE, MAX_QUANTILE, LIMIT_QUANTILE]
-    fewest, most, longest = np.quantile(counts, quantiles, method="nearest").tolist()
-    limit = limit or longest
-    return Lengths(limit, min(fewest, limit), min(most, limit))
+    fewest = int(np.quantile(counts, _SHORT_QUANTILE, method="nearest"))
+    long = int(np.quantile(counts, _LONG_QUANTILE, method="higher"))
+    most = limit or math.ceil(_HEADROOM * long) + _SPARE_TOKENS
+    return Lengths(min(fewest, most), long, most)

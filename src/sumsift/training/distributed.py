@@ -10,8 +10,8 @@ from accelerate.state import AcceleratorState
 from accelerate.utils import gather_object
 from torch import nn
 
-from sumsift.errors import InputError
-from sumsift.models.device import attention_kernels, computes_in_bf16
+from sumsift.core.errors import InputError
+from sumsift.networks.device import attention_kernels, computes_in_bf16
 from sumsift.training.data import Indices
 from sumsift.training.loop import Metrics
 from sumsift.training.settings import Precision

@@ -12,8 +12,8 @@ import torch
 from torch import nn
 from torch.optim import Optimizer
 
-from sumsift import progress
-from sumsift.errors import DivergedError
+from sumsift.core import progress
+from sumsift.core.errors import DivergedError
 from sumsift.training import checkpoint
 from sumsift.training.batches import BatchSampler
 from sumsift.training.checkpoint import History, Point
@@ -36,6 +36,7 @@ class TrainingStats:
     truncated_documents: int  # among those seen
     resumed_from_step: int | None
     precision: str | None = None  # what `precision: auto` came to
+    steps_left_out: int = 0  # since its minutes were over
 
 
 @dataclass(frozen=True)
@@ -69,10 +70,13 @@ def fit(
     clip: float,
     checkpoints: Path,
     keep_from: int = 1,
+    rewind_after: int | None = None,
     saves: bool = True,
+    is_time_up: Callable[[], bool] = lambda: False,
 ) -> FitResult:
     """Train, and leave `model` at its checkpoint of lowest validation loss from `keep_from` on.
 
+    After the step `rewind_after` it goes on from the best weights so far, and keeps a later one.
     Steps count from 1. Both callbacks must depend on the weights and the step alone: then a run
     that resumes ends exactly like one that was never stopped. Of several processes, one `saves`.
     """
@@ -82,6 +86,9 @@ def fit(
     with progress.bar("steps", steps) as advance:
         advance(start)
         for step in range(start + 1, steps + 1):
+            if step - 1 == rewind_after and history.best:
+                checkpoint.load_weights(model, history.best_weights)
+                history.best, history.best_weights = None, {}
             model.train()
             optimiser.zero_grad()
             recent.append(gradients(step))
@@ -89,7 +96,10 @@ def fit(
             _finite("gradient", nn.utils.clip_grad_norm_(model.parameters(), clip).item(), step)
             optimiser.step()
 
-            is_checkpoint = _is_due(step, steps, CHECKPOINTS)
+            is_cut_short = is_time_up()
+            is_checkpoint = (
+                is_cut_short or step == rewind_after or _is_due(step, steps, CHECKPOINTS)
+            )
             if is_checkpoint or _is_due(step, steps, CURVE_POINTS):
                 means = {name: fmean(metrics[name] for metrics in recent) for name in recent[0]}
                 history.curve.append({"step": step, **means, "validation_loss": None})
@@ -99,13 +109,15 @@ def fit(
                 with torch.no_grad():
                     if (loss := validation_loss(step)) is not None:
                         history.curve[-1]["validation_loss"] = _finite("loss", loss, step)
-                if step >= keep_from:
+                if step >= keep_from or is_cut_short:
                     _keep_if_best(model, history)
                 if saves and (started := time.monotonic()) >= next_save:
                     checkpoint.save(checkpoints, model, optimiser, history)
                     if (took := time.monotonic() - started) > _SLOW_SAVE_SECONDS:
                         next_save = started + took / _SAVING_SHARE
             advance(1)
+            if is_cut_short:
+                break
     assert history.best is not None  # the last step is always a candidate
     checkpoint.load_weights(model, history.best_weights)
     model.eval()

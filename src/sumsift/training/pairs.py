@@ -26,7 +26,7 @@ _SCHEMA = pa.schema(
 
 
 @dataclass(frozen=True)
-class Example:
+class TokenisedPair:
     document: str
     summary: str
     source: list[int]  # what the model reads
@@ -38,7 +38,7 @@ class Example:
 class Batch:
     """A part of an update. Dividing by the whole update's counts makes the parts add up."""
 
-    pairs: list[Example]
+    pairs: list[TokenisedPair]
     update_pairs: int
     update_tokens: int  # labels
 
@@ -61,7 +61,9 @@ class TokenisedPairs:
     def batch(self, update: Indices, places: Indices, seed: tuple[int, ...] = ()) -> Batch:
         """The pairs at these places among the rows of an update."""
         pairs = [
-            Example(row["document"], row["summary"], row["source"], row["labels"], (*seed, place))
+            TokenisedPair(
+                row["document"], row["summary"], row["source"], row["labels"], (*seed, place)
+            )
             for place, row in zip(places.tolist(), self._table.take(update[places]), strict=True)
         ]
         return Batch(pairs, len(update), int(self._label_tokens[update].sum()))

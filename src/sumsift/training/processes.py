@@ -20,15 +20,15 @@ from typing import Any
 
 import torch
 
-from sumsift import progress
-from sumsift.errors import InputError
+from sumsift.core import progress
+from sumsift.core.errors import InputError
 from sumsift.training.loop import TrainingStats
 
 Message = tuple[str, Any]
 
 
 def in_processes(train: Callable[[], TrainingStats], device: str) -> TrainingStats:
-    """With several processes `train` is pickled, and the first one's stats comes back.
+    """With several processes `train` is pickled, and the first one's stats come back.
 
     They are new interpreters. A fork hangs once Polars has threads, and `multiprocessing` would
     run the caller's script again.

@@ -17,15 +17,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sumsift.errors import InputError
-from sumsift.models.network import DocumentIndex, Encoded, Network
-from sumsift.models.sampling import SampledSummary, kept_log_probabilities, sample_summaries
-from sumsift.models.subwords import Subwords
-from sumsift.rewards.reward import Reward, Text
+from sumsift.core.errors import InputError
+from sumsift.networks.beginnings import beginnings
+from sumsift.networks.network import DocumentIndex, Encoded, Network
+from sumsift.networks.sampling import SampledSummary, kept_log_probabilities, sample_summaries
+from sumsift.networks.subwords import Subwords
+from sumsift.rewards.reward import MOST_IDS, Reward, Text
 from sumsift.training.data import TrainingJob
 from sumsift.training.fine_tuning import Trainable, likelihood_loss, log_probabilities, train
 from sumsift.training.loop import Metrics, TrainingStats
-from sumsift.training.pairs import Batch, Example
+from sumsift.training.pairs import Batch, TokenisedPair
 from sumsift.training.settings import ScstSettings
 
 
@@ -64,7 +65,7 @@ class SelfCriticalLoss:
         }
 
     def rollouts(
-        self, network: Network, encoded: Encoded, pairs: Sequence[Example]
+        self, network: Network, encoded: Encoded, pairs: Sequence[TokenisedPair]
     ) -> tuple[list[list[SampledSummary]], list[list[int]] | None]:
         """Each document's samples, and its baseline summary unless the samples are each other's."""
         settings, most = self.settings, self.most_tokens
@@ -82,7 +83,7 @@ class SelfCriticalLoss:
 
     def rewards(
         self,
-        pairs: Sequence[Example],
+        pairs: Sequence[TokenisedPair],
         samples: list[list[SampledSummary]],
         baselines: list[list[int]] | None,
     ) -> tuple[Tensor, Tensor]:
@@ -96,9 +97,11 @@ class SelfCriticalLoss:
             return rewards[:, :-1], rewards[:, -1:]
         return rewards, (rewards.sum(dim=1, keepdim=True) - rewards) / (rewards.shape[1] - 1)
 
-    def _scores(self, pair: Example, summaries: Sequence[Sequence[int]]) -> list[float]:
+    def _scores(self, pair: TokenisedPair, summaries: Sequence[Sequence[int]]) -> list[float]:
         subwords, texts = self.subwords, [pair.document, pair.summary]
-        document, reference = map(Text, texts, map(subwords.without_special, subwords.split(texts)))
+        starts = beginnings(subwords.split, texts, MOST_IDS)
+        ids = [subwords.without_special(start.tokens) for start in starts]
+        document, reference = map(Text, texts, ids)
         scores: list[float] = []
         for tokens in summaries:
             summary = Text(subwords.join(tokens), subwords.without_special(tokens))
@@ -115,7 +118,7 @@ class SelfCriticalLoss:
         self,
         network: Network,
         encoded: Encoded,
-        pairs: Sequence[Example],
+        pairs: Sequence[TokenisedPair],
         samples: list[list[SampledSummary]],
         advantage: Tensor,
     ) -> tuple[Tensor, Tensor]:
@@ -155,4 +158,4 @@ def self_critical(
     loss = SelfCriticalLoss(settings, reward, start.subwords, most_tokens)
     # Without dropout, the network that scores a sample is the one that drew it. The last weights
     # are kept because the lowest validation loss belongs to the model that has learnt least.
-    return train(start, loss, settings, job, dropout=False, keep_last=True)
+    return train(start, loss, settings, job, dropout=False, keep_weights="last")

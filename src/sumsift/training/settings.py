@@ -1,15 +1,26 @@
 """The settings that models' training shares. Importing them does not import torch."""
 
 import math
-from typing import ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
 
-from sumsift.settings import Count, Settings, Size, SmallCount, added
+from sumsift.core.settings import Count, OneOrMore, Settings, Size, SmallCount
 
 Precision = Literal["auto", "bf16", "fp32"]  # auto is bf16 where the hardware computes in it
 Dropout = bool | Literal["fast"]
+KeepWeights = Literal["auto", "best", "last"]  # best by the validation loss
 
+USUAL_RATE, LORA_RATE = 5e-5, 3e-4
+# With fewer validation pairs, the loss often rises while the summaries still improve.
+ENOUGH_TO_CHOOSE_WEIGHTS = 500
 LEAVE_ONE_OUT_SAMPLES = 4
 
 
@@ -33,17 +44,22 @@ class UpdateSettings(RunLength):
     batch_size: Size = 8  # over all processes together
     accumulation: Size = 1  # batches in an update
 
-    learning_rate: PositiveFloat = 5e-5
+    learning_rate: PositiveFloat | None = None  # None suits the model
     schedule: Literal["linear", "constant"] = "linear"
     warmup_share: float = Field(default=0.0, ge=0, lt=1)
     weight_decay: NonNegativeFloat = 0.0
     clip: PositiveFloat = 1.0
     precision: Precision = "auto"
     validation_pairs: PositiveInt = 1000
+    minutes: PositiveFloat | None = None  # after which it ends, even with steps left
 
     @property
     def update_pairs(self) -> int:
         return self.batch_size * self.accumulation
+
+    @property
+    def peak_rate(self) -> float:
+        return self.learning_rate or USUAL_RATE
 
     def total_steps(self, target_pairs: int) -> int:
         epochs = self.epochs or self.default_epochs
@@ -53,14 +69,26 @@ class UpdateSettings(RunLength):
         """Steps count from 1, and none has a rate of zero."""
         warmup = int(self.warmup_share * steps)
         if step <= warmup:
-            return self.learning_rate * step / warmup
+            return self.peak_rate * step / warmup
         if self.schedule == "constant":
-            return self.learning_rate
-        return self.learning_rate * (steps - step + 1) / (steps - warmup)
+            return self.peak_rate
+        return self.peak_rate * (steps - step + 1) / (steps - warmup)
+
+
+class Lora(Settings):
+    rank: Size = 16
+    alpha: Size | None = None  # None is twice the rank
+    modules: Annotated[tuple[str, ...], OneOrMore] = ()  # none is every linear layer but the last
 
 
 class FineTuningSettings(UpdateSettings):
-    keep_weights: Literal["best", "last"] = added("best")  # best by the validation loss
+    keep_weights: KeepWeights = "auto"  # best with enough validation pairs, else last
+    lora: Lora | None = None  # None tunes every weight
+
+    @field_validator("lora", mode="before")
+    @classmethod
+    def _on_or_off(cls, given: Any) -> Any:
+        return ({} if given else None) if isinstance(given, bool) else given
 
 
 class ScstSettings(UpdateSettings):

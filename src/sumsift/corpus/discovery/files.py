@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatch
 from pathlib import Path, PurePath
 
-from sumsift.errors import InputError
+from sumsift.core.errors import InputError
+from sumsift.corpus.decoding import COMPRESSIONS
 
 FORMATS = {
     **dict.fromkeys((".jsonl", ".ndjson", ".json", ".dataset"), "jsonl"),
@@ -45,12 +46,12 @@ _WILDCARD = re.compile(r"[*?\[]")
 
 
 def is_clutter(name: str) -> bool:
-    """Is this a hidden file or folder, or one that a tool left behind?"""
+    """Whether a file or folder is hidden, or was left behind by a tool."""
     return bool(_CLUTTER.fullmatch(name))
 
 
 def is_data(path: PurePath) -> bool:
-    """Whatever is not known to be something else is data, so that none is skipped unnoticed."""
+    """Whether a file is data. Any unknown one is, so that none is skipped unnoticed."""
     return not any(map(is_clutter, path.parts)) and not _ABOUT_THE_DATA.fullmatch(path.name)
 
 
@@ -60,9 +61,7 @@ def name_as_text(name: str) -> str:
 
 
 def uncompressed(path: PurePath) -> PurePath:
-    return (
-        path.with_suffix("") if path.suffix.lower() in (".gz", ".gzip", ".zst", ".zstd") else path
-    )
+    return path.with_suffix("") if path.suffix.lower() in COMPRESSIONS else path
 
 
 def known_format(path: PurePath) -> str | None:
@@ -80,18 +79,13 @@ def format_of(location: str) -> str:
     )
 
 
-def expand_user(path: str | os.PathLike[str]) -> Path:
-    """With `~` spelt out. Unlike pathlib, it takes `~draft.csv` for the name of a file."""
-    return Path(os.path.expanduser(path))  # noqa: PTH111
-
-
 def data_files_in(folder: Path) -> list[Path]:
     names = (entry.name for entry in _entries(folder) if not entry.is_dir())
     return [folder / name for name in names if is_data(PurePath(name))]
 
 
 def data_files_below(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
-    """Links are followed, but not in circles."""
+    """The data files at any depth. Links are followed, but not in circles."""
     if folder.resolve() in above:
         return
     yield from data_files_in(folder)
@@ -101,7 +95,7 @@ def data_files_below(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Pat
 
 
 def is_pattern(path: Path) -> bool:
-    """A name that exists is taken as it is, brackets and all."""
+    """Whether the path has wildcards, and is not the name of a file that exists."""
     return not path.exists() and bool(_WILDCARD.search(str(path.relative_to(_root_of(path)))))
 
 

@@ -3,10 +3,10 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
+from sumsift.core.errors import InputError
 from sumsift.corpus.discovery.files import data_files_in, known_format, uncompressed
 from sumsift.corpus.names import (
     DOCUMENT_WORDS,
@@ -15,7 +15,7 @@ from sumsift.corpus.names import (
     SUMMARY_WORDS,
     split_named_in,
 )
-from sumsift.errors import InputError
+from sumsift.corpus.tables import is_table
 
 _WORD_OR_NUMBER = re.compile(r"[^\W\d_]+|\d+")
 _ENDINGS = {"txt"} | DOCUMENT_WORDS | SUMMARY_WORDS
@@ -41,7 +41,7 @@ def names_summaries(name: str) -> bool:
 
 
 def is_plain_text(file: PurePath) -> bool:
-    """Such as `7.txt`, `val.source`, `val.target2` or `val.tgt.tagged`."""
+    """Whether the name is like `7.txt`, `val.source`, `val.target2` or `val.tgt.tagged`."""
     endings = [ending.lower().strip(".0123456789") for ending in uncompressed(file).suffixes]
     while endings and endings[-1] in ("", "tagged", "tokenized"):
         endings.pop()
@@ -95,22 +95,16 @@ def _key(words: Iterable[str]) -> tuple[str, ...]:
 
 
 def plain_texts_in(folder: Path) -> list[Path]:
-    """None of them, if one is a table that was saved as .txt."""
+    """A folder's plain texts. If one .txt file is a table, all its .txt files are left out."""
     texts = list(filter(is_plain_text, data_files_in(folder)))
-    for file in islice(filter(_may_be_table, texts), _FILES_LOOKED_INTO):
-        from sumsift.corpus.readers.delimited import is_table  # which imports Polars
-
-        if is_table(file):
-            return [file for file in texts if not _may_be_table(file)]
+    doubtful = [file for file in texts if known_format(file) == "csv"]
+    if any(map(is_table, doubtful[:_FILES_LOOKED_INTO])):
+        return [file for file in texts if known_format(file) != "csv"]
     return texts
 
 
-def _may_be_table(file: Path) -> bool:
-    return known_format(file) == "csv"
-
-
 def is_one_pair(below: PurePath, texts: Sequence[Path]) -> bool:
-    """As in `case_7/note.txt` and `case_7/summary.txt`, whose lines do not go with each other."""
+    """Whether a folder holds one pair, such as `case_7/note.txt` and `case_7/summary.txt`."""
     names = [below.name, *(file.name for file in texts)]
     is_own_folder = bool(below.name) and not any(map(split_named_in, names))
     return is_own_folder and any(ONE_SUMMARY_WORDS & set(_words(f.stem)) for f in texts)
@@ -135,7 +129,7 @@ def aligned(texts: Sequence[Path]) -> list[TextPair]:
 
 
 def are_documents(texts: Sequence[Path]) -> bool:
-    """Not XSum's .summary files, a .target without its .source, or a whole split in train.txt."""
+    """Whether each file is a document, and not an XSum file, a lone .target or a whole split."""
     names = [uncompressed(pair.first) for pair in paired(texts)]
     return not any(
         name.stem.lower() in SPLIT_SPELLINGS or names_summaries(name.suffix) for name in names

@@ -9,10 +9,11 @@ from fnmatch import fnmatch
 from pathlib import Path, PurePath, PurePosixPath
 from typing import Any
 
+from sumsift.core.errors import InputError
+from sumsift.core.files import expand_user
+from sumsift.core.settings import Settings
 from sumsift.corpus.discovery import files, layouts, remote
 from sumsift.corpus.names import named_splits, split_in, split_named_in
-from sumsift.errors import InputError
-from sumsift.settings import Settings
 
 
 class Part(Settings):
@@ -46,7 +47,7 @@ class Part(Settings):
         return [pair for pair in pairs if fnmatch(pair.first.name, self.pattern)]
 
     def identity(self) -> dict[str, Any]:
-        """Everything else that decides the result. It is the same wherever the files lie."""
+        """What decides the result, beside the files' content. It is the same wherever they lie."""
         identity = self.model_dump(exclude={"location", "summaries", "pattern"})
         if self.etag:
             return identity | {"file_name": PurePosixPath(self.location).name}
@@ -104,7 +105,7 @@ def with_checked_splits(parts: Sequence[Part]) -> list[Part]:
 def _local_parts(given: str) -> list[Part]:
     if "://" in given:
         raise InputError(f"{given} cannot be fetched. Download it, or use hf:// or s3://.")
-    path = Path(os.path.normpath(files.expand_user(given).absolute()))
+    path = Path(os.path.normpath(expand_user(given).absolute()))
     if files.is_pattern(path):
         return _parts_below(*files.expanded(path), path.name)
     if not given or not path.exists():
@@ -119,7 +120,7 @@ def _local_parts(given: str) -> list[Part]:
 
 
 def _parts_below(root: Path, found: Sequence[Path], pattern: str = "*") -> list[Part]:
-    """`pattern` says how the files were picked, in the folders that have others too."""
+    """The parts that the files form. `pattern` picked them, where a folder has others too."""
     by_folder = defaultdict(list)
     for file in found:
         by_folder[file.parent].append(file)

@@ -1,7 +1,6 @@
 """Corpora on S3 and on the Hugging Face Hub. A listing tells whether a file has changed.
 
-fsspec's file systems do not list or fetch here. s3fs pins a botocore older than the store's boto3
-accepts, and `HfFileSystem` neither pins a branch to a commit nor keeps what it downloads.
+fsspec's `HfFileSystem` is not used: it neither pins a branch to a commit nor keeps its downloads.
 """
 
 import json
@@ -15,9 +14,9 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple, Self
 from urllib.parse import unquote
 
-from sumsift import s3
+from sumsift.core import s3
+from sumsift.core.errors import InputError, UnavailableError
 from sumsift.corpus.discovery.files import is_data
-from sumsift.errors import InputError, UnavailableError
 
 _COMMIT = re.compile("[0-9a-f]{40}")
 _HUB_ADDRESS = re.compile(

@@ -37,13 +37,15 @@ def local_files(part: Part) -> list[Path]:
 def read_frames(
     part: Part, options: ReadOptions, limit: int | None = None, *, fast_path: bool = False
 ) -> Iterator[pl.DataFrame]:
-    """The part's rows in batches. With a `limit`, no more of it is read than those rows need."""
-    for frame in READERS[part.format](
-        ReadRequest(part, local_files(part), options, limit, fast_path)
-    ):
+    """The part's rows in batches. With a `limit`, it stops at the batch that reaches so many."""
+    request, rows = ReadRequest(part, local_files(part), options, limit, fast_path), 0
+    for frame in READERS[part.format](request):
         if frame.estimated_size() > limits.ROW_BYTES and _largest_row(frame) > limits.ROW_BYTES:
             raise limits.row_too_large(part.location)
         yield frame
+        rows += frame.height
+        if limit is not None and rows >= limit:
+            return
 
 
 def _largest_row(frame: pl.DataFrame) -> int:

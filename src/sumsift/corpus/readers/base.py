@@ -31,7 +31,7 @@ class ReadRequest:
     part: Part
     files: list[Path]
     options: ReadOptions
-    limit: int | None = None  # of rows
+    limit: int | None = None  # a reader that looks ahead need not look beyond so many rows
     fast_path: bool = False  # the reader may take the first rows for typical of all
 
     @property
@@ -39,6 +39,11 @@ class ReadRequest:
         """The only file, in the formats that have one."""
         (file,) = self.files
         return file
+
+    @property
+    def given_names(self) -> list[str]:
+        """The columns that the user named, which help to find a header."""
+        return list(self.options.named_columns().values())
 
 
 def batched(rows: Iterable[Row], size_of: Callable[[Row], int]) -> Iterator[list[Row]]:
@@ -56,7 +61,7 @@ def batched(rows: Iterable[Row], size_of: Callable[[Row], int]) -> Iterator[list
 
 @cache
 def warn_once(message: str) -> None:
-    """Once for each process, although a file is opened several times."""
+    """Log a warning, unless this process has logged it before."""
     logging.getLogger(__name__).warning("%s", message)
 
 
@@ -67,7 +72,7 @@ def to_text(value: Any) -> str | None:
 
 
 def as_text(column: pl.Series) -> pl.Series:
-    """Nested values become JSON, and bytes that are not UTF-8 become hexadecimal."""
+    """The column as text: nested values as JSON, and bytes that are not UTF-8 as hexadecimal."""
     column = column.alias("")  # Polars takes a name such as "*" for a pattern
     if column.dtype == NESTED:
         return column.struct.field("json")

@@ -1,6 +1,6 @@
 """Parquet and Arrow files, a batch at a time however large their row groups are."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -8,9 +8,10 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from sumsift.core.errors import InputError
 from sumsift.corpus import limits
+from sumsift.corpus.names import distinct
 from sumsift.corpus.readers.base import BATCH_BYTES, BATCH_ROWS, ReadRequest
-from sumsift.errors import InputError
 
 _ARROW_FILE_MARK = b"ARROW1"
 _FAULTS = (
@@ -23,63 +24,52 @@ _FAULTS = (
 
 
 def read_parquet(request: ReadRequest) -> Iterator[pl.DataFrame]:
-    with _opened(request.file) as file:
-        _check_schema(file.schema_arrow, request.file)
-        total = file.metadata.num_rows
-        left = total if request.limit is None else min(total, request.limit)
-        if left <= 0:
-            yield pl.DataFrame(file.schema_arrow.empty_table())
-            return
-        size = sum(file.metadata.row_group(n).total_byte_size for n in range(file.num_row_groups))
-        packed, unpacked = request.file.stat().st_size, 0
-        limits.check_unpacking(packed, size, request.file)
-        for batch in file.iter_batches(min(left, _rows_in_a_batch(total, size))):
-            unpacked += batch.nbytes  # the stated size counts a repeated text only once
-            limits.check_unpacking(packed, unpacked, request.file)
-            batch.validate(full=True)  # the reader does not check UTF-8
-            yield _as_frame(batch.slice(0, left))
-            left -= batch.num_rows
-            if left <= 0:
-                return
-        raise pa.ArrowInvalid("it has fewer rows than it states")
-
-
-def count_parquet_rows(path: Path) -> int:
-    with _opened(path) as file:
-        return int(file.metadata.num_rows)
-
-
-@contextmanager
-def _opened(path: Path) -> Iterator[pq.ParquetFile]:
+    path = request.file
     with (
         _refusing_faults(path, "Parquet"),
         pq.ParquetFile(path, buffer_size=2**20, pre_buffer=False) as file,
     ):
-        yield file
+        size = sum(file.metadata.row_group(n).total_byte_size for n in range(file.num_row_groups))
+        limits.check_unpacking(path.stat().st_size, size, path)
+        left = file.metadata.num_rows
+        for frame in _frames(
+            file.iter_batches(_rows_in_a_batch(left, size)), file.schema_arrow, path
+        ):
+            left -= frame.height
+            yield frame
+        if left:
+            raise pa.ArrowInvalid("it has not as many rows as it states")
+
+
+def count_parquet_rows(path: Path) -> int:
+    with _refusing_faults(path, "Parquet"):
+        return int(pq.read_metadata(path).num_rows)
 
 
 def read_arrow(request: ReadRequest) -> Iterator[pl.DataFrame]:
-    path, rows, size = request.file, 0, 0
-    with _refusing_faults(path, "Arrow"), pa.memory_map(str(path)) as file:
+    with _refusing_faults(request.file, "Arrow"), pa.memory_map(str(request.file)) as file:
         if file.read_at(len(_ARROW_FILE_MARK), 0) == _ARROW_FILE_MARK:
             reader = pa.ipc.open_file(file)
             batches = map(reader.get_batch, range(reader.num_record_batches))
         else:
             batches = reader = pa.ipc.open_stream(file)
-        _check_schema(reader.schema, path)
-        for batch in batches:
-            batch.validate(full=True)  # nothing else checks offsets before they are followed
-            size += batch.nbytes
-            limits.check_unpacking(file.size(), size, path)
-            wanted = batch if request.limit is None else batch.slice(0, request.limit - rows)
-            step = _rows_in_a_batch(batch.num_rows, batch.nbytes)
-            for start in range(0, wanted.num_rows, step):
-                yield _as_frame(wanted.slice(start, step))
-            rows += wanted.num_rows
-            if rows == request.limit:
-                break
-        if not rows:
-            yield pl.DataFrame(reader.schema.empty_table())
+        yield from _frames(batches, reader.schema, request.file)
+
+
+def _frames(
+    batches: Iterable[pa.RecordBatch], schema: pa.Schema, path: Path
+) -> Iterator[pl.DataFrame]:
+    _check_schema(schema, path)
+    rows = size = 0
+    for batch in batches:
+        batch.validate(full=True)  # the readers check neither offsets nor UTF-8
+        rows, size = rows + batch.num_rows, size + batch.nbytes
+        limits.check_unpacking(path.stat().st_size, size, path)
+        step = _rows_in_a_batch(batch.num_rows, batch.nbytes)
+        for start in range(0, batch.num_rows, step):
+            yield _as_frame(batch.slice(start, step))
+    if not rows:
+        yield _as_frame(schema.empty_table())
 
 
 @contextmanager
@@ -105,8 +95,8 @@ def _check_schema(schema: pa.Schema, path: Path) -> None:
     raise limits.nested_too_deeply(path)
 
 
-def _as_frame(batch: pa.RecordBatch) -> pl.DataFrame:
-    frame = pl.DataFrame(pa.table(batch))
+def _as_frame(rows: pa.RecordBatch | pa.Table) -> pl.DataFrame:
+    frame = pl.DataFrame(pa.table(rows).rename_columns(distinct(rows.schema.names)))
     for column in frame:
         is_dated = column.dtype in (pl.Date, pl.Datetime)
         if is_dated and column.alias("").dt.year().null_count() > column.null_count():

@@ -1,4 +1,9 @@
-"""JSON Lines, and the other ways in which JSON holds rows: a streaming reader and a fast path."""
+"""JSON Lines, and the other ways in which JSON holds rows.
+
+Arrow parses the files whose lines are all alike, and the standard decoder all others. No library
+reads those: Arrow refuses an id that is now a number and now a text, and Polars drops a late key,
+refuses NaN, and turns a list among texts into its spelling. Neither streams an array.
+"""
 
 import json
 import re
@@ -13,9 +18,12 @@ import polars.selectors as cs
 import pyarrow as pa
 import pyarrow.json
 
+from sumsift.core.errors import InputError
+from sumsift.core.parallel import in_parallel
 from sumsift.corpus import limits
+from sumsift.corpus.decoding import TextFile, take
 from sumsift.corpus.discovery.files import uncompressed
-from sumsift.corpus.names import SPLIT_SPELLINGS, USUAL_NAMES, plain
+from sumsift.corpus.names import SPLIT_SPELLINGS, USUAL_NAMES, distinct, plain
 from sumsift.corpus.readers.base import (
     BATCH_ROWS,
     NESTED,
@@ -25,19 +33,15 @@ from sumsift.corpus.readers.base import (
     batched,
     to_text,
 )
-from sumsift.corpus.readers.text import TextFile, take
-from sumsift.errors import InputError
-from sumsift.parallel import in_parallel
 
 _BLOCK_BYTES = 3 * 2**20
 _CHUNK = 2**18
 _LONGEST_TOKEN = 16  # such as -Infinity, or the two escapes of an emoji
 # pandas writes NaN for a missing value.
 _DECODER = json.JSONDecoder(strict=False, parse_constant=lambda name: None)
-_BETWEEN_ROWS = re.compile(r"[ \t\r\n,\ufeff]*")
+_TOKEN = re.compile(r"[^ \t\r\n,\ufeff]")
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_FIX = "Correct or remove it, or download the file again."
 Row = dict[str, Any]
 
 # Not `source` or `abstract`, which describe a data set as often as they hold a document.
@@ -45,7 +49,7 @@ _NAMES_OF_TEXT = set[str]().union(*USUAL_NAMES["document"][:2], *USUAL_NAMES["su
 
 
 def read(request: ReadRequest) -> Iterator[pl.DataFrame]:
-    """Two passes, because any row may bring a new key, or a new type for an old one."""
+    """The rows. Types take a pass of their own, since any row may bring a new key or type."""
     text = TextFile(request.file, request.options.encoding)
     types = _types(text, BATCH_ROWS) if request.fast_path else {}
     suits_arrow = NESTED not in types.values() and "\0" not in "".join(types)
@@ -99,7 +103,7 @@ def _column(values: list[Any], dtype: pl.DataType) -> pl.Series:
 
 
 def _read_fast(text: TextFile, types: pl.Schema) -> Iterator[pl.DataFrame]:
-    """JSON Lines of known types. Not by Polars, which drops a key that it did not expect."""
+    """JSON Lines whose keys and types are known."""
     schema = pl.DataFrame(schema=types).to_arrow().schema
     for rows in in_parallel(partial(_parsed, schema=schema), text.blocks(_BLOCK_BYTES)):
         yield from rows.iter_slices(BATCH_ROWS)
@@ -122,98 +126,66 @@ def _parsed(block: bytes, schema: pa.Schema) -> pl.DataFrame:
 
 def _objects(text: TextFile) -> Iterator[tuple[Row, int]]:
     """Each row with its size: from JSON Lines, an array, or one object that holds them all."""
-    scanner = _Scanner(text)
-    may_hold_all = scanner.peek() == "{" and uncompressed(text.path).suffix.lower() == ".json"
-    rows = scanner.rows()
+    rows = _scanned(text)
     start = list(islice(rows, 2))
-    if may_hold_all and len(start) == 1:
+    is_json = uncompressed(text.path).suffix.lower() == ".json"
+    if is_json and len(start) == 1 and text.start().lstrip().startswith("{"):
         [(whole, size)] = start
         within = _rows_within(whole)
         start = [(row, size // len(within)) for row in within]
     yield from chain(start, rows)
 
 
-class _Scanner:
-    """Holds a window of the text, and leaves each object in it to the standard decoder.
+def _scanned(text: TextFile) -> Iterator[tuple[Row, int]]:
+    """The outermost objects with their sizes, decoded from a window that moves along the text."""
+    chunks, window, at, lines_before, in_array = text.chunks(_CHUNK), "", 0, 0, False
 
-    ijson would refuse the NaN that pandas writes, and could not name a broken row's line.
-    """
+    def place() -> str:
+        line = lines_before + window.count("\n", 0, at) + 1
+        return f"{text.path}, line {line}"
 
-    def __init__(self, text: TextFile) -> None:
-        self._chunks, self._path = text.chunks(_CHUNK), text.path
-        self._window, self._at, self._lines_before = "", 0, 0
-
-    def rows(self) -> Iterator[tuple[Row, int]]:
-        in_array = False
-        while character := self.peek():
-            if character == "{":
-                yield self._object()
-            elif character == ("]" if in_array else "["):
-                in_array, self._at = not in_array, self._at + 1
-            elif in_array and character in '["0123456789':
-                raise InputError(
-                    f"{self._place()}: the rows are arrays or bare values, whose values have no "
-                    'names. Write each as an object, such as {"document": "…", "summary": "…"}.'
-                )
-            else:
-                raise InputError(
-                    f'{self._place()}: expected a row such as {{"document": "…"}}, on a line of '
-                    f"its own or in an array. {_FIX}"
-                )
-        if in_array:
+    while True:
+        at = found.start() if (found := _TOKEN.search(window, at)) else len(window)
+        if found and found[0] == ("]" if in_array else "["):
+            in_array, at = not in_array, at + 1
+            continue
+        if found and found[0] != "{":
             raise InputError(
-                f"{self._place()}: the array is never closed, so the file may be cut off. "
-                "Download or write it again."
+                f"{place()}: expected a row with named values. Write each as an object, such as "
+                '{"document": "…", "summary": "…"}, on a line of its own or in an array.'
             )
-
-    def peek(self) -> str:
-        """The next character that counts, or "" at the end."""
-        while True:
-            if gap := _BETWEEN_ROWS.match(self._window, self._at):
-                self._at = gap.end()
-            if self._at < len(self._window) or not self._read_on():
-                return self._window[self._at : self._at + 1]
-
-    def _object(self) -> tuple[Row, int]:
-        row, end = self._decoded()
+        try:
+            row, end = _DECODER.raw_decode(window, at)
+        except json.JSONDecodeError as error:
+            if (left := len(window) - at) >= limits.ROW_BYTES:
+                raise limits.row_too_large(place()) from None
+            is_at_edge = error.pos + _LONGEST_TOKEN > len(window) or "Unterminated" in error.msg
+            # The window grows severalfold, so that a long row is parsed only a few times.
+            wanted = min(max(_CHUNK, 3 * left), limits.ROW_BYTES - left)
+            if is_at_edge and (more := take(chunks, wanted)):
+                lines_before += window.count("\n", 0, at)
+                window, at = window[at:] + more, 0
+                continue
+            if not found and not in_array:
+                return
+            fault = (
+                "the row is cut off or is not valid JSON" if found else "the array is never closed"
+            )
+            raise InputError(
+                f"{place()}: {fault} ({error.msg.removesuffix(' at')} on line "
+                f"{lines_before + error.lineno}). Correct it, or download the file again."
+            ) from None
+        except RecursionError:
+            raise limits.nested_too_deeply(place()) from None
+        except ValueError:
+            raise InputError(f"{place()}: a number is too long. Quote it.") from None
         if _is_too_deep(row):
-            raise limits.nested_too_deeply(self._place())
-        if _ESCAPED_SURROGATE.search(self._window, self._at, end):
+            raise limits.nested_too_deeply(place())
+        if _ESCAPED_SURROGATE.search(window, at, end):
             # Half an emoji, left where a scraper cut a text short, cannot be stored.
             row = _DECODER.decode(_SURROGATE.sub("\ufffd", json.dumps(row, ensure_ascii=False)))
-        size, self._at = end - self._at, end
-        return row, size
-
-    def _decoded(self) -> tuple[Row, int]:
-        while True:
-            try:
-                return _DECODER.raw_decode(self._window, self._at)
-            except RecursionError:
-                raise limits.nested_too_deeply(self._place()) from None
-            except json.JSONDecodeError as error:
-                fault, line = error.msg.removesuffix(" at"), self._lines_before + error.lineno
-                is_at_edge = error.pos + _LONGEST_TOKEN > len(self._window)
-                if not ((is_at_edge or fault.startswith("Unterminated")) and self._read_on()):
-                    raise InputError(
-                        f"{self._place()}: the row is cut off or is not valid JSON ({fault} on "
-                        f"line {line}). {_FIX}"
-                    ) from None
-            except ValueError:
-                raise InputError(f"{self._place()}: a number is too long. Quote it.") from None
-
-    def _read_on(self) -> bool:
-        """At least as much again as is left, so that a long row is parsed only a few times."""
-        left = self._window[self._at :]
-        if len(left) >= limits.ROW_BYTES:
-            raise limits.row_too_large(self._place())
-        more = take(self._chunks, min(max(_CHUNK, 3 * len(left)), limits.ROW_BYTES - len(left)))
-        self._lines_before += self._window.count("\n", 0, self._at)
-        self._window, self._at = left + more, 0
-        return bool(more)
-
-    def _place(self) -> str:
-        line = self._lines_before + self._window.count("\n", 0, self._at) + 1
-        return f"{self._path}, line {line}"
+        yield row, end - at
+        at = end
 
 
 def _is_too_deep(row: Row) -> bool:
@@ -238,7 +210,8 @@ def _rows_within(whole: Row) -> list[Row]:
         return list(*lists.values())
 
     if {"columns", "data"} <= whole.keys() and _is_grid(whole["columns"], whole["data"]):
-        return [dict(zip(map(str, whole["columns"]), row, strict=True)) for row in whole["data"]]
+        names = distinct(list(map(str, whole["columns"])))
+        return [dict(zip(names, row, strict=True)) for row in whole["data"]]
 
     values = list(whole.values())
     if all(isinstance(value, dict) for value in values):
@@ -253,7 +226,7 @@ def _rows_within(whole: Row) -> list[Row]:
 
 
 def _is_grid(names: Any, rows: Any) -> bool:
-    """As pandas writes with orient="split"."""
+    """Whether these are names and rows of values, as pandas writes with orient="split"."""
     are_lists = isinstance(names, list) and isinstance(rows, list)
     return are_lists and all(isinstance(row, list) and len(row) == len(names) for row in rows)
 

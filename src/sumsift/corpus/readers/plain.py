@@ -2,15 +2,15 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice, zip_longest
+from itertools import zip_longest
 from pathlib import Path
 
 import polars as pl
 
+from sumsift.core.errors import InputError
+from sumsift.corpus.decoding import TextFile
 from sumsift.corpus.discovery.files import name_as_text, uncompressed
 from sumsift.corpus.readers.base import TEXTS, ReadRequest, batched
-from sumsift.corpus.readers.text import TextFile
-from sumsift.errors import InputError
 
 _TEXT_COLUMNS = pl.Schema({"id": pl.String(), "document": pl.String(), "summary": TEXTS})
 _STORY_COLUMNS = {"id": pl.String, "document": pl.String, "summary": pl.String}
@@ -22,7 +22,7 @@ _SECTION = re.compile(r"^[ \t]*\[(?:SN|XSUM)\]([A-Z-]+)\[(?:SN|XSUM)\][ \t]*$", 
 def read_lines(request: ReadRequest) -> Iterator[pl.DataFrame]:
     """A document on each line of one file, and its summary on the same line of another."""
     texts = [TextFile(file, request.options.encoding) for file in request.files]
-    for batch in batched(islice(_rows(texts), request.limit), lambda row: sum(map(len, row))):
+    for batch in batched(_rows(texts), lambda row: sum(map(len, row))):
         frame = pl.DataFrame({"document": [row[0] for row in batch]}, {"document": pl.String})
         summaries = pl.Series("summary", [row[1:] for row in batch], TEXTS)
         yield frame.with_columns(summaries) if len(texts) > 1 else frame
@@ -52,7 +52,7 @@ def _rows(texts: Sequence[TextFile]) -> Iterator[list[str]]:
 
 
 def _lines(text: TextFile) -> Iterator[str]:
-    """A stray carriage return, of which scraped articles have many, must not shift the lines."""
+    """The file's lines. Where it has line feeds, a stray carriage return ends none."""
     return text.lines("\n" if "\n" in text.start(ending="") else None)
 
 
@@ -70,7 +70,7 @@ def read_texts(request: ReadRequest) -> Iterator[pl.DataFrame]:
             content(pair.document),
             list(map(content, pair.summaries)),
         )
-        for pair in pairs[: request.limit]
+        for pair in pairs
     )
     for batch in batched(rows, lambda row: len(row[1]) + sum(map(len, row[2]))):
         frame = pl.DataFrame(batch, _TEXT_COLUMNS, orient="row")
@@ -79,7 +79,7 @@ def read_texts(request: ReadRequest) -> Iterator[pl.DataFrame]:
 
 def read_stories(request: ReadRequest) -> Iterator[pl.DataFrame]:
     """One pair a file: CNN/DailyMail's .story files and XSum's .summary files."""
-    pairs = (_pair(file, request.options.encoding) for file in request.files[: request.limit])
+    pairs = (_pair(file, request.options.encoding) for file in request.files)
     for batch in batched(pairs, lambda pair: sum(map(len, pair))):
         yield pl.DataFrame(batch, _STORY_COLUMNS, orient="row")
 

@@ -4,122 +4,78 @@ import re
 import warnings
 import zipfile
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from dataclasses import dataclass
 from datetime import datetime, time
-from itertools import chain, islice
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import polars as pl
 
+from sumsift.core.errors import InputError
 from sumsift.corpus import limits
-from sumsift.corpus.names import USUAL_NAMES, NamedSplit, named_splits, plain
-from sumsift.corpus.readers.base import ReadRequest, batched, warn_once
-from sumsift.corpus.readers.delimited import LINES_SEARCHED, Header, Numbered, header_among
-from sumsift.corpus.schema import ReadOptions
-from sumsift.errors import InputError
+from sumsift.corpus.names import USUAL_NAMES, named_splits, plain, plain_heading
+from sumsift.corpus.readers.base import BATCH_ROWS, ReadRequest, warn_once
+from sumsift.corpus.tables import LINES_SEARCHED, header_among
 
 _EXCELS_ROWS = 2**20
 _CONTROL_CHARACTER = re.compile(r"_x(00[01][0-9A-F])_")
 
+Row = dict[int, str]  # its filled cells, by position
+Sheets = dict[str, pl.DataFrame]  # by title
+
 
 def read(request: ReadRequest) -> Iterator[pl.DataFrame]:
-    """Every sheet that has the column of documents, as one table."""
-    with _sheets(request.file) as sheets:
-        found = [table for sheet in sheets if (table := _Table.on(sheet, request))]
-        tables = _with_documents(found, request.options, request.file)
-        for table in found:
-            if table not in tables:
-                warn_once(f"{table.place} lacks the column of documents, and is left out.")
-        first_spellings: dict[str, str] = {}
-        for table in tables:
-            table.respell(first_spellings)
-        splits = named_splits([table.sheet.title for table in tables])
-        labels = [
-            t.labels(s) if len(tables) > 1 else {} for t, s in zip(tables, splits, strict=True)
-        ]
-        names = chain(*(table.names.values() for table in tables), *labels)
-        schema = dict.fromkeys(names, pl.String)
-        rows = (own | row for t, own in zip(tables, labels, strict=True) for row in t.rows())
-        for batch in batched(islice(rows, request.limit), lambda row: sum(map(len, row.values()))):
-            yield pl.DataFrame(batch, schema)
+    """Every visible sheet that has the column of documents, as one table."""
+    found = {title: _table(rows, request) for title, rows in _sheets(request.file).items()}
+    found = {title: table for title, table in found.items() if table.width}
+    tables = _with_documents(found, request)
+    for title in found:
+        if title not in tables:
+            warn_once(
+                f"{request.file}, sheet '{title}' lacks the column of documents, and is left out."
+            )
+    first = next(iter(tables.values()), pl.DataFrame())
+    rows = _joined(tables, request.file) if len(tables) > 1 else first
+    yield from rows.iter_slices(BATCH_ROWS) if rows.height else [rows]
 
 
-@dataclass
-class _Table:
-    sheet: Any
-    place: str
-    header: Header
-    names: dict[int, str]
+def _sheets(path: Path) -> dict[str, list[Row]]:
+    """The visible ones. A formula gives the value that was saved with it, and is never run."""
+    import openpyxl  # not fastexcel, which drops number formats, so that the id 007 becomes 7
 
-    @classmethod
-    def on(cls, sheet: Any, request: ReadRequest) -> Self | None:
-        start = list(islice(_filled_rows(sheet), LINES_SEARCHED + 100))
-        width = max((len(cells) for _, cells in start), default=0)
-        padded = [(line, cells + [""] * (width - len(cells))) for line, cells in start]
-        if (header := header_among(padded[:LINES_SEARCHED], request.options)) is None:
-            return None
-        place = f"{request.file}, sheet '{sheet.title}'"
-        below = [cells for line, cells in start if line > header.last_line]
-        # Notes need no tidy header.
-        is_table = header.known_names or len(set(filter(None, header.cells))) == header.width
-        return cls(sheet, place, header, header.names(below, place) if is_table else {})
-
-    def respell(self, first_spellings: dict[str, str]) -> None:
-        """As earlier sheets spell the same columns."""
-        own = set(self.names.values())
-        for position, name in self.names.items():
-            first = first_spellings.setdefault(plain(name) or name, name)
-            if first not in own:
-                self.names[position] = first
-                own.add(first)
-
-    def labels(self, named: NamedSplit) -> dict[str, str]:
-        if any(plain(name) == "split" for name in self.names.values()):
-            return {"sheet": self.sheet.title}
-        if named.doubt:
-            warn_once(f"{self.place} {named.doubt}. If that is wrong, rename the sheet.")
-        return {"sheet": self.sheet.title} | ({"split": named.split} if named.split else {})
-
-    def rows(self) -> Iterator[dict[str, str]]:
-        heading = list(filter(None, self.header.cells))
-        for line, cells in _filled_rows(self.sheet):
-            if line <= self.header.last_line or list(filter(None, cells)) == heading:
-                continue
-            if any(cell.strip() and n not in self.names for n, cell in enumerate(cells)):
-                raise InputError(
-                    f"{self.place}, row {line}: a value stands in a column that has no name. "
-                    f"Name it in row {self.header.last_line}, or clear the cell."
-                )
-            yield {name: cells[n] if n < len(cells) else "" for n, name in self.names.items()}
+    warnings.filterwarnings("ignore", module="openpyxl")  # of styles and charts, which we skip
+    try:
+        with path.open("rb") as file:
+            size = sum(member.file_size for member in zipfile.ZipFile(file).infolist())
+            limits.check_unpacking(path.stat().st_size, size, path)
+            book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
+            visible = (sheet for sheet in book.worksheets if sheet.sheet_state == "visible")
+            return {sheet.title: list(_filled_rows(sheet, path)) for sheet in visible}
+    except InputError:
+        raise
+    except Exception as error:  # damage gives errors of any kind
+        reason = str(error).strip().partition("\n")[0][:200].rstrip(".")
+        raise InputError(
+            f"{path} cannot be read as a workbook ({reason}). Save it again as .xlsx, without a "
+            "password, or as CSV."
+        ) from None
 
 
-def _with_documents(tables: list[_Table], options: ReadOptions, path: Path) -> list[_Table]:
-    """Failing any, the first, so that the refusal can list its columns."""
-    for wanted in [{plain(options.document)}] if options.document else USUAL_NAMES["document"]:
-        found = [(t, name) for t in tables for name in t.names.values() if plain(name) in wanted]
-        if not found:
-            continue
-        first, its_name = found[0]
-        for table, name in found:
-            if table is not first and plain(name) != plain(its_name):
-                raise InputError(
-                    f"{path}: the documents could be '{its_name}' on the sheet "
-                    f"'{first.sheet.title}', or '{name}' on '{table.sheet.title}'. Name one with "
-                    "--document-column (`document:` beside `path:` in an experiment)."
-                )
-        return [table for table in tables if any(table is other for other, _ in found)]
-    return tables[:1]
-
-
-def _filled_rows(sheet: Any) -> Iterator[Numbered]:
+def _filled_rows(sheet: Any, path: Path) -> Iterator[Row]:
     sheet.reset_dimensions()  # many programs state them wrongly, and rows would be lost
-    for line, row in enumerate(sheet.iter_rows(), 1):
+    rows = width = filled = 0
+    for line, cells in enumerate(sheet.iter_rows(), 1):
         if line > _EXCELS_ROWS:
             raise ValueError("it has more rows than Excel allows")
-        if any(map(str.strip, cells := list(map(_shown, row)))):
-            yield line, cells
+        row = {n: text for n, cell in enumerate(cells) if (text := _shown(cell)).strip()}
+        if not row:
+            continue
+        rows, width, filled = rows + 1, max(width, max(row) + 1), filled + len(row)
+        if rows * width - filled > limits.EMPTY_CELLS:
+            raise InputError(
+                f"{path}, sheet '{sheet.title}' has more than the limit of {limits.EMPTY_CELLS:,} "
+                "empty cells between its values. Clear the stray ones, or save the table as CSV."
+            )
+        yield row
 
 
 def _shown(cell: Any) -> str:
@@ -132,7 +88,6 @@ def _shown(cell: Any) -> str:
         case bool():
             return str(value).upper()
         case int() | float() if float(value).is_integer():
-            # The format 000 is how a spreadsheet keeps 007.
             digits = len(cell.number_format) if set(cell.number_format) == {"0"} else 0
             return str(int(value)).zfill(digits)
         case datetime() if value.time() == time():
@@ -141,24 +96,53 @@ def _shown(cell: Any) -> str:
             return str(value)
 
 
-@contextmanager
-def _sheets(path: Path) -> Iterator[list[Any]]:
-    """The visible ones. A formula gives the value that was saved with it, and is never run."""
-    import openpyxl
+def _table(rows: list[Row], request: ReadRequest) -> pl.DataFrame:
+    """The rows below a sheet's header, under its names."""
+    width = max((max(row) + 1 for row in rows), default=0)
+    start = ([row.get(n, "") for n in range(width)] for row in rows[:LINES_SEARCHED])
+    if (header := header_among(enumerate(start, 1), request.given_names)) is None:
+        return pl.DataFrame()
+    below = [row for row in rows[header.last_line :] if row != rows[header.last_line - 1]]
+    names = header.names({position for row in below for position in row}, request.file)
+    columns = {name: [row.get(position, "") for row in below] for position, name in names.items()}
+    return pl.DataFrame(columns, dict.fromkeys(columns, pl.String))
 
-    warnings.filterwarnings("ignore", module="openpyxl")  # of styles and charts, which we skip
-    try:
-        with path.open("rb") as file:
-            size = sum(member.file_size for member in zipfile.ZipFile(file).infolist())
-            limits.check_unpacking(path.stat().st_size, size, path)
-            book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
-            with closing(book):
-                yield [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-    except InputError:
-        raise
-    except Exception as error:  # a damaged workbook makes openpyxl raise errors of every kind
-        reason = str(error).strip().partition("\n")[0][:200].rstrip(".")
-        raise InputError(
-            f"{path} cannot be read as a workbook ({reason}). Save it again as .xlsx, without a "
-            "password, or as CSV."
-        ) from None
+
+def _with_documents(tables: Sheets, request: ReadRequest) -> Sheets:
+    """The sheets that have documents, or else the first, so that the refusal lists its columns."""
+    given = request.options.document
+    for wanted in [{plain_heading(given)}] if given else USUAL_NAMES["document"]:
+        found = [(t, c) for t in tables for c in tables[t].columns if plain_heading(c) in wanted]
+        for title, name in found:
+            first_title, first_name = found[0]
+            if title != first_title and plain_heading(name) != plain_heading(first_name):
+                raise InputError(
+                    f"{request.file}: the documents could be '{first_name}' on the sheet "
+                    f"'{first_title}', or '{name}' on '{title}'. Name one with --document-column "
+                    "(`document:` beside `path:` in an experiment)."
+                )
+        if found:
+            return {title: tables[title] for title, _ in found}
+    return dict(list(tables.items())[:1])
+
+
+def _joined(tables: Sheets, path: Path) -> pl.DataFrame:
+    """The sheets' rows with their titles and splits, and each column as it was first spelt."""
+    spellings: dict[str, str] = {}
+    frames = []
+    for (title, table), named in zip(tables.items(), named_splits(list(tables)), strict=True):
+        labels = {"sheet": title}
+        if "split" not in map(plain, table.columns):
+            if named.doubt:
+                warn_once(
+                    f"{path}, sheet '{title}' {named.doubt}. If that is wrong, rename the sheet."
+                )
+            if named.split:
+                labels["split"] = named.split
+        for name in table.columns:
+            first = spellings.setdefault(plain(name) or name, name)
+            if first not in table.columns:
+                table = table.rename({name: first})
+        added = {name: pl.lit(label) for name, label in labels.items() if name not in table}
+        frames.append(table.with_columns(**added))
+    return pl.concat(frames, how="diagonal")

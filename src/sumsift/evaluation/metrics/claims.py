@@ -73,7 +73,8 @@ def _items(summary: str) -> list[str]:
         if may_head and text.endswith(":") and _QUALIFIER.search(text):
             lead_in, depth, text = f"{text.lstrip('# ')} ", indent if is_marked else -1, ""
         elif is_heading:
-            items += [[text.lstrip("# ")]] * bool(_QUALIFIER.search(text))
+            if _QUALIFIER.search(text):
+                items.append([text.lstrip("# ")])
             text = ""
         if not text or is_marked:
             items.append([])

@@ -14,8 +14,8 @@ class Completeness(SupportMetric):
     needs_document: ClassVar[bool] = False
     needs_summary: ClassVar[bool] = True
 
-    version: ClassVar[int] = 2
-    version_note: ClassVar[str] = "a pronoun in the evidence could follow the wrong sentence"
+    version: ClassVar[int] = 4
+    version_note: ClassVar[str] = "figures are compared by value, and tables by cell"
 
     def columns(self) -> list[str]:
         return ["completeness"]
@@ -23,7 +23,8 @@ class Completeness(SupportMetric):
     def score(self, rows: pl.DataFrame) -> pl.DataFrame:
         references = with_words(rows, "summary")
         pairs = with_words(rows, "prediction").join(references, on="row", maintain_order="left")
-        support = pl.col("entailment") * pl.col("facts")  # shared words do not make a finding
+        # Shared words do not make a finding, so overlap does not count.
+        support = pl.col("entailment") * pl.col("facts") * pl.col("placement")
         worst = pl.col("sentence").get(support.arg_min())
         scores = (
             self.judged(pairs)

@@ -4,9 +4,9 @@ from typing import ClassVar
 
 import polars as pl
 
-from sumsift import progress
+from sumsift.core import progress
 from sumsift.evaluation.metric import Metric, spread, with_words
-from sumsift.pretrained import ModelName, load_tokeniser
+from sumsift.networks.pretrained import ModelName, load_tokeniser
 from sumsift.text.ngrams import coverage
 
 _ORDERS = (4, 1, 2, 3, 5, 6)  # the paper's best reward first

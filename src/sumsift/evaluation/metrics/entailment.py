@@ -6,10 +6,10 @@ from typing import ClassVar
 import polars as pl
 from pydantic import Field
 
-from sumsift.errors import InputError
+from sumsift.core.errors import InputError
 from sumsift.evaluation.metric import Metric, spread, with_words
 from sumsift.evaluation.metrics.inference import InferenceModel, Precision
-from sumsift.pretrained import ModelName
+from sumsift.networks.pretrained import ModelName
 
 _NAMES_OF_ENTAILMENT = {"entailment", "entailed", "entails", "supports", "supported"}
 _NAMES_OF_CONTRADICTION = {"contradiction", "contradicted", "contradicts", "refutes", "refuted"}

@@ -7,7 +7,7 @@ from itertools import chain, pairwise, repeat
 import regex
 
 from sumsift.text.scripts import UNSPACED, apart
-from sumsift.text.sentences import sentences, unwrapped
+from sumsift.text.sentences import SPEAKER, sentences, unwrapped
 
 _LETTER = r"[\p{L}\p{N}[\p{M}--\p{Inherited}]]"  # with the vowel signs of Devanagari and its like
 _WORD = regex.compile(f"{_LETTER}+", regex.VERSION1)
@@ -16,12 +16,18 @@ _PLACE_TO_CUT = regex.compile(
 )
 _STEM_LETTERS = 5
 _PRONOUN = regex.compile(r"\W*(he|she|they|it|his|her|their|its)\b", regex.IGNORECASE)
-_SPEAKER = regex.compile(r"(\S+ ){0,2}\S+: ")
 
 
 def plain_words(text: str) -> list[str]:
     """The words of a text, without case and punctuation."""
     return _WORD.findall(apart(text).casefold())
+
+
+def content_words(text: str) -> list[str]:
+    """Its plain words, without English function words."""
+    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS  # slow to import
+
+    return [word for word in plain_words(text) if word not in ENGLISH_STOP_WORDS]
 
 
 def stem(word: str) -> str:
@@ -81,10 +87,7 @@ class Evidence:
 
         The second is low where a claim joins pieces of several sentences, which often falsifies it.
         """
-        from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS  # slow to import
-
-        words = plain_words(claim)
-        content = [word for word in words if word not in ENGLISH_STOP_WORDS] or words
+        content = content_words(claim) or plain_words(claim)
         places = [self._postings.get(stem(word), []) for word in content]
         in_one = max(Counter(chain(*places)).values(), default=0)
         return (sum(map(bool, places)) + in_one) / (2 * len(content))
@@ -128,7 +131,7 @@ def _spoken_passages(document: str, max_words: int) -> list[str]:
     """A speaker's turn stays whole if it fits. If not, each of its passages names the speaker."""
     found = []
     for line in unwrapped(document).splitlines():
-        if not (speaker := _SPEAKER.match(line)):
+        if not (speaker := SPEAKER.match(line)):
             found += passages(line, max_words)
         elif 0 < len(plain_words(line)) <= max_words:
             found.append(line.strip())

@@ -13,7 +13,7 @@ from pydantic import field_validator
 from sumsift.evaluation.metric import Metric, spread, with_words
 from sumsift.evaluation.metrics.evidence import passages, plain_words
 from sumsift.evaluation.metrics.inference import InferenceModel, Precision
-from sumsift.pretrained import ModelName
+from sumsift.networks.pretrained import ModelName
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -36,8 +36,8 @@ class Feqa(Metric):
 
     precision: Precision = "float32"
 
-    version: ClassVar[int] = 2
-    version_note: ClassVar[str] = "sentence tags are no words"
+    version: ClassVar[int] = 3
+    version_note: ClassVar[str] = "questions keep their spaces"
 
     @field_validator("prompt")
     @classmethod
@@ -110,7 +110,10 @@ class QuestionGenerator(InferenceModel):
             min_length=0,
             max_new_tokens=_QUESTION_TOKENS,
         )
-        return list(map(str.strip, self.tokeniser.batch_decode(written, skip_special_tokens=True)))
+        questions = self.tokeniser.batch_decode(
+            written, skip_special_tokens=True, clean_up_tokenization_spaces=False
+        )
+        return list(map(str.strip, questions))
 
 
 class QuestionAnswerer(InferenceModel):

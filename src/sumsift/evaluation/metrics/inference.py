@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, Literal, TypeVar
 
-from sumsift import progress
-from sumsift.pretrained import load_model, load_tokeniser
+from sumsift.core import progress
+from sumsift.networks.pretrained import load_model, load_tokeniser
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -34,7 +34,7 @@ class InferenceModel:
     def __init__(self, name: str, precision: Precision) -> None:
         import transformers
 
-        from sumsift.models.device import choose_device
+        from sumsift.networks.device import choose_device
 
         kept, key = _kept.get({}), (self.auto_class, name, precision)
         if key not in kept:
@@ -76,11 +76,13 @@ class InferenceModel:
         unit: str,
     ) -> list[Result]:
         """What `run` gives for each item, in order. A batch holds items of similar length."""
+        from sumsift.networks.device import inference_kernels
+
         # In bfloat16 the shape of a batch shows in the rounding, so each item runs alone.
         budget = self.batch_tokens if self.precision == "float32" else 0
         order = sorted(range(len(items)), key=lambda index: -lengths[index])
         results: dict[int, Result] = {}
-        with progress.bar(unit, len(items)) as advance:
+        with progress.bar(unit, len(items)) as advance, inference_kernels():
             while (start := len(results)) < len(order):
                 size = max(1, budget // max(1, lengths[order[start]]))
                 batch = order[start : start + size]

@@ -7,14 +7,15 @@ from typing import Annotated, ClassVar
 
 from pydantic import AfterValidator, NonNegativeInt
 
-from sumsift.components import Component
-from sumsift.errors import InputError
+from sumsift.core.components import Component
+from sumsift.core.errors import InputError, UnansweredError, UnavailableError
 from sumsift.evaluation.metrics.inference import InferenceModel, Precision
 from sumsift.models.decoding import Decode
-from sumsift.models.endpoint.model import Endpoint, Server
+from sumsift.models.endpoint.model import Endpoint
+from sumsift.models.endpoint.server import Server
 from sumsift.models.endpoint.summariser import EndpointSummariser
 from sumsift.models.prompts import PLACEHOLDER, Prompter
-from sumsift.pretrained import ModelName
+from sumsift.networks.pretrained import ModelName
 
 _PLACE = re.compile(r"\{(document|claim)}")
 _VERDICT = re.compile(r"\W*(?:(yes)|no)\b", re.IGNORECASE)
@@ -36,7 +37,7 @@ def _filled(template: str, document: str, claim: str) -> str:
 
 class Judge(Component):
     built_in: ClassVar[Mapping[str, str]] = {
-        "classifier": "sumsift.evaluation.metrics.judges:Classifier",
+        "classifier": "sumsift.evaluation.metrics.judges:ClassifierJudge",
         "endpoint": "sumsift.evaluation.metrics.judges:Prompted",
     }
 
@@ -47,7 +48,7 @@ class Judge(Component):
         """The probability that each document supports its claim, or None where it cannot say."""
 
 
-class Classifier(Judge):
+class ClassifierJudge(Judge):
     """A model that reads both texts as one, and has a label for a supported claim."""
 
     model: ModelName
@@ -105,6 +106,9 @@ class _ClassifierModel(InferenceModel):
 class Prompted(Server, Judge):
     """A language model on a server, which answers yes or no."""
 
+    version: ClassVar[int] = 2
+    version_note: ClassVar[str] = "a judge's reasoning and failed replies are no verdicts"
+
     template: Template = (
         "Document:\n{document}\n\nClaim:\n{claim}\n\n"
         "Does the document support everything in the claim? Answer Yes or No."
@@ -115,11 +119,19 @@ class Prompted(Server, Judge):
     ) -> list[float | None]:
         endpoint = Endpoint(**{name: getattr(self, name) for name in Server.model_fields})
         prompts = [_filled(self.template, *pair) for pair in zip(documents, claims, strict=True)]
-        replies = EndpointSummariser(endpoint, Prompter(PLACEHOLDER)).summarise(prompts, Decode())
+        try:
+            replies = EndpointSummariser(endpoint, Prompter(PLACEHOLDER)).summarise(
+                prompts, Decode()
+            )
+        except UnansweredError as error:  # whose rows are claims, and not the caller's documents
+            raise UnavailableError(
+                f"the judge at {endpoint.host} kept failing on {len(error.rows):,} of "
+                f"{len(claims):,} claims. The other replies are kept. Run the command again."
+            ) from None
         verdicts = list(map(_VERDICT.match, replies))
-        if replies and not any(verdicts):
+        if any(replies) and not any(verdicts):
             raise InputError(
-                f"no reply of the judge at {endpoint.host} starts with Yes or No, such as "
-                f"{replies[0][:60]!a}. Make its `template` ask for that."
+                f"no reply of the judge at {endpoint.host} starts with Yes or No. "
+                "Make its `template` ask for that."
             )
         return [float(bool(verdict[1])) if verdict else None for verdict in verdicts]

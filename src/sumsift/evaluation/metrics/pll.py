@@ -6,11 +6,11 @@ from typing import Any, ClassVar
 import polars as pl
 from pydantic import Field
 
-from sumsift import progress
-from sumsift.errors import InputError
+from sumsift.core import progress
+from sumsift.core.errors import InputError
 from sumsift.evaluation.metric import Metric, spread, with_words
 from sumsift.evaluation.metrics.inference import InferenceModel, Precision
-from sumsift.pretrained import ModelName
+from sumsift.networks.pretrained import ModelName
 
 
 class Pll(Metric):

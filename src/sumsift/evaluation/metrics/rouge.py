@@ -1,37 +1,15 @@
-"""ROUGE, as the rouge-score package computes it, on words of any script."""
+"""ROUGE as a metric."""
 
-import unicodedata
-from functools import cache, lru_cache
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import polars as pl
-import regex
 
-from sumsift import progress
+from sumsift.core import progress
 from sumsift.evaluation.metric import Metric, without_tags
-from sumsift.text.scripts import apart
-from sumsift.text.sentences import sentences
-
-if TYPE_CHECKING:
-    from rouge_score.rouge_scorer import RougeScorer
+from sumsift.text.rouge import WORD, as_lines, scorer
 
 VARIANTS = ("rouge1", "rouge2", "rougeL", "rougeLsum")
 _PARTS = {"f": "fmeasure", "p": "precision", "r": "recall"}
-
-_WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*")
-
-
-class AnyScriptTokeniser:
-    """A tokeniser that equals rouge-score's on ASCII, and keeps the letters of other scripts."""
-
-    def __init__(self) -> None:
-        from rouge_score.tokenizers import DefaultTokenizer
-
-        self._stemmed = lru_cache(maxsize=100_000)(DefaultTokenizer(use_stemmer=True).tokenize)
-
-    def tokenize(self, text: str) -> list[str]:
-        words = _WORD.findall(unicodedata.normalize("NFKC", apart(text)).lower())
-        return [self._stemmed(word)[0] if word.isascii() else word for word in words]
 
 
 class Rouge(Metric):
@@ -57,28 +35,11 @@ class Rouge(Metric):
         return pl.DataFrame(scores, schema=dict.fromkeys(self.columns(), pl.Float64))
 
 
-def rouge_f(reference: str, prediction: str, variant: str = "rouge1") -> float:
-    scores = _scorer(variant).score(_as_lines(reference), _as_lines(prediction))
-    return float(scores[variant].fmeasure)
-
-
 def _against_best(references: list[str], prediction: str) -> dict[str, Any]:
-    usable = [_as_lines(text) for text in references if _WORD.search(text)]
-    best = _scorer(*VARIANTS).score_multi(usable, _as_lines(prediction)) if usable else {}
+    usable = [as_lines(text) for text in references if WORD.search(text)]
+    best = scorer(*VARIANTS).score_multi(usable, as_lines(prediction)) if usable else {}
     return {
         f"{variant}_{part}": getattr(best[variant], field) if best else None
         for part, field in _PARTS.items()
         for variant in VARIANTS
     }
-
-
-def _as_lines(text: str) -> str:
-    """The text with one sentence on each line, as ROUGE-Lsum needs it."""
-    return "\n".join(sentences(text))
-
-
-@cache
-def _scorer(*variants: str) -> "RougeScorer":
-    from rouge_score.rouge_scorer import RougeScorer  # imports NLTK, which takes a second
-
-    return RougeScorer(variants, tokenizer=AnyScriptTokeniser())

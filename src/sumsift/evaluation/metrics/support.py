@@ -6,19 +6,21 @@ from typing import Any, Self
 import polars as pl
 from pydantic import Field, PositiveFloat, SerializeAsAny, model_validator
 
-from sumsift.evaluation.metric import Metric
-from sumsift.evaluation.metrics.claims import claims
+from sumsift.evaluation.metric import SUPPORTED, Metric
+from sumsift.evaluation.metrics.claims import Claim, claims
 from sumsift.evaluation.metrics.entailment import NliModel
 from sumsift.evaluation.metrics.evidence import Evidence
 from sumsift.evaluation.metrics.facts import Facts
 from sumsift.evaluation.metrics.inference import Precision
 from sumsift.evaluation.metrics.judges import Judge
-from sumsift.pretrained import ModelName
-from sumsift.settings import added
+from sumsift.evaluation.metrics.tables import tables_as_prose
+from sumsift.networks.pretrained import ModelName
 
 NLI_MODEL = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 
 _NEW_FACT = 0.6  # what is left of a claim's support after each kind of fact that the source lacks
+_MISPLACED = 0.4  # and after a rival has beaten it, which is too little to pass
+_CLEARLY = 3  # the ratio of odds by which a rival must win where the words do not favour it
 
 _CLAIM = pl.Schema(
     {
@@ -30,6 +32,7 @@ _CLAIM = pl.Schema(
         "follows": pl.Boolean,  # whether the claim holds the sentence before it too
         "overlap": pl.Float64,
         "facts": pl.Float64,
+        "rivals": pl.List(pl.Struct({"text": pl.String, "is_closer": pl.Boolean})),
     }
 )
 
@@ -40,7 +43,7 @@ class SupportMetric(Metric):
     model: ModelName | None = NLI_MODEL
     """Unlike MNLI alone, FEVER and ANLI teach a model to read premises of several sentences."""
 
-    judge: SerializeAsAny[Judge] | None = added(None)
+    judge: SerializeAsAny[Judge] | None = None
 
     temperature: PositiveFloat = 2
     """Divides the model's logits, which are overconfident."""
@@ -66,16 +69,31 @@ class SupportMetric(Metric):
         """Each `sentence` of the pairs (row, source, summary) that could be judged in full.
 
         With it come `entailment`, `consistent` (the chance that the source does not contradict it,
-        or null if the judge cannot tell), its `overlap` in words, and a factor for its `facts`.
+        or null if the judge cannot tell), its `overlap` in words, and factors for its new `facts`
+        and for the `placement` of its figures.
         """
         found = pl.DataFrame(list(self._claims(pairs)), schema=_CLAIM, orient="row")
         found = found.hstack(self._chances(found))
+        found = found.with_columns(placement=self._placement(found))
         chances = pl.col("entailment", "consistent")
         # A sentence that starts with a pronoun was judged together with the one before it.
         given_the_last = (chances / chances.shift().clip(1e-9)).clip(0, 1)
         return found.with_columns(
             pl.when("follows").then(given_the_last).otherwise(chances)
         ).filter(pl.col("entailment").is_not_null().all().over("row"))
+
+    def _placement(self, judged: pl.DataFrame) -> pl.Expr:
+        """A judge passes many a wrong figure, but prefers the right one when it is shown both."""
+        rivals = judged.with_row_index("index").filter(pl.col("rivals").list.len() > 0)
+        rivals = rivals.explode("rivals").unnest("rivals").with_columns(claim="text")
+        if rivals.is_empty():
+            return pl.lit(1.0)
+        own, theirs = pl.col("entailment"), pl.lit(self._chances(rivals)["entailment"])
+        has_better_odds = theirs * (1 - own) > _CLEARLY * own * (1 - theirs)
+        wins_clearly = has_better_odds & (theirs >= SUPPORTED)
+        beaten = rivals.filter(pl.when("is_closer").then(theirs >= own).otherwise(wins_clearly))
+        is_beaten = pl.int_range(pl.len()).is_in(beaten["index"].to_list())
+        return pl.when(is_beaten).then(_MISPLACED).otherwise(1.0)
 
     def _chances(self, found: pl.DataFrame) -> pl.DataFrame:
         return self._ask(found["evidence", "claim"], self.model)
@@ -99,18 +117,22 @@ class SupportMetric(Metric):
 
     def _claims(self, pairs: pl.DataFrame) -> Iterator[tuple[Any, ...]]:
         for row, source, summary in pairs.iter_rows():
+            source = tables_as_prose(source)
             evidence = Evidence(source, self.evidence_words, in_context=True)
             facts = Facts(source)
-            for claim in claims(summary, self.evidence_words // 2):
-                sentence, text = claim.sentence, claim.text
-                new = _NEW_FACT ** facts.kinds_of_new(sentence)
-                read = evidence.best_for(text), evidence.best_for(text, narrow=True)
+            for written in claims(tables_as_prose(summary), self.evidence_words // 2):
+                claim = Claim(*map(facts.in_own_notation, (written.sentence, written.before)))
                 yield (
                     row,
-                    sentence,
-                    text,
-                    *read,
+                    written.sentence,
+                    claim.text,
+                    evidence.best_for(claim.text),
+                    evidence.best_for(claim.text, narrow=True),
                     bool(claim.before),
-                    evidence.overlap(sentence),
-                    new,
+                    evidence.overlap(claim.sentence),
+                    _NEW_FACT ** facts.kinds_of_new(written.sentence),
+                    [
+                        {"text": Claim(rival.text, claim.before).text, "is_closer": rival.is_closer}
+                        for rival in facts.rivals(claim.sentence)
+                    ],
                 )

@@ -1,51 +1,32 @@
 """The model kind `causal`: a pretrained decoder-only language model."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
-from pydantic import model_validator
-
-from sumsift.errors import InputError
+from sumsift.core.errors import InputError
 from sumsift.models.base import Model, Summariser
+from sumsift.models.causal.settings import CausalSettings
 from sumsift.models.decoding import Decode
-from sumsift.models.prompts import Prompter, PromptSettings
-from sumsift.pretrained import ModelName, model_config
+from sumsift.models.prompts import Prompter
+from sumsift.networks.pretrained import model_config
 from sumsift.rewards.reward import Reward
-from sumsift.settings import OneOrMore, Settings, Size
 from sumsift.training.data import TrainingJob
-from sumsift.training.settings import FineTuningSettings, ScstSettings
+from sumsift.training.settings import ScstSettings
 
 if TYPE_CHECKING:
     from sumsift.training.fine_tuning import Trainable
 
-LORA_RATE, FULL_RATE = 3e-4, 2e-5
 
-
-class Lora(Settings):
-    rank: Size = 16
-    alpha: Size | None = None  # None is twice the rank
-    modules: Annotated[tuple[str, ...], OneOrMore] = ()  # none is every linear layer but the last
-
-
-class Causal(FineTuningSettings, PromptSettings, Model):
+class Causal(CausalSettings, Model):
+    version: ClassVar[int] = 2
+    version_note: ClassVar[str] = (
+        "a prompt has a fixed date and no open thought, and defaults suit few pairs"
+    )
     supports_untrained: ClassVar[bool] = True
     supports_start: ClassVar[bool] = True
     supports_scst: ClassVar[bool] = True
-
-    pretrained: ModelName
-    lora: Lora | None = None  # None tunes every weight
-
-    @model_validator(mode="before")
-    @classmethod
-    def _rate_suits_the_tuning(cls, given: Any) -> Any:
-        if not isinstance(given, Mapping):
-            return given
-        lora = given.get("lora")
-        lora = {} if lora is True else None if lora is False else lora
-        return {"learning_rate": FULL_RATE if lora is None else LORA_RATE, **given, "lora": lora}
 
     def check(self) -> None:
         from sumsift.models.causal.chat import Chat, is_causal
@@ -61,16 +42,10 @@ class Causal(FineTuningSettings, PromptSettings, Model):
         chat = Chat.load(self.pretrained)
         Prompter(self.prompt).prompt("a", chat.prompt_limit(self.source_tokens, 1), chat.size)
 
-    def corrections(self, target: Sequence[Path]) -> dict[str, Any]:
+    def fingerprint(self) -> str:
         """A stored adapter names its base model, so it does not serve once that has moved."""
-        return {"base": self.pretrained} if Path(self.pretrained).is_absolute() else {}
-
-    def readable_characters(self, documents: Sequence[str]) -> int:
-        from sumsift.models.causal.chat import Chat
-
-        chat = Chat.load(self.pretrained)
-        room = self.document_tokens(chat.size(Prompter(self.prompt).messages("", [])))
-        return int(room * chat.subwords.characters_per_token(documents))
+        base = self.pretrained if Path(self.pretrained).is_absolute() else ""
+        return super().fingerprint() + base
 
     def trainable(self, job: TrainingJob) -> "Trainable":
         from sumsift.models.causal.training import TrainableCausal

@@ -15,8 +15,8 @@ from transformers import GenerationConfig
 
 from sumsift.models.decoding import Decode
 from sumsift.models.generation import decoding_config
-from sumsift.models.network import Autocast, DocumentIndex, Encoded, Network, cache_argument
-from sumsift.models.subwords import padded
+from sumsift.networks.network import Autocast, DocumentIndex, Encoded, Network, cache_argument
+from sumsift.networks.subwords import padded
 
 
 @dataclass

@@ -1,6 +1,7 @@
 """Summarising with a saved causal model."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,19 +11,19 @@ from transformers import GenerationConfig
 from sumsift.models.base import Summariser
 from sumsift.models.causal import weights
 from sumsift.models.causal.chat import Chat
-from sumsift.models.causal.model import Causal
 from sumsift.models.causal.network import CausalNetwork
+from sumsift.models.causal.settings import CausalSettings
 from sumsift.models.causal.training import LENGTHS
 from sumsift.models.decoding import LEAST_TOKENS, Decode, in_batches
-from sumsift.models.device import computes_in_bf16
 from sumsift.models.generation import decoding_config
 from sumsift.models.prompts import Prompt, prompt_stats
-from sumsift.models.sampling import sample_candidates
-from sumsift.models.saved import reading, save_kind
+from sumsift.models.saved import reading
+from sumsift.networks.device import computes_in_bf16
+from sumsift.networks.sampling import sample_candidates
 
 
 class CausalSummariser(Summariser):
-    def __init__(self, settings: Causal, folder: Path, device: str) -> None:
+    def __init__(self, settings: CausalSettings, folder: Path, device: str) -> None:
         self._settings, self._prompter = settings, settings.prompter(folder)
         with reading(folder / LENGTHS) as fields:
             self._max_tokens: int = fields["max_tokens"]
@@ -59,8 +60,6 @@ class CausalSummariser(Summariser):
         """Make `folder` a plain transformers model, which needs neither its base nor PEFT."""
         self.network.model.generation_config = self._generation_config(decode)
         weights.save_whole(self.network.model, self._chat, folder)
-        if (base := Path(self._settings.pretrained)).is_absolute():  # a private path
-            save_kind(folder, self._settings.model_copy(update={"pretrained": base.name}))
 
     def _generation_config(self, decode: Decode) -> GenerationConfig:
         base = self._chat.generation_config()
@@ -68,7 +67,8 @@ class CausalSummariser(Summariser):
 
     def _prompts(self, documents: Sequence[str], summary_tokens: int) -> list[Prompt]:
         limit = self._chat.prompt_limit(self._settings.source_tokens, summary_tokens)
-        return [self._prompter.prompt(document, limit, self._chat.size) for document in documents]
+        size = partial(self._chat.size, exact_to=limit)
+        return [self._prompter.prompt(document, limit, size) for document in documents]
 
     def _tokeniser(self, summary_tokens: int) -> Callable[[Sequence[str]], list[list[int]]]:
         return lambda documents: [

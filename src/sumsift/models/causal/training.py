@@ -1,17 +1,16 @@
 """A causal model as it is trained. The loss is on the summary and its end token alone."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import torch
-
 from sumsift.models.causal import weights
 from sumsift.models.causal.chat import Chat
-from sumsift.models.causal.model import Causal
 from sumsift.models.causal.network import CausalNetwork
-from sumsift.models.network import Network
+from sumsift.models.causal.settings import CausalSettings
 from sumsift.models.saved import write_fields
+from sumsift.networks.network import Network
 from sumsift.training.data import TrainingJob, summary_lengths
 from sumsift.training.distributed import DistributedContext
 from sumsift.training.fine_tuning import Trainable, likelihood_loss, train
@@ -19,24 +18,20 @@ from sumsift.training.loop import TrainingStats
 from sumsift.training.pairs import Tokenised
 
 LENGTHS = "lengths.json"
-_SPARE = 16  # positions, for the end token and a summary a little longer than usual
 
 
 class TrainableCausal(Trainable):
-    def __init__(self, settings: Causal, job: TrainingJob) -> None:
+    def __init__(self, settings: CausalSettings, job: TrainingJob) -> None:
         self._settings, self._target = settings, job.data.target
         self._chat = Chat.load(weights.base_of(settings, job.start))
         self.subwords = self._chat.subwords
         self.max_tokens = _max_tokens(self._chat, self._target)
-        self.source_room = self._chat.context and self._chat.context - self.max_tokens - _SPARE
         with TemporaryDirectory() as scratch:
             settings.save_examples(self._target, Path(scratch))
             self._prompter = settings.prompter(Path(scratch))
         self._model, self._wrapper = weights.load(settings, job.start, self._chat), None
         if settings.lora:
-            with torch.random.fork_rng(devices=[]):
-                torch.default_generator.manual_seed(job.seed)  # the same in every process
-                self._wrapper = weights.add_adapter(self._model, settings.lora, job.start)
+            self._wrapper = weights.with_adapter(self._model, settings.lora, job.start, job.seed)
 
     def network(self, context: DistributedContext) -> Network:
         if context.precision == "bf16":  # frozen weights take no update, so they need no more
@@ -50,7 +45,7 @@ class TrainableCausal(Trainable):
         for document, ids in zip(documents, labels, strict=True):
             written = max(len(ids) - 1, self.max_tokens)  # SCST samples up to `max_tokens`
             limit = chat.prompt_limit(self._settings.source_tokens, written)
-            prompt = self._prompter.prompt(document, limit, chat.size)
+            prompt = self._prompter.prompt(document, limit, partial(chat.size, exact_to=limit))
             sources.append(chat.prompt_ids(prompt.messages))
             cut.append(bool(prompt.lost_characters))
         return sources, labels, cut
@@ -64,13 +59,13 @@ class TrainableCausal(Trainable):
         write_fields(out / LENGTHS, max_tokens=self.max_tokens)
 
 
-def fine_tune(settings: Causal, job: TrainingJob) -> TrainingStats:
+def fine_tune(settings: CausalSettings, job: TrainingJob) -> TrainingStats:
     start = TrainableCausal(settings, job)
-    last = settings.keep_weights == "last"
-    return train(start, likelihood_loss, settings, job, dropout=False, keep_last=last)
+    keep = settings.keep_weights
+    return train(start, likelihood_loss, settings, job, dropout=False, keep_weights=keep)
 
 
-def save_untrained(settings: Causal, job: TrainingJob) -> None:
+def save_untrained(settings: CausalSettings, job: TrainingJob) -> None:
     """No weights, since they are the base model's."""
     settings.save_examples(job.data.target, job.out)
     most = _max_tokens(Chat.load(settings.pretrained), job.data.target)
@@ -78,4 +73,8 @@ def save_untrained(settings: Causal, job: TrainingJob) -> None:
 
 
 def _max_tokens(chat: Chat, target: Sequence[Path]) -> int:
-    return summary_lengths(target, chat.subwords.split, None).limit
+    """The default length of a summary. Its headroom leaves half of the context to the prompt."""
+    lengths = summary_lengths(target, chat.subwords.split, None)
+    if chat.context is None:
+        return lengths.max_tokens
+    return min(lengths.max_tokens, max(lengths.long_tokens, chat.context // 2))

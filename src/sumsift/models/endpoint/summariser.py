@@ -2,17 +2,18 @@
 
 import logging
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import closing
+from pathlib import Path
 from statistics import fmean
-from threading import Event
 from typing import Any
 
-from sumsift import progress
+from sumsift.core import progress
+from sumsift.core.errors import UnansweredError
 from sumsift.models.base import Summariser
 from sumsift.models.decoding import Decode
-from sumsift.models.endpoint.model import Endpoint, estimated_tokens
-from sumsift.models.endpoint.replies import Replies, Reply, Request
+from sumsift.models.endpoint.client import Client
+from sumsift.models.endpoint.replies import FAILED, Replies, Reply, Request
+from sumsift.models.endpoint.server import PromptedServer, estimated_tokens
 from sumsift.models.prompts import Prompt, Prompter, prompt_stats
 
 MAX_TOKENS = 1024  # by default
@@ -22,16 +23,30 @@ log = logging.getLogger(__name__)
 
 
 class EndpointSummariser(Summariser):
-    def __init__(self, settings: Endpoint, prompter: Prompter) -> None:
+    """A document that the server will not summarise gets an empty summary, and a problem.
+
+    If the server fails on a document, the others are answered before `UnansweredError` is raised.
+    """
+
+    def __init__(self, settings: PromptedServer, prompter: Prompter) -> None:
         self.settings, self._prompter = settings, prompter
         self._replies = Replies(settings.url)
+        self._unusable: dict[Path, Reply] = {}  # never stored, but `problems` tells of them
+        self._refused_fields: set[str] = set()
 
     def summarise(self, documents: Sequence[str], decode: Decode) -> list[str]:
-        return [reply.text for reply in self._answered(self.requests(documents, decode))]
+        replies = [reply for [reply] in self._asked(documents, decode)]
+        if count := sum(reply.lost_examples for reply in replies):
+            log.warning(
+                "%s prompts lost examples, which %s refused or had no room for. "
+                "For room, lower source_tokens, or give the server a longer context.",
+                f"{count:,}",
+                self.settings.host,
+            )
+        return [reply.text for reply in replies]
 
     def candidates(self, documents: Sequence[str], decode: Decode, count: int) -> list[list[str]]:
-        replies = self._answered(self.requests(documents, decode, count))
-        groups = (replies[start : start + count] for start in range(0, len(replies), count))
+        groups = self._asked(documents, decode, count)
         return [[reply.text for reply in own if not reply.problem] for own in groups]
 
     def problems(self, documents: Sequence[str], decode: Decode) -> list[str | None]:
@@ -47,17 +62,16 @@ class EndpointSummariser(Summariser):
         """One for each document, or so many samples. Not every server supports `n`."""
         usual = {"temperature": 0, "max_tokens": decode.max_tokens or MAX_TOKENS}
         variants = [{"temperature": TEMPERATURE, "seed": n + 1} for n in range(samples)] or [{}]
-        bodies = (
+        return [
             {"model": self.settings.model, "messages": prompt.messages}
             | (usual | variant | self.settings.request)
             | {key: variant[key] for key in variant.keys() & {"seed"}}  # it tells samples apart
             for prompt in self._prompts(documents)
             for variant in variants
-        )
-        return [{key: value for key, value in body.items() if value is not None} for body in bodies]
+        ]
 
     def unanswered(self, requests: Sequence[Request]) -> list[Request]:
-        """Without repeats, and the longest first."""
+        """Those without a stored reply, each once, and the longest first."""
         distinct = {self._replies.file(request): request for request in requests}.values()
         missing = (request for request in distinct if not self._replies.get(request))
         return sorted(missing, key=lambda request: -estimated_tokens(request["messages"]))
@@ -66,38 +80,45 @@ class EndpointSummariser(Summariser):
         limit = self.settings.source_tokens
         return [self._prompter.prompt(document, limit, estimated_tokens) for document in documents]
 
+    def _asked(
+        self, documents: Sequence[str], decode: Decode, samples: int = 0
+    ) -> list[list[Reply]]:
+        """Each document's replies. A request whose last reply was unusable is sent again."""
+        requests, each = self.requests(documents, decode, samples), samples or 1
+        for request in requests:
+            self._unusable.pop(self._replies.file(request), None)
+        replies = self._answered(requests)
+        if rows := sorted(
+            {n // each for n, reply in enumerate(replies) if reply.problem == FAILED}
+        ):
+            raise UnansweredError(
+                f"{self.settings.host} kept failing on {len(rows):,} of {len(documents):,} "
+                "documents, or took longer than `timeout`. The other replies are kept.",
+                rows,
+            )
+        return [replies[start : start + each] for start in range(0, len(replies), each)]
+
     def _answered(self, requests: Sequence[Request]) -> list[Reply]:
-        if missing := self.unanswered(requests):
+        file = self._replies.file
+        if missing := [it for it in self.unanswered(requests) if file(it) not in self._unusable]:
             self._send(missing)
-        if None in (replies := list(map(self._replies.get, requests))):
+        replies = [self._replies.get(it) or self._unusable.get(file(it)) for it in requests]
+        if None in replies:
             raise OSError("stored replies were deleted while they were in use")
         return list(filter(None, replies))
 
     def _send(self, requests: Sequence[Request]) -> None:
-        from sumsift.models.endpoint.client import Client
-
         log.info("Sending %s requests to %s.", f"{len(requests):,}", self.settings.host)
-        stopped = Event()
 
-        def ask(request: Request) -> None:
-            try:
-                if not stopped.is_set():
-                    self._replies.put(request, client.ask(request))
-            except BaseException:
-                stopped.set()
-                raise
+        def receive(request: Request, reply: Reply) -> None:
+            if reply.text:
+                self._replies.put(request, reply)
+            else:
+                self._unusable[self._replies.file(request)] = reply
+            advance(1)
 
         with (
-            closing(Client(self.settings)) as client,
             progress.bar("replies", len(requests)) as advance,
+            closing(Client(self.settings, self._refused_fields)) as client,
         ):
-            ask(requests[0])  # alone: if the longest prompt or the key is refused, nothing is spent
-            advance(1)
-            # Leaving the block waits for the requests in flight, which are paid for.
-            with ThreadPoolExecutor(self.settings.concurrency) as pool:
-                try:
-                    for done in as_completed(pool.submit(ask, request) for request in requests[1:]):
-                        done.result()
-                        advance(1)
-                finally:
-                    stopped.set()
+            client.ask(requests, receive)

@@ -12,10 +12,12 @@ from sumsift.models.base import Summariser
 from sumsift.models.decoding import LEAST_TOKENS, Decode, in_batches, truncation_stats, windows
 from sumsift.models.pointer_generator.beam import beam_search
 from sumsift.models.pointer_generator.network import PointerNetwork
+from sumsift.models.pointer_generator.settings import VOCABULARY
 from sumsift.models.pointer_generator.vocabulary import Tokeniser, Vocabulary, source_batch
 from sumsift.models.saved import reading, write_fields
+from sumsift.networks.beginnings import Beginning, beginnings
 
-CONFIG, VOCABULARY, WEIGHTS = "config.json", "vocabulary.json", "model.safetensors"
+CONFIG, WEIGHTS = "config.json", "model.safetensors"
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class Config:
     hidden: int
     source_tokens: int
     prefix: str
-    min_tokens: int  # the least length in exports of the first release
+    min_tokens: int  # the least length in an export that does not name its kind
     max_tokens: int  # the default for decoding
 
 
@@ -54,17 +56,18 @@ class PointerGeneratorSummariser(Summariser):
     def summarise(self, documents: Sequence[str], decode: Decode) -> list[str]:
         return in_batches(
             documents,
-            lambda texts: [tokens[: self.config.source_tokens] for tokens in self._split(texts)],
+            lambda texts: [start.tokens for start in self._read(texts)],
             lambda sources: self._summarise_batch(sources, decode),
             decode.beams,
         )
 
     def input_stats(self, documents: Sequence[str]) -> dict[str, Any]:
-        lengths = [len(row) for texts in windows(documents) for row in self._split(texts)]
+        lengths = [start.length for texts in windows(documents) for start in self._read(texts)]
         return truncation_stats(lengths, self.config.source_tokens)
 
-    def _split(self, texts: Sequence[str]) -> list[list[str]]:
-        return self.tokeniser.split([self.config.prefix + text for text in texts])
+    def _read(self, texts: Sequence[str]) -> list[Beginning[str]]:
+        prefixed = [self.config.prefix + text for text in texts]
+        return beginnings(self.tokeniser.split, prefixed, self.config.source_tokens)
 
     def _summarise_batch(self, documents: list[list[str]], decode: Decode) -> list[str]:
         source, extensions = source_batch(documents, self.vocabulary, self.device)

@@ -11,13 +11,14 @@ import pyarrow as pa
 import torch
 from torch import Tensor
 
-from sumsift.models.pointer_generator.model import (
-    DEFAULT_LEARNING_RATES,
-    PointerGenerator,
-)
 from sumsift.models.pointer_generator.network import PointerNetwork
+from sumsift.models.pointer_generator.settings import (
+    DEFAULT_LEARNING_RATES,
+    PointerGeneratorSettings,
+)
 from sumsift.models.pointer_generator.summariser import Config, PointerGeneratorSummariser
 from sumsift.models.pointer_generator.vocabulary import Tokeniser, Vocabulary, training_batch
+from sumsift.networks.beginnings import beginnings
 from sumsift.training.batches import BatchSampler
 from sumsift.training.data import (
     Indices,
@@ -39,7 +40,9 @@ _TOKENISED = pa.schema(
 )
 
 
-def train(settings: PointerGenerator, job: TrainingJob, tokeniser: Tokeniser) -> TrainingStats:
+def train(
+    settings: PointerGeneratorSettings, job: TrainingJob, tokeniser: Tokeniser
+) -> TrainingStats:
     """Write the kept model and `curve.json`, going on from the job's checkpoints if it can."""
     data, checkpoints, device = job.data, job.checkpoints, job.device
     lengths = summary_lengths(data.target, tokeniser.split, settings.summary_tokens)
@@ -49,7 +52,7 @@ def train(settings: PointerGenerator, job: TrainingJob, tokeniser: Tokeniser) ->
     checkpoints.mkdir(parents=True, exist_ok=True)
 
     def tokenised(shards: Sequence[Path], rows: Indices, name: str) -> MappedRows:
-        chunks = _tokenise(shards, rows, tokeniser, settings, lengths.limit)
+        chunks = _tokenise(shards, rows, tokeniser, settings, lengths.max_tokens)
         return MappedRows(checkpoints / f"{name}.arrow", _TOKENISED, chunks)
 
     pairs = tokenised(sampler.shards, sampler.seen, "train")
@@ -64,7 +67,7 @@ def train(settings: PointerGenerator, job: TrainingJob, tokeniser: Tokeniser) ->
 
     def losses(table: MappedRows, rows: Indices, step: int) -> Tensor:
         tokens = [(row["document"], row["summary"]) for row in table.take(rows)]
-        source, gold = training_batch(tokens, vocabulary, lengths.limit, device)
+        source, gold = training_batch(tokens, vocabulary, lengths.max_tokens, device)
         return network.loss(source, gold, settings.coverage_weight if step > plain_steps else None)
 
     def validation_loss(step: int) -> float | None:
@@ -87,7 +90,8 @@ def train(settings: PointerGenerator, job: TrainingJob, tokeniser: Tokeniser) ->
         steps=steps,
         clip=settings.clip,
         checkpoints=checkpoints,
-        keep_from=max(sampler.last_phase_from, plain_steps + 1 if plain_steps < steps else 1),
+        keep_from=sampler.last_phase_from,
+        rewind_after=plain_steps,  # so that coverage does not start from an overfitted model
     )
 
     config = Config(
@@ -104,7 +108,7 @@ def train(settings: PointerGenerator, job: TrainingJob, tokeniser: Tokeniser) ->
 
 
 def _initial(
-    settings: PointerGenerator, job: TrainingJob, tokeniser: Tokeniser, counts: Counter[str]
+    settings: PointerGeneratorSettings, job: TrainingJob, tokeniser: Tokeniser, counts: Counter[str]
 ) -> tuple[Vocabulary, PointerNetwork]:
     """A new network, or that of `job.start` with new rows for the words that it lacks."""
     vocabulary = Vocabulary.most_frequent(counts, settings.vocabulary)
@@ -119,7 +123,9 @@ def _initial(
     return vocabulary, network
 
 
-def make_optimiser(network: PointerNetwork, settings: PointerGenerator) -> torch.optim.Optimizer:
+def make_optimiser(
+    network: PointerNetwork, settings: PointerGeneratorSettings
+) -> torch.optim.Optimizer:
     rate = settings.learning_rate or DEFAULT_LEARNING_RATES[settings.optimiser]
     fused = network.v.is_cpu or None  # elsewhere, PyTorch's own choice
     if settings.optimiser == "adam":
@@ -133,17 +139,18 @@ def _tokenise(
     shards: Sequence[Path],
     rows: Indices,
     tokeniser: Tokeniser,
-    settings: PointerGenerator,
+    settings: PointerGeneratorSettings,
     summary_limit: int,
 ) -> Iterator[dict[str, Any]]:
     for chunk in read_rows(shards, rows, ["document", "summary"]):
-        documents = tokeniser.split([settings.prefix + text for text in chunk["document"]])
+        prefixed = [settings.prefix + text for text in chunk["document"]]
+        documents = beginnings(tokeniser.split, prefixed, settings.source_tokens)
         summaries = tokeniser.split(chunk["summary"])
         yield {
-            "document": [tokens[: settings.source_tokens] for tokens in documents],
+            "document": [start.tokens for start in documents],
             # One token past the limit tells a summary that was cut from one that ends there.
             "summary": [tokens[: summary_limit + 1] for tokens in summaries],
-            "document_tokens": [len(tokens) for tokens in documents],
+            "document_tokens": [start.length for start in documents],
         }
 
 

@@ -8,9 +8,11 @@ from torch.nn import functional
 from transformers import AttentionInterface, AttentionMaskInterface
 from transformers.masking_utils import eager_mask
 
-from sumsift.models.network import DocumentIndex
+from sumsift.networks.network import DocumentIndex
 
 NAME = "sumsift_shared"
+
+Packed = tuple[list[int], list[int]]  # the lengths of the summaries and the documents in one row
 
 
 def _attention(
@@ -25,8 +27,24 @@ def _attention(
     position_bias: Tensor | None = None,
     index: DocumentIndex | None = None,
     source_bias: Tensor | None = None,  # [documents, 1, 1, keys]
+    packed: Packed | None = None,
     **_: Any,
 ) -> tuple[Tensor, None]:
+    if packed:
+        summaries, documents = packed
+        keys = summaries if module.is_causal else documents
+        parts = []
+        for q, k, v in zip(
+            query.split(summaries, 2), key.split(keys, 2), value.split(keys, 2), strict=True
+        ):
+            own, bias = (..., slice(q.shape[2]), slice(q.shape[2])), None
+            if module.is_causal:  # with relative positions, each summary has the first one's bias
+                assert attention_mask is not None
+                assert position_bias is not None
+                bias = attention_mask[own] + position_bias[own]
+            parts.append(_attend(q, k, v, bias, scaling, dropout))
+        return torch.cat(parts, 2).transpose(1, 2), None
+
     if index is None or module.is_causal:
         bias = attention_mask
         if position_bias is not None:

@@ -12,7 +12,7 @@ from torch.nn import functional
 from transformers import PreTrainedTokenizerFast
 
 from sumsift.models.seq2seq.characters import addable, extended, listed, lost_in_target
-from sumsift.models.subwords import Subwords
+from sumsift.networks.subwords import Subwords
 
 LIKENESS = 0.5  # how much of a similar token's embedding a new one starts with
 MANY = 100  # so many lost characters are a script that the model has never seen

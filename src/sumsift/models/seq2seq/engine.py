@@ -10,7 +10,7 @@ import torch
 from ctranslate2.converters import TransformersConverter
 from transformers import GenerationConfig
 
-from sumsift.models.subwords import Subwords
+from sumsift.networks.subwords import Subwords
 
 MOST_ROWS = 64  # it drops a finished row from its batch, so large batches waste nothing
 # At 1, it stops once as many summaries have ended as there are beams, and so favours short ones.

@@ -8,15 +8,15 @@ import torch
 from torch import Tensor, nn
 from transformers import AutoModelForSeq2SeqLM, PreTrainedModel
 
-from sumsift.errors import InputError
+from sumsift.core.errors import InputError
 from sumsift.models.decoding import Decode
 from sumsift.models.generation import decoding_config
 from sumsift.models.saved import reading, write_fields
-from sumsift.models.subwords import Subwords
-from sumsift.pretrained import load_model, load_tokeniser, quiet
+from sumsift.models.seq2seq.settings import TEXT_CONFIG
+from sumsift.networks.pretrained import load_model, load_tokeniser
+from sumsift.networks.saving import save_pretrained
+from sumsift.networks.subwords import Subwords
 from sumsift.training.loop import CURVE
-
-TEXT_CONFIG = "sumsift.json"
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class TextConfig:
     prefix: str
     source_tokens: int
     summary_tokens: int  # where training cuts a summary
-    min_tokens: int  # the least length of an untrained model, and in exports of the first release
+    min_tokens: int  # of an untrained model, and in an export that does not name its kind
     max_tokens: int  # the default for decoding
     global_attention: bool = False  # on the first token, as LED needs
 
@@ -97,10 +97,5 @@ def save(folder: Path, model: PreTrainedModel, subwords: Subwords, text_config: 
     tokeniser = subwords.tokeniser
     # So that a plain `truncation=True` cuts where training did.
     tokeniser.model_max_length, tokeniser.truncation_side = text_config.source_tokens, "right"
-    for how_it_was_loaded in ("is_local", "local_files_only"):
-        tokeniser.init_kwargs.pop(how_it_was_loaded, None)
-    with quiet():
-        model.save_pretrained(folder)
-        tokeniser.save_pretrained(folder)
-    fields = {name: value for name, value in asdict(text_config).items() if value is not False}
-    write_fields(folder / TEXT_CONFIG, seq2seq=fields)
+    save_pretrained(folder, model, tokeniser)
+    write_fields(folder / TEXT_CONFIG, seq2seq=asdict(text_config))

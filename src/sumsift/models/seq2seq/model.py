@@ -1,38 +1,30 @@
 """The model kind `seq2seq`: a pretrained encoder-decoder, fine-tuned."""
 
-from collections.abc import Sequence
 from dataclasses import asdict
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
-from tokenizers import Tokenizer
-
-from sumsift.errors import InputError
-from sumsift.models.base import Model, SourceLimit, Summariser
+from sumsift.core.errors import InputError
+from sumsift.models.base import Model, Summariser
 from sumsift.models.decoding import Decode
-from sumsift.models.seq2seq.characters import addable, lost_in_target
-from sumsift.pretrained import ModelName, load_tokeniser, model_config, model_file
+from sumsift.models.seq2seq.settings import Seq2SeqSettings
+from sumsift.networks.pretrained import model_config
+from sumsift.networks.saving import tidy_configs
 from sumsift.rewards.reward import Reward
-from sumsift.settings import Size, added
 from sumsift.training.data import TrainingJob
-from sumsift.training.settings import Dropout, FineTuningSettings, ScstSettings
-
-if TYPE_CHECKING:
-    from sumsift.training.fine_tuning import Trainable
+from sumsift.training.settings import ScstSettings
 
 
-class Seq2Seq(FineTuningSettings, SourceLimit, Model):
+class Seq2Seq(Seq2SeqSettings, Model):
+    version: ClassVar[int] = 2
+    version_note: ClassVar[str] = (
+        "text that spells a special token is text, and defaults suit the model"
+    )
     supports_untrained: ClassVar[bool] = True
     supports_start: ClassVar[bool] = True
     supports_scst: ClassVar[bool] = True
-
-    pretrained: ModelName = "facebook/bart-base"
-
-    summary_tokens: Size | None = None  # None follows the target's summaries
-    prefix: str = ""
-    dropout: Dropout = True  # at the pretrained model's own rates
-    language: str | None = added(None)  # for a model that labels texts, as mBART does: de_DE
+    unsaved: ClassVar[set[str]] = {"decode", "pretrained"}  # a path would tie it to one place
 
     def check(self) -> None:
         config = model_config(self.pretrained)
@@ -49,30 +41,6 @@ class Seq2Seq(FineTuningSettings, SourceLimit, Model):
                 "decoder-only model set `kind: causal`."
             )
 
-    def corrections(self, target: Sequence[Path]) -> dict[str, Any]:
-        architecture = model_config(self.pretrained).get("model_type")
-        file = model_file(self.pretrained, "tokenizer.json")
-        found = {
-            "global_attention": architecture == "led",
-            "long_source": architecture == "longt5" and not self.source_tokens,
-            "added_characters": file
-            and target
-            and _count_added(file, file.stat().st_ctime_ns, tuple(target)),
-        }
-        return {name: value for name, value in found.items() if value}
-
-    def readable_characters(self, documents: Sequence[str]) -> int:
-        from sumsift.models.subwords import Subwords
-
-        subwords = Subwords(load_tokeniser(self.pretrained))
-        room = subwords.room(self.source_tokens or 0) - len(subwords.split([self.prefix])[0])
-        return int(room * subwords.characters_per_token(documents))
-
-    def trainable(self, job: TrainingJob) -> "Trainable":
-        from sumsift.models.seq2seq.training import load_trainable
-
-        return load_trainable(self, job)
-
     def train(self, job: TrainingJob) -> dict[str, Any]:
         from sumsift.models.seq2seq.training import fine_tune, save_untrained
         from sumsift.training.processes import in_processes
@@ -87,7 +55,7 @@ class Seq2Seq(FineTuningSettings, SourceLimit, Model):
         from sumsift.training.processes import in_processes
         from sumsift.training.scst import self_critical
 
-        run = partial(self_critical, load_trained, scst, reward, job)
+        run = partial(self_critical, partial(load_trained, self), scst, reward, job)
         return asdict(in_processes(run, job.device))
 
     def load(self, folder: Path, device: str) -> Summariser:
@@ -99,13 +67,4 @@ class Seq2Seq(FineTuningSettings, SourceLimit, Model):
         from sumsift.models.seq2seq.summariser import Seq2SeqSummariser
 
         Seq2SeqSummariser.load(folder, "cpu").write_generation_config(folder, decode)
-
-
-@lru_cache
-def _count_added(file: Path, changed: int, target: tuple[Path, ...]) -> int:
-    """Remembered while the file stays as it is, since every system and seed asks."""
-    try:
-        tokeniser = Tokenizer.from_file(str(file))
-    except Exception as error:  # the library raises nothing narrower
-        raise InputError(f"{file} is damaged: {error}. Get the model again.") from None
-    return len(addable(tokeniser, lost_in_target(tokeniser, target)))
+        tidy_configs(folder)

@@ -3,19 +3,16 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from transformers import GenerationConfig
 
-from sumsift.errors import InputError
+from sumsift.core.errors import InputError
 from sumsift.models.base import Summariser
 from sumsift.models.decoding import LEAST_TOKENS, Decode, in_batches, truncation_stats, windows
-from sumsift.models.device import autocast, log_once
 from sumsift.models.generation import decoding_config
-from sumsift.models.network import cache_argument
-from sumsift.models.sampling import sample_candidates
 from sumsift.models.seq2seq.characters import listed, unknown
 from sumsift.models.seq2seq.folder import (
     TextConfig,
@@ -25,12 +22,18 @@ from sumsift.models.seq2seq.folder import (
     positions,
     read_text_config,
 )
-from sumsift.models.seq2seq.network import DecoderCache, fastest_network
-from sumsift.models.subwords import Subwords, padded
+from sumsift.models.seq2seq.network import DecoderCache, SharingNetwork, fastest_network
+from sumsift.networks.device import autocast, inference_kernels, log_once
+from sumsift.networks.network import Network, cache_argument
+from sumsift.networks.sampling import sample_candidates
+from sumsift.networks.search import can_search, search
+from sumsift.networks.subwords import Subwords, padded
 from sumsift.training.settings import Precision
 
 if TYPE_CHECKING:
     from sumsift.models.seq2seq.engine import Engine
+
+_MOST_ROWS = 32  # a step reads all the weights, however few rows it has
 
 
 def suits_engine(model: Any) -> bool:
@@ -65,6 +68,10 @@ class Seq2SeqSummariser(Summariser):
             if suits_engine(self.model):
                 return self._summarise_in_engine(documents, decode, config)
             log_once(logging.INFO, "CTranslate2 is for T5 and BART on a CPU: using transformers.")
+        if can_search(config) and isinstance(self._network, SharingNetwork):
+            searching = partial(search, self._network, config=config)
+            written = in_batches(documents, self._sources, searching, 2, _MOST_ROWS)
+            return list(map(self.subwords.join, written))
         write = partial(self._summarise_batch, config=config)
         return in_batches(documents, self._sources, write, decode.beams)
 
@@ -80,14 +87,21 @@ class Seq2SeqSummariser(Summariser):
         return in_batches(documents, self._sources, sample, 1 + count // 4)
 
     def input_stats(self, documents: Sequence[str]) -> dict[str, Any]:
-        prefix, limit = self.text_config.prefix, self.text_config.source_tokens
-        split = (self.subwords.split([prefix + text for text in w]) for w in windows(documents))
-        lengths = [len(ids) for window in split for ids in window]
-        return truncation_stats(lengths, self.subwords.room(limit))
+        room = self.subwords.room(self.text_config.source_tokens)
+        lengths = [
+            start.length
+            for window in windows(documents)
+            for start in self.subwords.prefixed(window, self.text_config.prefix, room)
+        ]
+        return truncation_stats(lengths, room)
 
     def write_generation_config(self, folder: Path, decode: Decode) -> None:
         """Make a plain `generate` of the model in `folder` decode as `summarise` does."""
         self._generation_config(decode).save_pretrained(folder)
+
+    @cached_property
+    def _network(self) -> Network:
+        return fastest_network(self.model, inference_kernels)
 
     def _generation_config(self, decode: Decode) -> GenerationConfig:
         lengths = self.least_tokens, self.text_config.max_tokens

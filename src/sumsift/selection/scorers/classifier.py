@@ -7,13 +7,13 @@ import numpy as np
 import polars as pl
 from pydantic import PositiveFloat, PositiveInt
 
-from sumsift.parallel import in_parallel
+from sumsift.core.parallel import in_parallel
 from sumsift.selection.arrays import Indices
 from sumsift.selection.scorer import Corpora, Scorer, ScoreShard
 from sumsift.selection.shard import Shard, lengths_of, sample_of
 
 if TYPE_CHECKING:
-    from sumsift.selection.scorers.features import Features
+    from sumsift.selection.features import Features
 
 _DECIMALS = 6  # rounding errors differ between shards, and must not part equal pairs
 
@@ -64,7 +64,7 @@ class Classifier(Scorer):
         return log_odds
 
     def _features(self, target: Sequence[Shard], pool: Sequence[Shard]) -> list["Features"]:
-        from sumsift.selection.scorers.features import tf_idf
+        from sumsift.selection.features import tf_idf
 
         return [tf_idf(Shard.documents, [*target, *pool])]
 
@@ -73,7 +73,7 @@ class PairClassifier(Classifier):
     """The default. It sees both texts, and how the summary relates to its document."""
 
     def _features(self, target: Sequence[Shard], pool: Sequence[Shard]) -> list["Features"]:
-        from sumsift.selection.scorers import features
+        from sumsift.selection import features
 
         words = super()._features(target, pool)
         if not all(lengths_of(side)["summary_words"].count() for side in (target, pool)):

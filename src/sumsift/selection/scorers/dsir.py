@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 from pydantic import Field
 
-from sumsift.parallel import over_shards
+from sumsift.core.parallel import over_shards
 from sumsift.selection.arrays import Indices, sums_between
 from sumsift.selection.scorer import Corpora, Scorer, ScoreShard
 from sumsift.selection.shard import Shard

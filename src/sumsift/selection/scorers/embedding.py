@@ -13,9 +13,9 @@ import polars as pl
 from numpy.typing import NDArray
 from pydantic import Field, PositiveInt, model_validator
 
+from sumsift.core.parallel import in_parallel
 from sumsift.corpus.shards import count_rows
-from sumsift.parallel import in_parallel
-from sumsift.pretrained import ModelName
+from sumsift.networks.pretrained import ModelName
 from sumsift.selection.likeness import is_unlike
 from sumsift.selection.scorer import Corpora, Scorer, ScoreShard
 from sumsift.selection.shard import Shard, lengths_of, sample_of, shards_at
@@ -35,7 +35,7 @@ class Embedding(Scorer):
     runs_a_model: ClassVar[bool] = True
     fit_only: ClassVar[tuple[str, ...]] = ("method", "shortlist")
 
-    method: Literal["mean", "neighbours"] = "mean"
+    method: Literal["mean", "neighbours"] = "neighbours"
     shortlist: PositiveInt = 10_000  # the most rows of the pool to embed
     encoder: ModelName = "sentence-transformers/all-MiniLM-L6-v2"
     multilingual_encoder: ModelName | None = (
@@ -149,7 +149,7 @@ class Embedding(Scorer):
         from scipy import sparse
         from sklearn.linear_model import Ridge
 
-        from sumsift.selection.scorers.features import tf_idf
+        from sumsift.selection.features import tf_idf
 
         known = rows.filter(_IS_EMBEDDED)
         examples = shards_at(shards, known)

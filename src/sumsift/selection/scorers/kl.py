@@ -13,7 +13,7 @@ import polars as pl
 import pyarrow as pa
 from pydantic import PositiveFloat, PositiveInt
 
-from sumsift.errors import InputError
+from sumsift.core.errors import InputError
 from sumsift.selection.scorer import Corpora, Scorer, ScoreShard
 from sumsift.selection.shard import Shard
 from sumsift.selection.texts import Texts

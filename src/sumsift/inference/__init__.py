@@ -1,0 +1,1 @@
+"""From a saved model to summaries. It imports neither Prefect nor MLflow."""

@@ -1,0 +1,1 @@
+"""The kind `extract`: summaries made of a document's own sentences."""

@@ -1,0 +1,1 @@
+"""What the neural models share: pretrained files, the device, subwords and sampling."""
