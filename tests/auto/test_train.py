@@ -267,6 +267,12 @@ def test_long_documents_are_shortened_and_quoting_is_their_first_choice(folder, 
     assert experiment.evaluation.prefer[0] == "extract"
 
 
+def test_short_pairs_set_no_limit_and_a_pool_that_is_left_out_is_named(folder, home, caplog):
+    model = designed(home, frame(60), pool=frame(20, seed=1)).models["model"].settings[0]
+    assert (model.source_tokens, model.summary_tokens) == (128, None)  # all of its positions
+    assert "The pool is left out: it needs at least 160 usable rows." in caplog.text
+
+
 @pytest.mark.parametrize(
     ("pairs", "settings", "message"),
     [
@@ -294,7 +300,9 @@ def test_a_recipe_fits_its_time_and_is_a_valid_experiment(pairs, pool, learning,
     assert fitted == recipe.least(counts) or fitted.seconds(counts, costs) <= seconds
     assert fitted.first <= pool
     parts = {"model": {"kind": "seq2seq"}, "scorer": "pair", "teacher": None, "is_long": False}
-    sections = recipe.with_rewriting(recipe.extracting(True), fitted, counts, costs, **parts)
+    sections = recipe.with_rewriting(
+        recipe.extracting(True), fitted, counts, costs, seconds=seconds, **parts
+    )
     Experiment.model_validate({"name": "x", "data": {"target": "a", "pool": "b"}, **sections})
 
 
@@ -312,3 +320,15 @@ def test_a_large_target_gets_the_time_before_the_pool_does():
     fitted = recipe.sized(counts, COSTS, 3000)
     assert fitted.first == 0
     assert fitted.seconds(counts, COSTS) > 2700
+
+
+def test_a_trainings_clock_has_the_time_that_is_spare():
+    counts, workload = recipe.Counts(100, 30, 30), recipe.Workload(3)
+    parts = {"model": {}, "scorer": "pair", "teacher": None, "is_long": False}
+    planned = workload.seconds(counts, COSTS)
+    tight, roomy = (
+        recipe.with_rewriting(recipe.extracting(True), workload, counts, COSTS, seconds=it, **parts)
+        for it in (planned, 3 * planned)
+    )
+    clocks = [60 * each["models"]["model"]["minutes"] for each in (tight, roomy)]
+    assert clocks == pytest.approx([it * COSTS.training(100, 3) for it in (1.25, 3)], abs=6)

@@ -109,6 +109,7 @@ def design(
         scorer=scorer,
         teacher=endpoint,
         is_long=rewriter.reads_little,
+        seconds=seconds_left(),
     )
     return Design(
         split, sections, workload.seconds(counts, rewriter.costs), is_english and not has_judge

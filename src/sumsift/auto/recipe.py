@@ -18,7 +18,7 @@ _EPOCHS, _ENOUGH_UPDATES, _FEWEST_UPDATES = 3, 50, 20
 _MOST_FIRST = 20_000
 _RUN_SECONDS = 30  # `extract`, the simple baselines, the report and MLflow
 _ROW_SECONDS = 0.01  # checking and shortening a pair
-_SLACK = 1.25  # a training may take so much longer than planned before its clock ends it
+_SLACK = 1.25  # a training may take at least so much longer than planned before its clock ends it
 _LEAST_MINUTES = 0.5  # of that clock
 
 
@@ -133,15 +133,18 @@ def with_rewriting(
     scorer: dict[str, Any],
     teacher: dict[str, Any] | None,
     is_long: bool,
+    seconds: float,
 ) -> dict[str, Any]:
-    """Those sections with the rewriting systems too."""
+    """Those sections with the rewriting systems too. Their clocks share any spare seconds."""
+    slack = max(_SLACK, seconds / recipe.seconds(counts, costs))
 
     def first(source: str, rows: int) -> dict[str, Any]:
-        return plain | {"first": {"train_on": source, "minutes": _limit(costs.training(rows))}}
+        minutes = _limit(costs.training(rows), slack)
+        return plain | {"first": {"train_on": source, "minutes": minutes}}
 
     plain: dict[str, Any] = {"model": "model", "train_on": ["target"]}
     plain["repair"] = model.get("decode", {}).get("grounded", True)
-    minutes = _limit(costs.training(counts.train, recipe.epochs))
+    minutes = _limit(costs.training(counts.train, recipe.epochs), slack)
     models = {"model": model | {"epochs": recipe.epochs, "minutes": minutes}}
     systems, selections, labels = {REWRITE: plain}, {}, {}
     arms = [(ADAPTED, "similar", scorer), (CONTROL, "random", "random")]
@@ -165,8 +168,8 @@ def with_rewriting(
     }
 
 
-def _limit(seconds: float) -> float:
-    return max(_LEAST_MINUTES, math.ceil(_SLACK * seconds / 6) / 10)
+def _limit(seconds: float, slack: float = _SLACK) -> float:
+    return max(_LEAST_MINUTES, math.ceil(slack * seconds / 6) / 10)
 
 
 def _rounded(epochs: float) -> float:

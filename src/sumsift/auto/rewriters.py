@@ -146,5 +146,5 @@ def _fact_check(pairs: pl.DataFrame) -> FactCheck:
 def _decoding(lengths: np.ndarray, has_encoder: bool) -> dict[str, Any]:
     """Where some summaries are far longer than most, a search finds the commonest, shortest one."""
     beams = 4 if has_encoder and lengths.mean() <= _SHORT else 1
-    penalty = {"end_penalty": 1.0} if np.median(lengths) < _UNEVEN * lengths.mean() else {}
+    penalty = {"end_penalty": 1.25} if np.median(lengths) < _UNEVEN * lengths.mean() else {}
     return {"beams": beams, "no_repeat_ngram": _LOOP, **penalty}
