@@ -4,9 +4,9 @@ import logging
 import os
 import shutil
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext, suppress
-from functools import cache, partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ from torch.overrides import TorchFunctionMode
 from sumsift.core.errors import InputError
 
 _LARGE_LAYER = 2**19  # weights
+_FEW_ROWS = 32
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 log = logging.getLogger(__name__)
@@ -75,22 +76,36 @@ def attention_kernels() -> AbstractContextManager[object]:
 
 
 class _OneDnn(TorchFunctionMode):
+    def __init__(self, repacked: Iterable[torch.Tensor]) -> None:
+        super().__init__()
+        self._packed: dict[int, torch.Tensor | None] = dict.fromkeys(map(id, repacked))
+
     def __torch_function__(
         self, function: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
-        if function is functional.linear:
-            states, weight, *bias = args
+        if function is functional.linear and not kwargs:
+            states, weight, bias = args[0], args[1], args[2] if args[2:] else None
             if states.is_cpu and weight.dtype == torch.float32 and weight.numel() >= _LARGE_LAYER:
-                return function(states.contiguous().to_mkldnn(), weight, *bias).to_dense()
+                linear = torch.ops.mkldnn._linear_pointwise
+                return linear(states.contiguous(), self._laid_out(weight), bias, "none", [], "")
         return function(*args, **kwargs or {})
 
+    def _laid_out(self, weight: torch.Tensor) -> torch.Tensor | None:
+        if self._packed.get(id(weight), weight) is None:
+            self._packed[id(weight)] = torch.ops.mkldnn._reorder_linear_weight(weight, _FEW_ROWS)
+        return self._packed.get(id(weight), weight)
 
-def inference_kernels() -> AbstractContextManager[object]:
-    """Large linear layers in oneDNN. On AMD's processors, the usual MKL takes twice as long."""
-    return _OneDnn() if torch.backends.mkl.is_available() else nullcontext()
+
+def inference_kernels(repacked: Iterable[torch.Tensor] = ()) -> AbstractContextManager[object]:
+    """Large linear layers in oneDNN. On AMD's processors, the usual MKL takes twice as long.
+
+    It keeps a copy of the `repacked` weights in oneDNN's own layout, which is faster on few rows,
+    as in a decoder's step. Those weights must not change.
+    """
+    return _OneDnn(repacked) if torch.backends.mkl.is_available() else nullcontext()
 
 
-@cache
+@lru_cache(256)
 def log_once(level: int, message: str) -> None:
     log.log(level, "%s", message)
 
