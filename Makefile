@@ -21,11 +21,12 @@ test: install
 test-quick: install
 	$(BIN)/pytest $(PARALLEL) -m "not slow"
 
-test-cluster: install $(if $(and $(shell command -v weed),$(shell command -v docker-compose)),,.servers)
+test-cluster: install $(if $(and $(shell command -v weed),$(shell command -v docker-compose),$(shell command -v ollama)),,.servers/bin/ollama)
 	$(BIN)/pytest tests/cluster
 
-.servers:
-	micromamba create --yes --quiet --prefix $(CURDIR)/$@ --channel conda-forge seaweedfs docker-compose
+.servers/bin/ollama:
+	micromamba create --yes --quiet --prefix $(CURDIR)/.servers --channel conda-forge \
+		seaweedfs docker-compose 'ollama=*=cpu*'
 
 test-install: install
 	tests/install.sh

@@ -129,10 +129,21 @@ services:
       cpu-worker: {condition: service_healthy}
       gpu-worker: {condition: service_healthy}
 
+  summariser: # started only by `--profile serve`, or by its name
+    <<: *image
+    profiles: [serve]
+    command: sumsift serve /model --host 0.0.0.0 --port 8000
+    environment: {SUMSIFT_TOKEN: "${SUMSIFT_TOKEN:-}"} # without one, it refuses to start
+    ports: ["127.0.0.1:8000:8000"]
+    volumes: ["summariser:/home/sumsift/state", "${MODEL:-../model}:/model:ro"]
+    healthcheck:
+      <<: *health
+      test: [CMD, python, -c, "import httpx; httpx.get('http://localhost:8000/health').raise_for_status()"]
+
 configs:
   databases:
     content: |
       CREATE DATABASE prefect;
       CREATE DATABASE mlflow;
 
-volumes: {postgres: {}, s3: {}, cpu-worker: {}, gpu-worker: {}}
+volumes: {postgres: {}, s3: {}, cpu-worker: {}, gpu-worker: {}, summariser: {}}

@@ -14,7 +14,7 @@ from sumsift.experiment.data import Data
 from sumsift.selection.guards import Guards
 from sumsift.selection.scorer import Scorer
 from sumsift.selection.take import Selection
-from sumsift.tasks.actions.data import Ingest, Split, Synthesise
+from sumsift.tasks.actions.data import Correct, Ingest, Split, Synthesise
 from sumsift.tasks.actions.guards import CleanPool, Leaks, Overlap
 from sumsift.tasks.actions.selection import (
     Distribution,
@@ -26,7 +26,7 @@ from sumsift.tasks.actions.selection import (
 )
 from sumsift.tasks.stage import Stages
 
-UNLABELLED = "unlabelled"
+UNLABELLED, CORRECTIONS = "unlabelled", "corrections"
 
 Listing = list[list[Part]]  # the parts of each corpus, in the order of `Data.corpora`
 
@@ -68,8 +68,22 @@ class DataGraph:
         ]
         if data.unlabelled and not self.unlabelled:
             raise InputError("data.unlabelled holds only files of the target or the pool.")
+        self.corrections = [
+            name for it in data.corrections for name in self._ingest(it, next(listed), CORRECTIONS)
+        ]
+        if data.corrections and not self.corrections:
+            raise InputError("data.corrections holds only files of the target or the pool.")
 
     def split(self, split: str) -> str:
+        """The rows of a split. Those to train on have the corrections among them."""
+        rows = self._drawn(split)
+        if split != "train" or not self.corrections:
+            return rows
+        held_out = [self._drawn("validation"), self._drawn("test")]
+        inputs = {"rows": [rows], "corrections": self.corrections, "held_out": held_out}
+        return self._stages.add("correct/train", Correct(), **inputs)
+
+    def _drawn(self, split: str) -> str:
         action = Split(
             split=split,
             given_as=tuple(self.given_as.values()),

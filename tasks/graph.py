@@ -43,7 +43,7 @@ class Graph:
         self.listing = data.listing
         # The data's stages go first, so that a mistake in it shows before any training.
         self.splits = {split: data.split(split) for split in SPLITS}
-        self.files = {"target": data.target, "pool": data.pool}
+        self.files = {"target": data.target, "pool": data.pool, "corrections": data.corrections}
         self.tokens = {"target": [data.target_tokens()], "pool": data.pool_tokens()}
         overlap = data.overlap()
         self.selections = list(_selections(experiment, data))

@@ -6,7 +6,7 @@ from sumsift.core.errors import InputError
 from sumsift.experiment.system import TARGET, First
 from sumsift.storage.store import Artifact
 from sumsift.tasks import history
-from sumsift.tasks.actions.data import Sample
+from sumsift.tasks.actions.data import Correct, Sample
 from sumsift.tasks.actions.guards import Repair
 from sumsift.tasks.actions.training import Train
 from sumsift.tasks.build import Artifacts
@@ -43,23 +43,32 @@ def refitted(
         )
     if not artifacts.keys() >= {stage.name, *stage.needs, *graph.splits.values()}:
         raise InputError(f"the data of '{run.system}' is damaged or gone. Use `sumsift run`.")
-    stages, model = Stages(), stage.action.model
+    stages, model, corrections = Stages(), stage.action.model, graph.files["corrections"]
     held_out = [it for it in map(graph.splits.__getitem__, splits) if artifacts[it].stats["rows"]]
     inputs = {"target": [graph.splits["train"], *held_out]}
     for action in (graph.stages[need].action for need in stage.needs):
         if isinstance(action, Repair):
             held_out = [stages.add(f"{name}/repair", action, rows=held_out)]
+
+    def corrected(rows: list[str]) -> list[str]:
+        if not corrections:
+            return rows
+        closed = [graph.splits[split] for split in HELD_OUT if split not in splits]
+        given = {"rows": rows, "corrections": corrections, "held_out": closed}
+        return [stages.add(f"{name}/correct", Correct(), **given)]
+
     if model.supports_start:
-        # Each new pair twice, among as many old ones, so that it forgets nothing.
-        count = sum(artifacts[it].stats["rows"] for it in inputs["target"][1:])
+        # Each new pair twice, among as many old ones, so that it forgets nothing. All corrections
+        # count as new, since a short training may have missed some.
+        count = sum(artifacts[it].stats["rows"] for it in [*inputs["target"][1:], *corrections])
         old = stages.add(f"{name}/sample", Sample(limit=count), rows=stage.phases[-1])
-        rows = [old, *held_out, *held_out]
+        rows = [old, *corrected(held_out) * 2]
         inputs |= {START: [stage.name], "epoch": rows, f"{PHASE}_1": rows}
         minutes = getattr(model, "minutes", None)
         model = First(train_on=(TARGET,), minutes=minutes and minutes / 2).applied_to(model)
     else:
         *earlier, last = stage.phases
-        for number, phase in enumerate([*earlier, [*last, *held_out]], 1):
+        for number, phase in enumerate([*earlier, corrected([*last, *held_out])], 1):
             inputs[f"{PHASE}_{number}"] = phase
     stages.add(name, stage.action.model_copy(update={"model": model}), **inputs)
     [artifact] = scheduler.obtain(stages, [name])

@@ -22,10 +22,11 @@ for _name, _value in {
     os.environ.setdefault(_name, _value)
 
 if TYPE_CHECKING:
-    from sumsift.api import export, ingest, plan, run, score, select, summarize
+    from sumsift.api import export, ingest, plan, run, score, select
     from sumsift.auto.pipeline import train
     from sumsift.core.errors import InputError
     from sumsift.evaluation.metric import Metric
+    from sumsift.inference.summarising import LoadedModel, load, summarize
     from sumsift.models.base import Model, Summariser
     from sumsift.rewards.reward import Reward
     from sumsift.selection.scorer import Scorer
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "InputError",
+    "LoadedModel",
     "Metric",
     "Model",
     "Reward",
@@ -42,6 +44,7 @@ __all__ = [
     "Summariser",
     "export",
     "ingest",
+    "load",
     "plan",
     "run",
     "score",
@@ -52,6 +55,7 @@ __all__ = [
 
 _MODULES = {  # of the names that are not in api.py
     "InputError": "core.errors",
+    **dict.fromkeys(["LoadedModel", "load", "summarize"], "inference.summarising"),
     "Metric": "evaluation.metric",
     **dict.fromkeys(["Model", "Summariser"], "models.base"),
     "Reward": "rewards.reward",

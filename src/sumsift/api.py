@@ -8,36 +8,35 @@ import logging
 import os
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from functools import wraps
-from inspect import signature
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import polars as pl
 from pydantic import ValidationError
 
 from sumsift.core import progress
-from sumsift.core.disk import naming_full_disk
+from sumsift.core.entry import entry_point
 from sumsift.core.errors import InputError
-from sumsift.core.files import expand_user
-from sumsift.core.isolation import isolated
+from sumsift.core.files import PathLike, expand_user
 from sumsift.core.plugins import find_plugins_in
 from sumsift.core.settings import checked, first_problem
-from sumsift.corpus import generated
-from sumsift.corpus.discovery.files import would_list
 from sumsift.corpus.discovery.parts import list_parts, with_checked_splits
-from sumsift.corpus.ingest import ingest_part, read_table
-from sumsift.corpus.output import check_apart, check_output, output_layout, write_rows
+from sumsift.corpus.ingest import ingest_part, read_rows_of
+from sumsift.corpus.output import (
+    check_apart,
+    check_outside,
+    checked_output,
+    output_layout,
+    write_rows,
+)
 from sumsift.corpus.profile import profile
 from sumsift.corpus.shards import beside, shards_in, with_all_columns
-from sumsift.corpus.source import Corpus, PredictionFile
+from sumsift.corpus.source import Corpus, CorpusLike, PredictionFile
 from sumsift.evaluation.metric import Metric, measure, metric_of, output_names
 from sumsift.experiment.data import Data
 from sumsift.experiment.load import load_experiment
 from sumsift.experiment.schema import Experiment
-from sumsift.inference.summarising import summarised, with_own_columns, with_trained_columns
-from sumsift.models.saved import exported_decode
 from sumsift.report.selections import as_text, unranked
 from sumsift.report.wording import about_drops, about_overlaps, about_pool, about_selection
 from sumsift.selection.guards import Guards
@@ -57,28 +56,11 @@ from sumsift.tasks.scheduler import Scheduler, in_threads
 from sumsift.tasks.stage import Stages
 from sumsift.tasks.traffic import check_endpoints, pending_traffic, totals
 
-PathLike = str | os.PathLike[str]
 ExperimentLike = PathLike | Mapping[str, Any]
-CorpusLike = Any  # pandas and datasets are not dependencies, so their types cannot be named
 Choice = str | Mapping[str, Any]  # a name, or settings with a `kind`
 Explain = Callable[[str], object]
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
 log = logging.getLogger(__name__)
-
-
-def entry_point(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """Make it leave the process as it was, and name a disk that is full."""
-
-    @wraps(function)
-    def call(*arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
-        output = signature(function).bind(*arguments, **options).arguments.get("output")
-        places = [expand_user(output).absolute().parent] if output else []
-        with isolated(), naming_full_disk(*places, home()):
-            return function(*arguments, **options)
-
-    return call
 
 
 def run(
@@ -154,7 +136,7 @@ def ingest(
     `chat` writes chat messages instead, and `prompt` is then their system message.
     """
     source, out = checked(Corpus, corpus), expand_user(output)
-    _check(out, [source])
+    checked_output(out, [source])
     layout = output_layout(chat, prompt)
     parts = with_checked_splits(list_parts(source.path))
     rows, dropped, columns = 0, Counter[str](), {}
@@ -207,7 +189,7 @@ def select(
     stages, store = Stages(), Store(home())
     data = checked(Data, {"target": target, "pool": pool})
     graph = DataGraph(data, checked(Guards, dict(guards or {})), stages, hold_out=False)
-    _check(output, data.corpora())
+    checked_output(output, data.corpora())
     check_pool([stages[name] for name in graph.pool], {"the selection": selection}, store)
     graph.overlap()
     chosen = graph.select("selection", selection, seed, *selection.sizes)
@@ -240,7 +222,7 @@ def score(
 ) -> pl.DataFrame:
     """Every row of the file, with each metric's columns. An undefined score is null."""
     source = checked(PredictionFile, predictions)
-    if out := _check(output, [source]):
+    if out := checked_output(output, [source]):
         others = filter(None, [*source.references_file, source.documents_file])
         check_apart(out, map(expand_user, others))
     given = metrics if isinstance(metrics, list | tuple) else [metrics]
@@ -250,43 +232,13 @@ def score(
         required.append("document")
     if any(metric.needs_summary for metric in chosen):
         required.append("summary")
-    scored = rows = _read(source, required)
+    scored = rows = read_rows_of(source, required)
     for metric in chosen:
         metric.identity()  # finds its models before the first one runs
     for metric in chosen:
         with progress.labelled(metric.kind):
             scored = beside(scored, measure(metric, rows).rename(output_names(metric)))
     return _written(scored, output)
-
-
-@entry_point
-def summarize(
-    model: PathLike,
-    documents: CorpusLike,
-    *,
-    output: PathLike | None = None,
-    check: bool | Choice | Metric = False,
-) -> pl.DataFrame:
-    """Every row of the file, with an exported model's `prediction`: null where it wrote none.
-
-    `check` adds the columns of `faithfulness`, or of the metric that it gives.
-    """
-    folder, source = expand_user(model), checked(Corpus, documents)
-    out = _check(output, [source])
-    exported_decode(folder)  # a wrong folder is named before any file is read
-    metric = metric_of("faithfulness" if check is True else check) if check else None
-    if metric and metric.needs_summary:
-        raise InputError(f"check: '{metric.kind}' needs a reference. Try 'faithfulness'.")
-    if metric:
-        metric.identity()  # finds its model before any summary is written
-    source = with_trained_columns(source, folder)
-    read = _read(source, ["document"])
-    rows = with_own_columns(read, source)
-    with summarised(folder, read["document"], out, read["id"]) as predictions:
-        added = predictions.to_frame()
-        if metric:
-            added = added.hstack(measure(metric, added.with_columns(read["document"])))
-        return _written(beside(rows, added), out)
 
 
 @entry_point
@@ -349,42 +301,6 @@ def check_output_of(experiment: Experiment, out: Path) -> None:
     """Refuse a file or folder that lies among the experiment's data."""
     predictions = [each.predictions for each in experiment.systems.values()]
     check_outside(out, [*experiment.data.corpora(), *filter(None, predictions)])
-
-
-def _read(source: Corpus, required: Sequence[str]) -> pl.DataFrame:
-    rows = read_table(source.path, source.options, required=required)
-    if rows.is_empty():
-        raise InputError(f"{source.path} has no rows. Check the file.")
-    return rows
-
-
-def _check(output: PathLike | None, corpora: Sequence[Corpus]) -> Path | None:
-    if output is None:
-        return None
-    check_output(out := expand_user(output))
-    check_outside(out, corpora)
-    return out
-
-
-def check_outside(out: Path, corpora: Sequence[Corpus]) -> None:
-    """Refuse an output that would replace an input, or be read as more data next time."""
-    for path in (corpus.path for corpus in corpora):
-        if "://" in path or path.startswith(generated.PREFIX):
-            continue
-        if out.exists():
-            check_apart(out, _files_of(path))
-        if would_list(expand_user(path), out):
-            raise InputError(
-                f"{out} would be read as a part of {path} next time. Write the output elsewhere."
-            )
-
-
-def _files_of(path: str) -> list[Path]:
-    """Empty if the path cannot be listed: whatever reads it says why."""
-    try:
-        return [file for part in list_parts(path) for file in part.files()]
-    except InputError:
-        return []
 
 
 def _written(rows: pl.DataFrame, output: PathLike | None) -> pl.DataFrame:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, ClassVar
@@ -33,6 +34,8 @@ from sumsift.selection.shard import Shard
 from sumsift.selection.tokens import tokenise
 from sumsift.storage.manifest import Stats
 from sumsift.tasks.stage import Action, Job, Placement
+
+CORRECTED = "(corrections)"  # their source, which is not that of any file
 
 _FEW_COPIES, _TEMPLATE_SHARE = 10, 0.15
 
@@ -149,6 +152,30 @@ class Split(Action):
             for shard, given_as in self._shards(target)
             for label in ([given_as] if given_as else read_column(shard, "split").unique())
         }
+
+
+class Correct(Action):
+    """The rows with the corrections, each in place of any earlier pair of its document.
+
+    A correction of a held-out document, or of a near copy, would flatter the scores.
+    """
+
+    essential: ClassVar[bool] = True
+
+    def run(self, job: Job) -> Stats:
+        shards = job.shards("corrections")
+        held_out = [shard for shard in job.shards("held_out") if count_rows([shard])]
+        keys = DrawingKeys([*held_out, *shards], None)
+        closed = [key for shard in held_out for key in keys.of(shard)]
+        is_closed = pl.concat(map(keys.of, shards)).is_in(closed)
+        new = read_records(*shards).remove(is_closed)
+        new = new.filter(split_keys(new).is_last_distinct())
+        new = new.with_columns(source=pl.lit(CORRECTED), split=pl.lit("train"))
+        replaced = split_keys(new).to_list()
+        given = map(read_records, job.shards("rows"))
+        old = (rows.remove(split_keys(rows).is_in(replaced)) for rows in given)
+        rows = write_shards((it.rechunk() for it in chain([new], old)), job.out)
+        return {"rows": rows, "corrections": new.height, "held_out": int(is_closed.sum())}
 
 
 class DrawingKeys:

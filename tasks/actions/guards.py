@@ -11,11 +11,12 @@ from pydantic import SerializeAsAny
 
 from sumsift.core.errors import InputError
 from sumsift.corpus.names import SPLITS
-from sumsift.corpus.shards import count_rows, read_records, write_shards
+from sumsift.corpus.shards import count_rows, read_column, read_records, write_shards
 from sumsift.evaluation.metric import Metric, measure
 from sumsift.inference.grounding import repaired
 from sumsift.selection.guards import find_copies
 from sumsift.storage.manifest import DIAGNOSTICS, Stats
+from sumsift.tasks.actions.data import CORRECTED
 from sumsift.tasks.actions.selection import LEAKS, tokenised
 from sumsift.tasks.stage import Action, Job, Placement
 
@@ -117,6 +118,7 @@ class Filter(Action):
         def supported() -> Iterator[pl.DataFrame]:
             for shard, scores in zip(job.shards("rows"), job.shards("support"), strict=True):
                 enough = pl.read_parquet(scores)[self.column] >= self.at_least
+                enough |= read_column(shard, "source") == CORRECTED
                 dropped["reference not supported"] += int((~enough).sum())
                 dropped["support undefined"] += enough.null_count()
                 yield read_records(shard).filter(enough).rechunk()
@@ -127,7 +129,10 @@ class Filter(Action):
 
 
 class Repair(Action):
-    """The pairs without each sentence of a reference whose figure or name its document lacks."""
+    """The pairs without each sentence of a reference whose figure or name its document lacks.
+
+    A correction is what a person has just asked for, so it stays as it is.
+    """
 
     names: bool = True
 
@@ -136,9 +141,9 @@ class Repair(Action):
 
         def mended() -> Iterator[pl.DataFrame]:
             for rows in map(read_records, job.shards("rows")):
-                pairs = rows["summary", "document"].rows()
                 new = pl.Series(
-                    [repaired(summary, document, self.names) for summary, document in pairs]
+                    summary if source == CORRECTED else repaired(summary, document, self.names)
+                    for summary, document, source in rows["summary", "document", "source"].rows()
                 )
                 both = rows.select("source", "id", "summary", trained_on=new.cast(pl.String))
                 changes.append(both.filter(pl.col("summary") != pl.col("trained_on")))

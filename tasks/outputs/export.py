@@ -103,9 +103,9 @@ def write_model(
             rerank = _as_built(rerank, UNSTORED | reranked.manifest.recipe.settings["rerank"])
         save_reranking(out, rerank)
     write_fields(out / COLUMNS, columns=_target_columns(graph, artifacts))
-    card = model_card(experiment, system, run.seed, means, size, model, bool(refit), results)
-    (out / CARD).write_text(card, encoding="utf-8")
     save_decode(out, model.decode if model else Decode())
+    card = model_card(out, experiment, system, run.seed, means, size, model, bool(refit), results)
+    (out / CARD).write_text(card, encoding="utf-8")
     if quoting := saved_model(out).quoted_files(out):
         log.warning(
             "This model needs words of its training pairs to work, and %s holds them. Pass it on "

@@ -1,5 +1,6 @@
 import sys
 from contextlib import nullcontext
+from unittest.mock import patch
 
 import polars as pl
 import pytest
@@ -10,7 +11,7 @@ from transformers import BertForSequenceClassification
 
 import sumsift
 from sumsift.cli import main
-from sumsift.inference.summarising import summarised
+from sumsift.inference import summarising
 from sumsift.models.endpoint import transport
 
 FLAKY = """
@@ -35,6 +36,11 @@ class Flaky(sumsift.Model):
     def load(self, folder, device):
         return Upper()
 """
+
+
+def failing_late():
+    """Once the summaries are written, which leaves a checkpoint."""
+    return patch.object(summarising, "beside", side_effect=KeyError)
 
 
 @pytest.fixture
@@ -114,9 +120,8 @@ def test_bad_documents_are_named_and_asked_for_again_next_time(prompted, endpoin
     assert "(refused) for row 3." in caplog.text
     assert "(failed) for row 4." in caplog.text
 
-    ids = pl.Series(["a", "b", "c", "d"])
-    with pytest.raises(OSError, match="late"), summarised(prompted, pl.Series(texts), None, ids):
-        raise OSError("a late failure, which leaves a checkpoint")
+    with pytest.raises(KeyError), failing_late():
+        sumsift.summarize(prompted, pl.DataFrame({"id": list("abcd"), "document": texts}))
     assert "(refused) for row 3 (id 'c')." in caplog.text
     endpoint.reply = first_words
     assert sumsift.summarize(prompted, texts)["prediction"].to_list() == ["good", None, *texts[2:]]
@@ -147,8 +152,14 @@ def test_the_model_reads_the_text_of_html_and_the_output_keeps_the_cell(flaky, t
 
 
 def test_kept_summaries_are_their_owners_alone(flaky, tmp_path):
-    documents = pl.Series(["A note."])
-    with pytest.raises(KeyError), summarised(tmp_path / "model", documents, tmp_path / "out.csv"):
-        raise KeyError
+    with pytest.raises(KeyError), failing_late():
+        sumsift.summarize("model", ["A note."], output=tmp_path / "out.csv")
     [kept] = tmp_path.glob(".sumsift-*")
     assert kept.stat().st_mode & 0o077 == 0
+
+
+@pytest.mark.parametrize("text", ["A secret note.", "A secret\nnote", "secret " * 900])
+def test_a_text_in_place_of_a_list_is_not_quoted(flaky, text):
+    with pytest.raises(sumsift.InputError, match=r"Give \[text\]") as raised:
+        sumsift.load("model").summarize(text)
+    assert "secret" not in str(raised.value)

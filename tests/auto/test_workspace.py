@@ -1,10 +1,14 @@
 """What `train` does when it is given the same output again."""
 
+import shutil
+
+import polars as pl
 import pytest
 from ruamel.yaml import YAML
 
 from sumsift import InputError
 from sumsift.auto.contest import Standing
+from sumsift.auto.corrections import add_corrections
 from sumsift.auto.workspace import Workspace
 from sumsift.core.folders import drafting
 from sumsift.core.settings import checked
@@ -103,3 +107,44 @@ def test_only_a_clearly_worse_model_is_kept_out_of_the_folder():
 def test_a_recipe_that_lacked_a_model_is_made_again(opened):
     opened().write_experiment({}, {"seeds": [1]}, "pairs", is_reduced=True)
     assert not opened().has_recipe_for("pairs")
+
+
+def corrected(workspace, *sheets):
+    rows = (pl.DataFrame({"document": list(it), "summary": list(it.values())}) for it in sheets)
+    add_corrections(workspace.corrections, [it.with_columns(sheet=pl.lit("a")) for it in rows])
+    return dict(pl.read_ndjson(workspace.corrections)["document", "summary"].rows())
+
+
+def test_corrections_add_up_and_the_latest_of_a_document_stays(opened):
+    trained(opened())
+    corrected(opened(), {"one": "a", "two": "b"})
+    assert not opened().has_recipe_for("pairs")
+    assert YAML().load(trained(opened()).file)["data"]["corrections"] == "corrections.jsonl"
+    corrected(opened(), {"two": "b", "one": "a"})
+    assert opened().has_recipe_for("pairs")
+    corrected(opened(), {"Two": "c"}, {"three": "d"})
+    assert corrected(opened()) == {"one": "a", "Two": "c", "three": "d"}
+
+
+def test_corrections_join_an_edited_recipe_and_can_be_withdrawn(opened):
+    trained(opened()).file.write_text("# mine\ndata: {corrections: own.csv}")
+    corrected(opened(), {"one": "a"})
+    assert opened().has_recipe_for("pairs")
+    opened().name_corrections()
+    assert (
+        opened().file.read_text() == "# mine\ndata: {corrections: [own.csv, corrections.jsonl]}\n"
+    )
+    opened().corrections.write_text("\n")
+    add_corrections(opened().corrections, [])
+    opened().name_corrections()
+    assert YAML().load(opened().file)["data"] == {"corrections": ["own.csv"]}
+
+
+def test_a_new_model_of_other_data_in_the_same_place_does_not_learn_them(opened, home):
+    workspace = trained(opened())
+    corrected(workspace, {"one": "a"})
+    shutil.rmtree(workspace.out)
+    assert opened().corrections.exists()
+    Workspace.open(workspace.out, home, checked(Data, {"target": "other.csv"}), {"minutes": 5})
+    assert not workspace.corrections.exists()
+    assert list(workspace.folder.glob("corrections-*.jsonl"))

@@ -120,7 +120,7 @@ def test_control_codes_do_not_reach_the_terminal(call, tmp_path, capsys):
         assert not set(text) & set("\x1b\x07\x9b")
 
 
-@pytest.mark.parametrize("suffix", ["csv", "jsonl", "parquet"])
+@pytest.mark.parametrize("suffix", ["csv", "jsonl", "parquet", "xlsx"])
 def test_a_full_disk_gets_one_line(call, monkeypatch, tmp_path, suffix):
     real = os.open
 

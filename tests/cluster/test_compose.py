@@ -28,3 +28,12 @@ def test_there_is_no_default_password(secret):
     refused = compose_config(given={name: "given" for name in SECRETS if name != secret})
     assert refused.returncode
     assert secret in refused.stderr
+
+
+def test_the_summariser_is_asked_for_by_its_profile_and_gets_its_token():
+    given = SECRETS | {"COMPOSE_PROFILES": "serve", "MODEL": "/a/model", "SUMSIFT_TOKEN": "secret"}
+    service = json.loads(compose_config(given=given).stdout)["services"]["summariser"]
+    assert [port["host_ip"] for port in service["ports"]] == ["127.0.0.1"]
+    assert service["environment"] == {"SUMSIFT_TOKEN": "secret"}
+    [mount] = [each for each in service["volumes"] if each["target"] in service["command"]]
+    assert (mount["source"], mount["read_only"]) == ("/a/model", True)

@@ -3,12 +3,15 @@ import csv
 import os
 import stat
 
+import openpyxl
 import polars as pl
 import pytest
 
 from sumsift.core.errors import InputError
 from sumsift.core.files import atomic_file, write_atomically
+from sumsift.corpus.ingest import read_table
 from sumsift.corpus.output import check_output, write_rows
+from sumsift.corpus.schema import ReadOptions
 
 ROWS = pl.DataFrame(
     {
@@ -58,7 +61,7 @@ def test_no_csv_cell_is_a_formula_and_numbers_stay_numbers(tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "message"),
-    [("a.xlsx", "must end in"), ("", "is a folder"), ("file/a.csv", "not a folder")],
+    [("a.ods", "must end in"), ("", "is a folder"), ("file/a.csv", "not a folder")],
 )
 def test_bad_outputs_are_refused(save, tmp_path, name, message):
     save("file", "")
@@ -99,3 +102,15 @@ def test_a_text_that_cannot_be_written_leaves_no_file(tmp_path):
     with pytest.raises(UnicodeError):
         write_atomically(tmp_path / "a.txt", "half an emoji: \ud83d")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_workbook_keeps_text_as_text_and_reads_back_whole(tmp_path):
+    texts = ["=1+1", "{=1+1}", "http://127.0.0.1/a", "007", "<r>a</r>", "<r>a & b</r>", "a\x07"]
+    rows = pl.DataFrame({"document": [*texts, "😀 x" * 20_000], "n": 2**60, "share": 0.25})
+    write_rows([rows], tmp_path / "rows.xlsx")
+    _, *cells = openpyxl.load_workbook(tmp_path / "rows.xlsx").active.rows
+    assert {(row[0].data_type, row[0].hyperlink) for row in cells} == {("s", None)}
+    assert max(len(it.value.encode("utf-16-le")) for it in cells[-1][:-1]) <= 2 * 32_767
+    assert [cell.value for cell in cells[0][-2:]] == [str(2**60), 0.25]
+    read = read_table(str(tmp_path / "rows.xlsx"), ReadOptions(), required=["document"])
+    assert read.drop("id").equals(rows.cast(pl.String))

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from sumsift.core.files import digest_of_value
-from sumsift.evaluation.statistics import difference
+from sumsift.evaluation.statistics import Difference, difference
 from sumsift.report.results import Results
 from sumsift.report.wording import metric_name
 
@@ -31,17 +31,27 @@ class Standing(BaseModel):
 
     def loss_to(self, holder: Self) -> str | None:
         """Why the holder should stay, if it should."""
-        shared = sorted(self.scores.keys() & holder.scores.keys())
-        gain = None
-        if len(shared) >= _FEWEST_SHARED and self.column == holder.column:
-            gain = difference(
-                *(np.array([[it.scores[n] for n in shared]]) for it in (self, holder))
-            )
+        gain = self._gain_over(holder)
         if gain and gain.high < 0:
             return (
                 f"the new one is clearly worse, by {-gain.difference:.3f} in "
-                f"{metric_name(self.column)} on the {len(shared)} pairs that both held out"
+                f"{metric_name(self.column)} on the {gain.documents} pairs that both held out"
             )
         if holder.is_reliable and not self.is_reliable and not (gain and gain.difference >= 0):
             return "that one could be recommended, and the new one cannot"
         return None
+
+    def against(self, holder: Self) -> str:
+        if not (gain := self._gain_over(holder)):
+            return "The two held out too few of the same pairs to be compared."
+        return (
+            f"On the {gain.documents} pairs that both held out, the new model has "
+            f"{gain.difference:+.3f} in {metric_name(self.column)}, and very likely "
+            f"{gain.low:+.3f} to {gain.high:+.3f}."
+        )
+
+    def _gain_over(self, holder: Self) -> Difference | None:
+        shared = sorted(self.scores.keys() & holder.scores.keys())
+        if len(shared) < _FEWEST_SHARED or self.column != holder.column:
+            return None
+        return difference(*(np.array([[it.scores[n] for n in shared]]) for it in (self, holder)))

@@ -9,28 +9,33 @@ import time
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from statistics import fmean
 from typing import get_args
 
-from sumsift.api import CorpusLike, Explain, PathLike, check_outside, entry_point, graph_of
+from sumsift.api import Explain, graph_of
 from sumsift.auto.conclusion import conclusion, instead, wrapped
 from sumsift.auto.contest import Standing
+from sumsift.auto.corrections import add_corrections, read_sheets
 from sumsift.auto.recipe import Style
 from sumsift.auto.teacher import Teacher
 from sumsift.auto.workspace import Workspace
+from sumsift.core.entry import entry_point
 from sumsift.core.errors import InputError
-from sumsift.core.files import digest_of_value, expand_user
+from sumsift.core.files import PathLike, digest_of_value, expand_user
 from sumsift.core.folders import drafting
 from sumsift.core.home import check_not_within
 from sumsift.core.settings import checked
+from sumsift.corpus.output import check_outside
 from sumsift.corpus.shards import shards_in
+from sumsift.corpus.source import Corpus, CorpusLike
 from sumsift.experiment.data import Data
 from sumsift.report.wording import counted
 from sumsift.selection.guards import Guards
 from sumsift.storage.locations import REPORT, home
 from sumsift.storage.store import Store
 from sumsift.tasks.actions.training import Train
+from sumsift.tasks.build import Artifacts
 from sumsift.tasks.data_graph import DataGraph
+from sumsift.tasks.graph import Graph
 from sumsift.tasks.outcome import Outcome, RunFailedError
 from sumsift.tasks.outputs.export import write_model
 from sumsift.tasks.plan import check_experiment, check_stages
@@ -49,6 +54,7 @@ def train(
     target: CorpusLike,
     output: PathLike,
     *,
+    corrections: CorpusLike = None,
     pool: CorpusLike = None,
     unlabelled: CorpusLike = None,
     model: PathLike | None = None,
@@ -64,6 +70,7 @@ def train(
     """Train a summariser in about so many minutes, into the folder `output`, which is returned.
 
     Its experiment and its report go into the home. Called again, it goes on where it stopped.
+    `corrections` are checked sheets. Their filled cells are learnt from, in later calls too.
     `teacher` is the address of an OpenAI-compatible server, which summarises `unlabelled`.
     `style` is "extract" for the documents' own sentences, "rewrite", or "auto" for the better.
     `group_by` names a column, such as a patient's, whose rows are held out together.
@@ -76,7 +83,9 @@ def train(
         raise InputError(f"minutes is {minutes}. Give a number above 0, up to {MOST_MINUTES:,}.")
     if style not in get_args(Style):
         raise InputError(f"style is '{style}'. Give one of: {', '.join(get_args(Style))}.")
-    data = checked(Data, {"target": target, "pool": pool, "unlabelled": unlabelled})
+    corpora = {"target": target, "pool": pool, "unlabelled": unlabelled}
+    given = checked(Data, corpora | {"corrections": corrections})
+    data = given.model_copy(update={"corrections": ()})
     if bool(teacher) != bool(data.unlabelled) or (
         not teacher and (teacher_model or teacher_key_variable)
     ):
@@ -96,6 +105,7 @@ def train(
     store, stages = Store(home()), Stages()
     ingests = DataGraph(data, Guards(), stages).target
     check_stages(stages.values(), store)
+    sheets = read_sheets(given.corrections, data.corpora())
 
     from sumsift.flows.experiment import LocalRun  # Prefect and MLflow are slow to import
     from sumsift.flows.launch import launch
@@ -112,12 +122,15 @@ def train(
             if too_large or not is_designed:
                 from sumsift.auto.design import Request, design  # which imports torch
 
-                request = Request(data, minutes, pretrained, endpoint, group_by, style)
+                corrected = [Corpus(path=str(it)) for it in [workspace.corrections] if it.exists()]
+                whole = data.model_copy(update={"corrections": tuple(corrected)})
+                request = Request(whole, minutes, pretrained, endpoint, group_by, style)
                 found = design(request, scheduler, started, too_large)
                 workspace.write_experiment(found.split, found.sections, pairs, found.is_reduced)
                 needs = max(1, math.ceil(found.seconds / 60))
                 log.info("Wrote %s. It needs about %s.", workspace.file, counted(needs, "minute"))
             workspace.set_style(style)
+            workspace.name_corrections()
             graph = graph_of(workspace.file)
             check_experiment(graph, store)
             check_endpoints(graph, store)
@@ -134,6 +147,7 @@ def train(
 
     with drafting(out) as draft:
         workspace = Workspace.open(out, store.home, data, flags)
+        add_corrections(workspace.corrections, sheets)
         run = LocalRun(store, workspace.folder, partial(work, workspace, draft))
         outcome = launch(run, workspace.file)
     if explain and said:
@@ -175,6 +189,9 @@ def _export(
     is_asked_for = workspace.state.style != "auto" and holder and holder.system != system
     if holder and not is_asked_for and (loss := standing.loss_to(holder)):
         kept = f"{folder} keeps the model that it had: {loss}. To replace it, delete that folder."
+        if graph.files["corrections"]:
+            file = workspace.corrections
+            kept += f" To withdraw a correction, clear its cell, and delete its line in {file}."
         return "\n".join([*lines, *places, wrapped(kept)])
 
     if may_refit and can_refit(run, graph, artifacts):
@@ -190,11 +207,10 @@ def _export(
     scheduler.runner.call(f"export/{system}", [graph.comparison], write)
     after = ", which then learnt from the held-out pairs too" if refit else ""
     lines.append(f"Exported '{system}'{after}.")
+    if graph.files["corrections"]:
+        lines.append(wrapped(_about_corrections(graph, artifacts, bool(refit))))
     if holder and holder.scores != standing.scores:
-        was = fmean(holder.scores.values() or [0])
-        lines.append(
-            f"It replaces '{holder.system}', which scored {was:.3f} on its own held-out pairs."
-        )
+        lines.append(wrapped(f"It replaces '{holder.system}'. {standing.against(holder)}"))
     lines += places
     if results.is_reliable:
         lines.append(f"Use it: sumsift summarize {folder} documents.csv -o summaries.csv")
@@ -202,6 +218,15 @@ def _export(
         lines.append(f"The model is in {workspace.out}, but do not rely on its summaries.")
         lines.append(wrapped(instead(system, results)))
     return "\n".join(lines)
+
+
+def _about_corrections(graph: Graph, artifacts: Artifacts, is_refitted: bool) -> str:
+    stats = artifacts[graph.splits["train"]].stats
+    said = f"It learnt from {counted(stats['corrections'], 'correction')}."
+    if not stats["held_out"]:
+        return said
+    fate = "only its refit may learn from those" if is_refitted else "it never saw those"
+    return f"{said} {stats['held_out']:,} more are of held-out documents, so {fate}."
 
 
 def _pretrained(name: str) -> str:

@@ -8,7 +8,8 @@ import json
 import logging
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -21,7 +22,7 @@ from sumsift.auto.contest import Standing
 from sumsift.auto.recipe import EXTRACT, TEACHER, Style
 from sumsift.core.errors import InputError
 from sumsift.core.files import digest_of_file, digest_of_value, expand_user, write_atomically
-from sumsift.core.folders import check_empty, move_files
+from sumsift.core.folders import check_empty, finish_move, move_files
 from sumsift.corpus.generated import PREFIX
 from sumsift.corpus.source import Corpus
 from sumsift.experiment.data import Data
@@ -30,7 +31,7 @@ from sumsift.models.manifest import CARD
 from sumsift.storage.locations import FAILURES, results_folder
 
 FORMAT_VERSION = 2
-_EXPERIMENT, _STATE = "experiment.yaml", "sumsift_train.json"
+_EXPERIMENT, _STATE, _CORRECTIONS = "experiment.yaml", "sumsift_train.json", "corrections.jsonl"
 _FEWEST_SOURCE_TOKENS = 256
 _HEADER = """\
 # Written by `sumsift train`. To change the recipe, edit this file and give the same command again:
@@ -48,6 +49,7 @@ class WorkspaceState(BaseModel):
     is_reduced: bool = False  # whether a model could not be had for the recipe
     style: Style = "auto"  # as the experiment has it
     target: str | None = None  # digests: of the pairs that the recipe was made for,
+    corrections: str | None = None  # of those that came with them,
     experiment: str | None = None  # and of the files as they were written
     card: str | None = None
     files: list[str] = []  # of the model, in the output
@@ -68,6 +70,7 @@ class Workspace:
         if (out / _STATE).exists():
             new._migrate({"data": _corpora(data, out), **flags})
         earlier = _read_state(folder / _STATE) or new.state
+        finish_move(out, earlier.files)
         has_model = any((out / name).exists() for name in earlier.files)
         if not has_model:
             check_empty(out)
@@ -76,12 +79,20 @@ class Workspace:
         if new.file.exists() and (has_model or digest_of_file(new.file) != earlier.experiment):
             raise _other_settings(out, changed, new.file)
         new.file.unlink(missing_ok=True)
+        if "data" in changed and not has_model and new.corrections.exists():
+            aside = folder / f"corrections-{digest_of_file(new.corrections)[:8]}.jsonl"
+            new.corrections.replace(aside)
+            log.warning("The corrections of an earlier model here are set aside, as %s.", aside)
         new.state = earlier.model_copy(update={"request": new.state.request})
         return new
 
     @property
     def file(self) -> Path:
         return self.folder / _EXPERIMENT
+
+    @property
+    def corrections(self) -> Path:
+        return self.folder / _CORRECTIONS
 
     def has_recipe_for(self, target: str) -> bool:
         """Whether its experiment serves the pairs with this digest."""
@@ -91,7 +102,8 @@ class Workspace:
             self.state.target = target
             self._save()
         if self.state.target == target:
-            return self.is_edited or not self.state.is_reduced
+            has_the_same_corrections = self.state.corrections == self._corrections_digest()
+            return self.is_edited or (has_the_same_corrections and not self.state.is_reduced)
         if self.is_edited:
             raise InputError(
                 f"your pairs have changed, so they need a new recipe, but you may have edited "
@@ -112,10 +124,12 @@ class Workspace:
     def write_experiment(
         self, split: dict[str, Any], sections: dict[str, Any], target: str, is_reduced: bool = False
     ) -> None:
-        own = {"name": self.folder.name, "data": self.state.request["data"] | {"split": split}}
+        corrections = {"corrections": _CORRECTIONS} if self.corrections.exists() else {}
+        data = self.state.request["data"] | corrections | {"split": split}
+        own = {"name": self.folder.name, "data": data}
         self.file.unlink(missing_ok=True)  # so that a kill cannot leave it with the new state
         self.state.target, self.state.style = target, "auto"
-        self.state.is_reduced = is_reduced
+        self.state.is_reduced, self.state.corrections = is_reduced, self._corrections_digest()
         write_atomically(draft := self.file.with_suffix(".new"), _as_yaml(own | sections))
         self.state.experiment = digest_of_file(draft)
         self._save()
@@ -125,23 +139,30 @@ class Workspace:
         """Have the experiment choose among the systems of this style, and keep the user's edits."""
         if style == self.state.style:
             return
-        yaml, text, was_edited = YAML(), io.StringIO(), self.is_edited
-        sections = yaml.load(self.file)
-        evaluation = sections.setdefault("evaluation", {})
-        evaluation.pop("choose_from", None)
-        if style != "auto":
-            trained = (name for name in sections["systems"] if name != TEACHER)
-            if not (own := [name for name in trained if (name == EXTRACT) == (style == "extract")]):
-                raise InputError(
-                    f"{self.file} has no system for --style {style}. Delete it to start again."
-                )
-            evaluation["choose_from"] = own
-        yaml.dump(sections, text)
-        write_atomically(self.file, text.getvalue())
-        self.state.style = style
-        if not was_edited:
-            self.state.experiment = digest_of_file(self.file)
-        self._save()
+        with self._editing() as sections:
+            evaluation = sections.setdefault("evaluation", {})
+            evaluation.pop("choose_from", None)
+            if style != "auto":
+                trained = (name for name in sections["systems"] if name != TEACHER)
+                own = [name for name in trained if (name == EXTRACT) == (style == "extract")]
+                if not own:
+                    raise InputError(
+                        f"{self.file} has no system for --style {style}. Delete it to start again."
+                    )
+                evaluation["choose_from"] = own
+            self.state.style = style
+
+    def name_corrections(self) -> None:
+        """Have an experiment that the user has edited read the corrections, if there are any."""
+        if self.state.corrections == (digest := self._corrections_digest()):
+            return
+        with self._editing() as sections:
+            named = sections["data"].pop("corrections", None) or []
+            named = named if isinstance(named, list) else [named]
+            others = [corpus for corpus in named if corpus != _CORRECTIONS]
+            if every := others + [_CORRECTIONS] * bool(digest):
+                sections["data"]["corrections"] = every
+            self.state.corrections = digest
 
     def deliver(self, draft: Path, standing: Standing | None = None) -> None:
         """Put the draft's files in place of the last model's, and leave the user's own."""
@@ -157,6 +178,20 @@ class Workspace:
         self._save()
         move_files(draft, self.out, old)
         self.state.files, self.state.card, self.state.standing = names, new, standing
+        self._save()
+
+    def _corrections_digest(self) -> str | None:
+        return digest_of_file(self.corrections) if self.corrections.exists() else None
+
+    @contextmanager
+    def _editing(self) -> Iterator[Any]:
+        """The experiment's sections, which are written back with the user's comments."""
+        yaml, text, was_edited = YAML(), io.StringIO(), self.is_edited
+        yield (sections := yaml.load(self.file))
+        yaml.dump(sections, text)
+        write_atomically(self.file, text.getvalue())
+        if not was_edited:
+            self.state.experiment = digest_of_file(self.file)
         self._save()
 
     def _save(self) -> None:

@@ -103,7 +103,8 @@ def review(
 ) -> None:
     """Write a sheet of the documents and their summaries, least supported first."""
     from sumsift.api import check_output_of, experiment_of
-    from sumsift.report.review import check_sheet_name, review_sheet, write_sheet
+    from sumsift.corpus.output import write_rows
+    from sumsift.report.review import check_sheet_name, review_sheet
     from sumsift.storage.store import Store
     from sumsift.tasks.last_run import last_run
     from sumsift.tasks.outputs.results import gather
@@ -113,7 +114,7 @@ def review(
     check_output_of(settings, out)
     with naming_full_disk(out.absolute().parent, home()):
         run = last_run(settings, Store(home()))
-        write_sheet(review_sheet(gather(run.graph, run.artifacts), system or ()), out)
+        write_rows([review_sheet(gather(run.graph, run.artifacts), system or ())], out)
     say(f"Wrote {output}.")
 
 

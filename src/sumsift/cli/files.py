@@ -17,7 +17,9 @@ def _column(role: str) -> Any:
     return typer.Option(f"--{role}-column", metavar="NAME", help=text, show_default=False)
 
 
-Output = Annotated[Path, typer.Option("--output", "-o", help="A .parquet, .jsonl or .csv file.")]
+Output = Annotated[
+    Path, typer.Option("--output", "-o", help="A .parquet, .jsonl, .csv or .xlsx file.")
+]
 Document = Annotated[str | None, _column("document")]
 Summary = Annotated[str | None, _column("summary")]
 Id = Annotated[str | None, _column("id")]
@@ -160,30 +162,6 @@ def score(
         mean, undefined = rows[name].mean(), rows[name].null_count()
         value = "–" if mean is None else format(mean, ".4f")
         say(f"{name:24}{value:>8}" + (f"  ({undefined:,} undefined)" if undefined else ""))
-    say(f"Wrote {rows.height:,} rows to {output}.")
-
-
-@app.command()
-def summarize(
-    model: Annotated[Path, typer.Argument(help="A folder that `export` wrote.")],
-    file: str,
-    output: Output,
-    document: Document = None,
-    id: Id = None,
-    encoding: Encoding = None,
-    check: Annotated[
-        bool,
-        typer.Option("--check", help="Add each summary's faithfulness and its weakest sentence."),
-    ] = False,
-) -> None:
-    """Apply an exported model to new documents."""
-    corpus = {"path": file, "document": document, "id": id, "encoding": encoding}
-    rows = sumsift.summarize(model, corpus, output=output, check=check)
-    if check:
-        from sumsift.evaluation.metric import SUPPORTED
-
-        doubtful = (rows["faithfulness"] < SUPPORTED).sum()
-        say(f"Read first those with a faithfulness under {SUPPORTED}: {doubtful:,} of them.")
     say(f"Wrote {rows.height:,} rows to {output}.")
 
 

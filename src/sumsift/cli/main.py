@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from sumsift.cli import doctor, experiments, files, operations, train
+from sumsift.cli import doctor, experiments, files, models, operations, train
 from sumsift.cli.display import complain, displayed
 from sumsift.core.allocator import keep_freed_memory
 from sumsift.core.disk import full_disk_error
@@ -24,6 +24,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.add_typer(train.app)
+app.add_typer(models.app)
 app.add_typer(experiments.app)
 app.add_typer(files.app)
 app.add_typer(operations.app)

@@ -19,6 +19,12 @@ app = typer.Typer()
 def train(
     target: Annotated[str, typer.Argument(help="Your documents, with their summaries.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="A new folder for the model.")],
+    corrections: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="SHEET", help="A sheet of `summarize --check`, filled in. May be repeated."
+        ),
+    ] = None,
     pool: Annotated[
         list[str] | None, typer.Option(help="Other pairs to learn from first. May be repeated.")
     ] = None,
@@ -73,6 +79,7 @@ def train(
         sumsift.train(
             own,
             output,
+            corrections=flags_that_apply(corrections or [], {}, encoding),
             pool=others[: len(pool)],
             unlabelled=others[len(pool) :],
             model=model,

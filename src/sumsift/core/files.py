@@ -13,12 +13,14 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
+PathLike = str | os.PathLike[str]
+
 # A file changed twice within one tick of its clock looks unchanged, so young ones are always read.
 _SETTLED_NS = 2_000_000_000
 _MIN_CACHED_SIZE = 1 << 20  # bytes
 
 
-def expand_user(path: str | os.PathLike[str]) -> Path:
+def expand_user(path: PathLike) -> Path:
     """With `~` spelt out. Unlike pathlib, it takes `~draft.csv` for the name of a file."""
     return Path(os.path.expanduser(path))  # noqa: PTH111
 

@@ -10,7 +10,7 @@ from sumsift.corpus import nested
 from sumsift.corpus.names import DIALOGUE_NAMES, plain
 from sumsift.corpus.readers.base import TEXTS, as_flat, as_text
 from sumsift.corpus.schema import SummaryList
-from sumsift.text.markup import SIGN_OF_HTML, html_text, is_html
+from sumsift.text.markup import SIGN_OF_HTML, as_shown
 
 # A list of such a name holds the sentences of one summary, not alternatives to each other.
 _IN_SENTENCES = ("highlights", "abstract", "abstracttext")
@@ -128,7 +128,7 @@ class Fields:
         values = nested.values_of(column)
         for row, value in enumerate(values):
             if turns := nested.turns_of(value):
-                turns = [(speaker, _shown(text) or "") for speaker, text in turns]
+                turns = [(speaker, as_shown(text) or "") for speaker, text in turns]
                 turns = nested.split_chat(turns)[role == "summary"] if is_chat else turns
                 values[row] = nested.dialogue(turns)
             elif turns is not None:
@@ -177,13 +177,9 @@ def _without_markup(column: pl.Series) -> pl.Series:
     if not texts.str.contains(SIGN_OF_HTML).any():
         return column
     if column.dtype == TEXTS:
-        cells = [cell and list(map(_shown, cell)) for cell in column.to_list()]
+        cells = [cell and list(map(as_shown, cell)) for cell in column.to_list()]
         return pl.Series(column.name, cells, TEXTS)
-    return pl.Series(column.name, map(_shown, column), pl.String)
-
-
-def _shown(text: str | None) -> str | None:
-    return html_text(text) if text and is_html(text) else text
+    return pl.Series(column.name, map(as_shown, column), pl.String)
 
 
 def _alternatives(column: pl.Series) -> pl.Series:

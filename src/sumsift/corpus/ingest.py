@@ -25,6 +25,7 @@ from sumsift.corpus.readers.base import BATCH_ROWS, TEXTS, IrregularError
 from sumsift.corpus.readers.plain import read_line_files
 from sumsift.corpus.schema import SCHEMA, PredictionReadOptions, ReadOptions
 from sumsift.corpus.shards import stacked, write_shards
+from sumsift.corpus.source import Corpus
 
 _ROLES = ("document", "summary", "id", "split", "source", "references")
 _TABLE_ROLES = ("prediction", "document", "summary", "id", "references")
@@ -120,6 +121,14 @@ def read_table(path: str, options: ReadOptions, *, required: Sequence[str]) -> p
     numbers = pl.int_range(1, pl.len() + 1).cast(pl.String)
     rows = rows.with_columns(id=pl.coalesce("id", numbers) if "id" in rows.columns else numbers)
     return rows.select(*(role for role in _ORDER if role in rows.columns), pl.exclude(_ORDER))
+
+
+def read_rows_of(source: Corpus, required: Sequence[str]) -> pl.DataFrame:
+    """Its table, which must have a row."""
+    rows = read_table(source.path, source.options, required=required)
+    if rows.is_empty():
+        raise InputError(f"{source.path} has no rows. Check the file.")
+    return rows
 
 
 def _read_part(part: Part, options: ReadOptions, required: Sequence[str]) -> pl.DataFrame:

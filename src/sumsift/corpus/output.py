@@ -1,7 +1,7 @@
 """Write rows for the user, in the format that the file's extension names."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -12,9 +12,15 @@ import polars.selectors as cs
 import pyarrow.parquet as pq
 
 from sumsift.core.errors import InputError
-from sumsift.core.files import atomic_file
+from sumsift.core.files import PathLike, atomic_file, expand_user
+from sumsift.corpus import generated
+from sumsift.corpus.discovery.files import would_list
+from sumsift.corpus.discovery.parts import list_parts
 from sumsift.corpus.formulas import protected
 from sumsift.corpus.readers.base import as_flat, as_text, warn_once
+from sumsift.corpus.sheet import check_replaceable
+from sumsift.corpus.source import Corpus
+from sumsift.corpus.spreadsheet import write_workbook
 
 
 def check_output(path: Path) -> None:
@@ -26,6 +32,36 @@ def check_output(path: Path) -> None:
     nearest = next(folder for folder in path.absolute().parents if folder.exists())
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
         raise InputError(f"{path}: {nearest} is not a folder that you can write to. Pick another.")
+    check_replaceable(path)
+
+
+def checked_output(output: PathLike | None, corpora: Sequence[Corpus]) -> Path | None:
+    if output is None:
+        return None
+    check_output(out := expand_user(output))
+    check_outside(out, corpora)
+    return out
+
+
+def check_outside(out: Path, corpora: Sequence[Corpus]) -> None:
+    """Refuse an output that would replace an input, or be read as more data next time."""
+    for path in (corpus.path for corpus in corpora):
+        if "://" in path or path.startswith(generated.PREFIX):
+            continue
+        if out.exists():
+            check_apart(out, _files_of(path))
+        if would_list(expand_user(path), out):
+            raise InputError(
+                f"{out} would be read as a part of {path} next time. Write the output elsewhere."
+            )
+
+
+def _files_of(path: str) -> list[Path]:
+    """Empty if the path cannot be listed: whatever reads it says why."""
+    try:
+        return [file for part in list_parts(path) for file in part.files()]
+    except InputError:
+        return []
 
 
 def check_apart(path: Path, inputs: Iterable[Path]) -> None:
@@ -104,4 +140,5 @@ _WRITERS: dict[str, Callable[[Iterator[pl.DataFrame], BinaryIO], None]] = {
     ".parquet": _write_parquet,
     ".jsonl": _write_jsonl,
     ".csv": _write_csv,
+    ".xlsx": write_workbook,
 }

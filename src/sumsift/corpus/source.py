@@ -1,6 +1,9 @@
 """A corpus as a user names it: a path or rows, and how to read them."""
 
-from collections.abc import Mapping
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cache
 from os import PathLike, fspath
 from pathlib import Path
@@ -14,10 +17,17 @@ from pydantic import (
     model_validator,
 )
 
+from sumsift.core.errors import InputError
 from sumsift.core.files import expand_user
 from sumsift.core.home import home, made_private
+from sumsift.core.settings import checked
 from sumsift.corpus import generated, in_memory
 from sumsift.corpus.schema import PredictionReadOptions, ReadOptions
+
+CorpusLike = Any  # pandas and datasets are not dependencies, so their types cannot be named
+
+# Its error must not quote it, as that of a missing file does.
+_IS_PROSE = re.compile(r"\n|[^/\\]{256}|[.!?。](?<![./\\]\.)\s*$|(?:[^\s/\\]+ ){8}")
 
 
 def _beside_the_file(path: str, info: ValidationInfo) -> str:
@@ -26,14 +36,18 @@ def _beside_the_file(path: str, info: ValidationInfo) -> str:
     return str(info.context["folder"] / expand_user(path))
 
 
-def with_path(given: Any, name: str, *, keep: bool) -> Any:
-    """A corpus as a mapping with a path. Rows in memory are saved: in the home, if to be kept."""
+def with_path(given: Any, name: str, folder: Callable[[], Path]) -> Any:
+    """A corpus as a mapping with a path. Rows in memory are saved in the folder."""
     fields = dict(given) if isinstance(given, Mapping) else {"path": given}
     path = fields.get("path")
     if isinstance(path, list | tuple) or (in_memory.is_frame(path) and not isinstance(path, str)):
-        folder = made_private(home()) / "frames" if keep else Path(_scratch().name)
-        path = in_memory.save(path, folder, name)
+        path = in_memory.save(path, folder(), name)
     return fields | {"path": fspath(path)} if isinstance(path, str | PathLike) else given
+
+
+def kept_frames() -> Path:
+    """Where an experiment's rows are saved, since a later run or a worker reads them."""
+    return made_private(home()) / "frames"
 
 
 @cache
@@ -50,7 +64,7 @@ class Corpus(ReadOptions):
     @model_validator(mode="before")
     @classmethod
     def _path_alone(cls, given: Any) -> Any:
-        return with_path(given, "frame", keep=False)
+        return with_path(given, "frame", lambda: Path(_scratch().name))
 
     @property
     def options(self) -> ReadOptions:
@@ -61,3 +75,16 @@ class PredictionFile(Corpus, PredictionReadOptions):
     @property
     def options(self) -> ReadOptions:
         return PredictionReadOptions(**self.model_dump(exclude={"path"}))
+
+
+@contextmanager
+def for_one_call(given: CorpusLike) -> Iterator[Corpus]:
+    """The corpus. Rows in memory are on disk only within the block, as a lasting process needs."""
+    if isinstance(given, str) and _IS_PROSE.search(given) and not os.path.exists(given):  # noqa: PTH110
+        raise InputError("a text is taken for a path, and there is no such file. Give [text].")
+    with TemporaryDirectory(prefix="sumsift-") as scratch:
+        try:
+            given = with_path(given, "frame", lambda: Path(scratch))
+        except ValueError as error:
+            raise InputError(str(error)) from None
+        yield checked(Corpus, given)

@@ -16,7 +16,7 @@ from sumsift.core.settings import Settings
 from sumsift.corpus import in_memory
 from sumsift.corpus.names import SPLITS
 from sumsift.corpus.shards import read_column
-from sumsift.corpus.source import Corpus, with_path
+from sumsift.corpus.source import Corpus, kept_frames, with_path
 from sumsift.corpus.splits import Shares
 
 
@@ -32,7 +32,7 @@ def _corpora(given: Any, info: ValidationInfo) -> list[Any]:
         given = [given]
     role = "target" if info.field_name == "whole" else str(info.field_name)
     return [
-        with_path(corpus, f"{role}-{number}" if number > 1 else role, keep=True)
+        with_path(corpus, f"{role}-{number}" if number > 1 else role, kept_frames)
         for number, corpus in enumerate(given, 1)
     ]
 
@@ -64,6 +64,7 @@ class Data(Settings):
     target: Target
     pool: Corpora = ()
     unlabelled: Corpora = ()  # documents of the target's kind, for a teacher to summarise
+    corrections: Corpora = ()  # pairs that are always trained on
     split: Shares = Shares()
 
     @field_validator("target", mode="before")
@@ -73,7 +74,8 @@ class Data(Settings):
         return given if by_split or isinstance(given, Target) else {"whole": given}
 
     def corpora(self) -> list[Corpus]:
-        return [*(corpus for corpus, _ in self.target.corpora()), *self.pool, *self.unlabelled]
+        target = (corpus for corpus, _ in self.target.corpora())
+        return [*target, *self.pool, *self.unlabelled, *self.corrections]
 
     def has_test_split(self, target: Iterable[Path]) -> bool:
         """Whether the user has set one apart, given the shards that the target was read into."""

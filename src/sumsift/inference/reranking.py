@@ -25,11 +25,9 @@ from pydantic import (
 )
 
 from sumsift.core.settings import Settings
-from sumsift.evaluation.language import is_other_language
 from sumsift.evaluation.metric import Metric
-from sumsift.evaluation.metrics.faithfulness import Faithfulness
+from sumsift.evaluation.metrics.faithfulness import Faithfulness, can_judge
 from sumsift.evaluation.metrics.inference import keeping_models
-from sumsift.evaluation.metrics.support import NLI_MODEL
 from sumsift.inference.trained import load_trained
 from sumsift.models.base import Summariser
 from sumsift.models.decoding import Decode
@@ -37,7 +35,7 @@ from sumsift.models.saved import reading, write_fields
 from sumsift.text.ngrams import ngrams
 from sumsift.text.words import WordTokeniser
 
-FILE = "reranking.json"
+FILE, JUDGE = "reranking.json", "judge-"
 # What a setting means that stored settings lack: sumsift 0.1 left these defaults out.
 UNSTORED: dict[str, Any] = {"metric": None, "weight": 1.0, "shortlist": 4, "enough": None}
 
@@ -120,10 +118,8 @@ class RerankSettings(Settings):
 
 
 def _within_reach(metric: Metric, documents: Sequence[str]) -> list[int]:
-    """The numbers of the documents that the metric can judge. Its default model reads English."""
-    if not (isinstance(metric, Faithfulness) and metric.model == NLI_MODEL):
-        return list(range(len(documents)))
-    english = [n for n, text in enumerate(documents) if not is_other_language(pl.Series([text]))]
+    """The numbers of the documents that the metric can judge."""
+    english = [n for n, text in enumerate(documents) if can_judge(metric, text)]
     if others := len(documents) - len(english):
         log.info("Documents that are not in English are reranked by agreement alone: %d.", others)
     return english
@@ -166,6 +162,9 @@ class Reranked(Summariser):
     def problems(self, documents: Sequence[str], decode: Decode) -> list[str | None]:
         return self.model.problems(documents, decode)
 
+    def unknown_characters(self, documents: Sequence[str]) -> list[str]:
+        return self.model.unknown_characters(documents)
+
     def input_stats(self, documents: Sequence[str]) -> dict[str, Any]:
         return self.model.input_stats(documents)
 
@@ -180,7 +179,7 @@ def save_reranking(folder: Path, rerank: RerankSettings) -> None:
         if not (isinstance(value, str) and os.path.isfile(f"{value}/config.json")):  # noqa: PTH113
             return value
         if value not in copies:
-            copies[value] = f"./judge-{len(copies) + 1}"
+            copies[value] = f"./{JUDGE}{len(copies) + 1}"
             shutil.copytree(value, folder / copies[value], ignore=shutil.ignore_patterns(".*"))
         return copies[value]
 

@@ -1,98 +1,131 @@
-"""Summarising a user's table with an exported model, without losing work to a late failure."""
+"""Summarising a user's table with an exported model: the public `load` and `summarize`."""
 
-import json
 import logging
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from hashlib import sha256
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, Self
 
 import polars as pl
 
 from sumsift.core import progress
-from sumsift.core.errors import InputError, UnansweredError, UnavailableError
+from sumsift.core.entry import entry_point
+from sumsift.core.errors import InputError, UnavailableError
+from sumsift.core.files import PathLike, expand_user
 from sumsift.corpus.discovery.parts import list_parts
-from sumsift.corpus.ingest import column_names
+from sumsift.corpus.ingest import column_names, read_rows_of
+from sumsift.corpus.output import checked_output, write_rows
 from sumsift.corpus.readers import read_frames
-from sumsift.corpus.shards import stacked
-from sumsift.corpus.source import Corpus
+from sumsift.corpus.shards import beside, stacked
+from sumsift.corpus.sheet import checking_sheet
+from sumsift.corpus.source import Corpus, CorpusLike, for_one_call
+from sumsift.evaluation.metric import Metric
+from sumsift.inference.checking import NOT_JUDGED, checking_metric
+from sumsift.inference.checkpoint import Checkpoint, digest
+from sumsift.inference.exported import ExportedModel, Written, read_whole
 from sumsift.inference.problems import about_problems
-from sumsift.inference.reranking import load_exported
-from sumsift.models.base import Summariser
-from sumsift.models.decoding import Decode
 from sumsift.models.endpoint.replies import FAILED
 from sumsift.models.saved import exported_decode, trained_columns
 
-_DOCUMENTS_PER_SAVE = 64
-_FORMAT_VERSION = 2  # of a checkpoint: format 1 may hold failed replies
+Check = bool | str | Mapping[str, Any] | Metric
+Columns = Mapping[str, Sequence[str]]  # role → its names in the files that a model was trained on
 
-_unfinished: dict[str, dict[str, str]] = {}  # by model, for the calls that name no output
+_DOCUMENTS_PER_SAVE = 64
 
 log = logging.getLogger(__name__)
 
 
-class _Written(NamedTuple):
-    """What a model gave for one document."""
+class LoadedModel:
+    """An exported model, in memory. Threads may share it, and then take turns."""
 
-    summary: str | None
-    problem: str | None
+    def __init__(self, model: ExportedModel) -> None:
+        self._model = model
 
-
-class Checkpoint:
-    """The whole summaries so far, by their document's digest: in a hidden file, or in memory."""
-
-    def __init__(self, model: Path, output: Path | None) -> None:
-        files = sorted(file for file in model.glob("[!.]*") if file.is_file())
-        changed = [(file.resolve(), file.stat().st_mtime_ns) for file in files]
-        self._key = _digest(repr([_FORMAT_VERSION, changed]))
-        self._file = output.with_name(f".sumsift-{_digest(output.name)}") if output else None
-        self.summaries = {} if output else _unfinished.setdefault(self._key, {})
-        if self._file and self._file.exists():
-            for line in self._file.read_bytes().splitlines():
-                with suppress(ValueError):  # a line that was cut off
-                    key, summaries = json.loads(line)
-                    self.summaries.update(summaries if key == self._key else {})
-
-    def add(self, summaries: dict[str, str]) -> None:
-        self.summaries.update(summaries)
-        if self._file:
-            self._file.parent.mkdir(parents=True, exist_ok=True)
-            self._file.touch(0o600)
-            with self._file.open("a", encoding="ascii") as file:
-                file.write("\n" + json.dumps([self._key, summaries]))
-
-    def remove(self) -> None:
-        _unfinished.pop(self._key, None)
-        if self._file:
-            self._file.unlink(missing_ok=True)
+    @entry_point
+    def summarize(
+        self, documents: CorpusLike, *, output: PathLike | None = None, check: Check = False
+    ) -> pl.DataFrame:
+        """What `sumsift.summarize` gives, without loading the model again."""
+        return _Table.read(documents, self._model.columns, output, check).summarised(self._model)
 
 
-@contextmanager
-def summarised(
-    model: Path, documents: pl.Series, output: Path | None, ids: pl.Series | None = None
-) -> Iterator[pl.Series]:
-    """The `prediction` for each document. Until the block succeeds, they are kept for a retry.
+@entry_point
+def load(model: PathLike) -> LoadedModel:
+    """The model in a folder that `train` or `export` wrote."""
+    return LoadedModel(ExportedModel.load(expand_user(model)))
 
-    A document that the model gives no summary has null, and is named in a warning.
+
+@entry_point
+def summarize(
+    model: PathLike, documents: CorpusLike, *, output: PathLike | None = None, check: Check = False
+) -> pl.DataFrame:
+    """Every row of the file, with an exported model's `prediction`: null where it wrote none.
+
+    `check` adds `doubt`, `evidence`, and the columns of `faithfulness` or of the metric that it
+    gives. An `output` in .xlsx is then a sheet for checking and correcting.
     """
-    checkpoint = Checkpoint(model, output)
-    texts = [text if text and text.strip() else None for text in documents]
-    try:
-        written = _summarise(model, list(filter(None, texts)), checkpoint)
-        outcomes = [written[text] if text else _Written(None, None) for text in texts]
-        _report_problems(outcomes, ids)
-        yield pl.Series("prediction", [each.summary for each in outcomes], pl.String)
-    except BaseException:
-        if done := len(checkpoint.summaries):
-            log.warning("%s summaries are kept. The same command goes on from there.", done)
-        raise
-    checkpoint.remove()
+    folder = expand_user(model)
+    read_whole(folder, exported_decode)  # each mistake is named before the slow loading
+    table = _Table.read(documents, read_whole(folder, trained_columns), output, check)
+    return table.summarised(ExportedModel.load(folder))
 
 
-def with_trained_columns(source: Corpus, model: Path) -> Corpus:
+@dataclass(frozen=True)
+class _Table:
+    """The user's rows, and what is to be done with them."""
+
+    records: pl.DataFrame  # as the model reads them
+    rows: pl.DataFrame  # as they are given back
+    out: Path | None
+    metric: Metric | None
+
+    @classmethod
+    def read(
+        cls, documents: CorpusLike, trained: Columns, output: PathLike | None, check: Check
+    ) -> Self:
+        with for_one_call(documents) as source:
+            out = checked_output(output, [source])
+            metric = checking_metric(check) if check else None
+            source = _with_trained_columns(source, trained)
+            records = read_rows_of(source, ["document"])
+            return cls(records, _with_own_columns(records, source), out, metric)
+
+    def summarised(self, model: ExportedModel) -> pl.DataFrame:
+        """Until the output is written, the summaries are kept for a retry."""
+        checkpoint = Checkpoint(str(model.version), self.out)
+        try:
+            rows = beside(self.rows, self._added(model, checkpoint))
+            if self.out and self.metric and self.out.suffix.lower() == ".xlsx":
+                write_rows([checking_sheet(rows, self.metric.columns()[0])], self.out)
+            elif self.out:
+                write_rows([rows], self.out)
+        except BaseException:
+            if done := len(checkpoint.summaries):
+                log.warning("%s summaries are kept. The same command goes on from there.", done)
+            raise
+        checkpoint.remove()
+        return rows
+
+    def _added(self, model: ExportedModel, checkpoint: Checkpoint) -> pl.DataFrame:
+        documents = self.records["document"].to_list()
+        written = _summarise(model, [it for it in documents if it and it.strip()], checkpoint)
+        outcomes = [written.get(text, Written(None)) for text in documents]
+        _report_problems(outcomes, self.records["id"])
+        summaries = [each.summary for each in outcomes]
+        added = pl.Series("prediction", summaries, pl.String).to_frame()
+        if not self.metric:
+            return added
+        checked = model.check(self.metric, documents, summaries)
+        if checked.unjudged:
+            log.warning(
+                "%s of the documents are in another language. %s", len(checked.unjudged), NOT_JUDGED
+            )
+        return added.hstack(checked.columns)
+
+
+def _with_trained_columns(source: Corpus, trained: Columns) -> Corpus:
     """Where no column is named, it takes the one that the model was trained on, if it has it."""
-    if not (trained := trained_columns(model)):
+    if not trained:
         return source
     headers = [set(column_names(part, source.options)) for part in list_parts(source.path)]
     free = set.intersection(*headers) - {source.document, source.summary, source.id}
@@ -104,7 +137,7 @@ def with_trained_columns(source: Corpus, model: Path) -> Corpus:
     return source.model_copy(update=taken)
 
 
-def with_own_columns(rows: pl.DataFrame, source: Corpus) -> pl.DataFrame:
+def _with_own_columns(rows: pl.DataFrame, source: Corpus) -> pl.DataFrame:
     """The file's columns under their own names and in their order, then those named by role."""
     frames = (pl.concat(read_frames(part, source.options)) for part in list_parts(source.path))
     own = stacked(frame.filter(pl.any_horizontal(pl.all().is_not_null())) for frame in frames)
@@ -117,47 +150,34 @@ def with_own_columns(rows: pl.DataFrame, source: Corpus) -> pl.DataFrame:
     return pl.DataFrame(columns)
 
 
-def _summarise(model: Path, texts: Sequence[str], checkpoint: Checkpoint) -> dict[str, _Written]:
-    decode, summariser = exported_decode(model), load_exported(model)
+def _summarise(
+    model: ExportedModel, texts: Sequence[str], checkpoint: Checkpoint
+) -> dict[str, Written]:
     kept = checkpoint.summaries
-    written = {text: _Written(kept[_digest(text)], None) for text in texts if _digest(text) in kept}
+    written = {text: Written(kept[digest(text)]) for text in texts if digest(text) in kept}
     missing = [text for text in dict.fromkeys(texts) if text not in written]
     missing.sort(key=len, reverse=True)  # batches of one length need less padding
     with progress.bar("summaries", len(missing)) as advance:
         for first in range(0, len(missing), _DOCUMENTS_PER_SAVE):
             batch = missing[first : first + _DOCUMENTS_PER_SAVE]
-            written |= _outcomes(summariser, batch, decode)
+            written.update(zip(batch, model.write(batch), strict=True))
             whole = (text for text in batch if not written[text].problem)
-            checkpoint.add({_digest(text): written[text].summary or "" for text in whole})
+            checkpoint.add({digest(text): written[text].summary or "" for text in whole})
             advance(len(batch))
-    stats = summariser.input_stats(texts)
-    if count := stats["truncated_documents"]:
-        how = "kept their best passages" if stats.get("passages") else "were cut"
-        message = (
-            "%s documents were longer than the model reads, and %s. It never saw %s of the text."
+    count, part, share = model.unread(texts)
+    if count:
+        log.warning(
+            "%s documents were longer than the model reads, so of each it saw %s. It never saw "
+            "%s of the text.",
+            *(count, part, f"{share:.0%}"),
         )
-        log.warning(message, count, how, f"{stats['truncated_share']:.0%}")
     return written
 
 
-def _outcomes(summariser: Summariser, batch: Sequence[str], decode: Decode) -> dict[str, _Written]:
-    try:
-        summaries = summariser.summarise(batch, decode)
-    except UnansweredError as error:
-        failed = {batch[row]: _Written(None, FAILED) for row in error.rows}
-        others = [text for text in batch if text not in failed]  # whose replies are stored
-        return failed | (_outcomes(summariser, others, decode) if others else {})
-    problems = summariser.problems(batch, decode)
-    return {
-        text: _Written(None if problem and not summary else summary, problem)
-        for text, summary, problem in zip(batch, summaries, problems, strict=True)
-    }
-
-
-def _report_problems(outcomes: Sequence[_Written], ids: pl.Series | None) -> None:
+def _report_problems(outcomes: Sequence[Written], ids: pl.Series) -> None:
     """A warning for each kind of problem, or an error if no document has a summary."""
     names = [f"row {number}" for number in range(1, len(outcomes) + 1)]
-    for row, given in enumerate(() if ids is None else ids):
+    for row, given in enumerate(ids):
         if given != str(row + 1):
             names[row] += f" (id '{given}')"
     problems = [each.problem for each in outcomes]
@@ -166,7 +186,3 @@ def _report_problems(outcomes: Sequence[_Written], ids: pl.Series | None) -> Non
         raise (UnavailableError if FAILED in problems else InputError)(" ".join(notes))
     for note in notes:
         log.warning("%s", note)
-
-
-def _digest(text: str) -> str:
-    return sha256(text.encode(errors="surrogatepass")).hexdigest()[:32]

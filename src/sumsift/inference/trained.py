@@ -75,7 +75,7 @@ class Preparation:
 class TrainedModel(Summariser):
     def __init__(self, model: Summariser, preparation: Preparation) -> None:
         self.model, self._preparation = model, preparation
-        self._shortened = lru_cache(1024)(preparation.shortened)  # each method below asks for it
+        self._shortened = lru_cache(128)(preparation.shortened)  # each method below asks for it
 
     def summarise(self, documents: Sequence[str], decode: Decode) -> list[str]:
         written = self.model.summarise(self._read(documents), decode)
@@ -95,16 +95,22 @@ class TrainedModel(Summariser):
         return self.model.seconds(self._read(documents), decode)
 
     def input_stats(self, documents: Sequence[str]) -> dict[str, Any]:
-        stats = self.model.input_stats(self._read(documents))
+        shortened = list(map(self._shortened, documents))
+        named = (self._preparation.speakers(it).named for it in documents)
+        texts = [name(text) for name, text in zip(named, shortened, strict=True)]
+        stats = self.model.input_stats(texts)
         if not (passages := self._preparation.passages):
             return stats
-        read = (1 - stats["truncated_share"]) * sum(map(len, map(self._shortened, documents)))
+        read = (1 - stats["truncated_share"]) * sum(map(len, shortened))
         long = sum(len(document) > passages.characters for document in documents)
         return stats | {
             "truncated_documents": max(long, stats["truncated_documents"]),
             "truncated_share": 1 - read / max(1, sum(map(len, documents))),
             "passages": True,
         }
+
+    def unknown_characters(self, documents: Sequence[str]) -> list[str]:
+        return self.model.unknown_characters(documents)
 
     def _read(self, documents: Sequence[str]) -> list[str]:
         return [self._preparation.speakers(it).named(self._shortened(it)) for it in documents]

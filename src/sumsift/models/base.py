@@ -39,6 +39,10 @@ class Summariser(ABC):
         """What the model does not read of these documents, as `truncation_stats` gives it."""
         return {"truncated_documents": 0, "truncated_share": 0.0}
 
+    def unknown_characters(self, documents: Sequence[str]) -> list[str]:
+        """Those of the documents that the model can neither read nor write."""
+        return []
+
 
 class Model(Component):
     """A kind of summariser. Its fields are its settings, and importing it must not import torch."""

@@ -4,10 +4,11 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 from sumsift.experiment.schema import Experiment
-from sumsift.models.base import Model, SourceLimit
+from sumsift.models.base import Model
 from sumsift.models.endpoint.model import Endpoint
 from sumsift.models.prompts import EXAMPLES, PromptSettings
 from sumsift.report.cautions import Concern, gravest_first
@@ -15,11 +16,13 @@ from sumsift.report.disclosure import about_licence, without_paths
 from sumsift.report.headline import evidence
 from sumsift.report.results import Results
 from sumsift.report.systems import about_system
-from sumsift.report.wording import counted, listed, metric_name
+from sumsift.report.usage import usage
+from sumsift.report.wording import counted, metric_name
 from sumsift.text.escapes import printable
 
 
 def model_card(
+    folder: Path,
     experiment: Experiment,
     system: str,
     seed: int | None,
@@ -29,7 +32,7 @@ def model_card(
     refitted: bool,
     results: Results | None = None,
 ) -> str:
-    """The card as Markdown. Without `results`, it compares the model with nothing."""
+    """The card of the export in `folder`. Without `results`, it compares the model with nothing."""
     evaluation = experiment.evaluation
     lines = ["---", "pipeline_tag: summarization", "tags: [sumsift]", "---", "", f"# {system}", ""]
     lines.append(f"A summariser, made with sumsift {version('sumsift')}.")
@@ -51,16 +54,15 @@ def model_card(
         lines.append(f"`{EXAMPLES}` holds training pairs word for word, for its prompts.")
     if isinstance(model, Endpoint):
         lines.append(f"It holds no weights: it sends each document to `{model.host}`.")
-    if steps := list(_further_steps(model)):
-        lines.append(f"Unlike plain transformers, sumsift {listed(steps)}.")
     if refitted:
         lines.append(
             "It then learnt from the held-out pairs too. "
             "The scores below are those of the model before that."
         )
-    lines += ["", "```sh", "sumsift summarize THIS_FOLDER documents.csv -o summaries.csv", "```"]
     if results and system in results.ranked:
         lines += _comparison(system, results)
+    reranks = bool(model and experiment.systems[system].rerank)
+    lines += ["", usage(folder, model, reranks)]
     if means:
         lines += ["", f"## This model's scores on the {evaluation.split} split", ""]
         lines += ["| Metric | Mean |", "|---|---|"]
@@ -75,15 +77,6 @@ def model_card(
         lines.append(about_licence(str(pretrained)))
     lines.append("The licences and terms of the training data still apply.")
     return printable("\n".join(lines) + "\n")
-
-
-def _further_steps(model: Model | None) -> Iterator[str]:
-    if isinstance(model, SourceLimit) and model.long_documents == "passages":
-        yield "gives it the best sentences of a long document"
-    if isinstance(model, SourceLimit) and model.name_speakers:
-        yield "gives numbered speakers names while it reads"
-    if model and model.decode.grounded:
-        yield "takes out a figure or a name that the document lacks"
 
 
 def _comparison(system: str, results: Results) -> Iterator[str]:

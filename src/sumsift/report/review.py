@@ -1,29 +1,12 @@
 """The review sheet: each evaluated document with every system's summary, for an expert to read."""
 
-import io
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import polars as pl
-import polars.selectors as cs
-from xlsxwriter import Workbook
 
-from sumsift.core.disk import naming_full_disk
 from sumsift.core.errors import InputError, suggest
-from sumsift.corpus.output import write_rows
 from sumsift.report.results import Results
-from sumsift.text.escapes import printable
-
-_CELL_CHARACTERS = 32_767  # Excel's limit
-_PIXELS = {"id": 100, "support": 90, "lowest score": 110, "document": 560}
-_TEXT_PIXELS, _ROW_PIXELS = 320, 200
-_WORKBOOK = {
-    "in_memory": True,  # or it puts the user's text into temporary files, on another disk
-    "strings_to_formulas": False,
-    "strings_to_urls": False,
-}
 
 
 def check_sheet_name(out: Path) -> None:
@@ -61,49 +44,3 @@ def review_sheet(results: Results, systems: Sequence[str] = ()) -> pl.DataFrame:
     sheet = sheet.hstack(by_row.agg(**marks).sort("row").drop("row"))
     sheet = sheet.sort(order, nulls_last=True, maintain_order=True)
     return sheet.with_columns(comment=pl.lit(None, pl.String))
-
-
-def write_sheet(sheet: pl.DataFrame, out: Path) -> None:
-    """Write all of the sheet, or nothing."""
-    with naming_full_disk(out.parent):
-        if out.suffix.lower() == ".csv":
-            write_rows([sheet], out)
-            return
-        out.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=out.parent, prefix=".sumsift-") as scratch:
-            draft = Path(scratch, out.name)
-            draft.write_bytes(_as_workbook(sheet))
-            draft.replace(out)
-
-
-def _as_workbook(sheet: pl.DataFrame) -> bytes:
-    sheet = sheet.with_columns(cs.string().map_elements(_fitting, pl.String))
-    sheet.columns = list(_told_apart(sheet.columns))
-    file = io.BytesIO()
-    with Workbook(file, _WORKBOOK) as book:
-        page = book.add_worksheet("review")
-        # Whatever its options, xlsxwriter takes a text like {=A1} for a formula.
-        page.add_write_handler(str, type(page).write_string)
-        sheet.write_excel(
-            book,
-            page,
-            header_format={"bold": True},
-            column_formats={name: {"text_wrap": True, "valign": "top"} for name in sheet.columns},
-            column_widths={name: _PIXELS.get(name, _TEXT_PIXELS) for name in sheet.columns},
-            row_heights={tuple(range(1, sheet.height + 1)): _ROW_PIXELS},
-            freeze_panes="B2",
-        )
-    return file.getvalue()
-
-
-def _told_apart(names: Iterable[str]) -> Iterator[str]:
-    """The headings, numbered where only their case differs: Excel takes no such table."""
-    times: Counter[str] = Counter()
-    for name in names:
-        times[name.lower()] += 1
-        yield name if times[name.lower()] == 1 else f"{name} ({times[name.lower()]})"
-
-
-def _fitting(text: str) -> str:
-    text = printable(text)
-    return text if len(text) <= _CELL_CHARACTERS else text[: _CELL_CHARACTERS - 4] + " […]"

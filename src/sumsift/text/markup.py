@@ -33,6 +33,11 @@ _STRUCK_OUT = "del, s, strike"
 _BREAK = "\u2029"  # Unicode's own end of a paragraph
 
 
+def as_shown(text: str | None) -> str | None:
+    """The text itself, unless it is HTML."""
+    return html_text(text) if text and is_html(text) else text
+
+
 def is_html(text: str) -> bool:
     """Whether the text is written in HTML, and does not just quote some."""
     if _OPENS_A_PAGE.match(text):

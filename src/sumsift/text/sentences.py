@@ -47,6 +47,17 @@ def prose_sentences(text: str) -> list[str]:
     return [piece for sentence in sentences(unwrapped(text)) for piece in _pieces(sentence)]
 
 
+def sentence_spans(text: str) -> list[tuple[int, int]]:
+    """Where each of its `prose_sentences` starts and ends, which differ from it only in spaces."""
+    places = [place for place, character in enumerate(text) if not character.isspace()]
+    bare, spans, end = "".join(text.split()), [], 0
+    for sentence in prose_sentences(text):
+        if (own := "".join(sentence.split())) and (start := bare.find(own, end)) >= 0:
+            end = start + len(own)
+            spans.append((places[start], places[end - 1] + 1))
+    return spans
+
+
 def quotations(document: str) -> list[str]:
     """Its sentences as they can stand alone: in a dialogue, each begins with its speaker."""
     lines = unwrapped(document).splitlines()

@@ -10,7 +10,7 @@ from sumsift.corpus import limits
 from sumsift.corpus.discovery import remote
 from sumsift.corpus.discovery.parts import Part
 from sumsift.corpus.readers import columnar, delimited, jsonl, plain, workbook
-from sumsift.corpus.readers.base import ReadRequest, as_text
+from sumsift.corpus.readers.base import ReadRequest, as_text, rejoined
 from sumsift.corpus.schema import ReadOptions
 
 # A reader yields at least one frame, and all its frames have the same columns and types.
@@ -42,7 +42,7 @@ def read_frames(
     for frame in READERS[part.format](request):
         if frame.estimated_size() > limits.ROW_BYTES and _largest_row(frame) > limits.ROW_BYTES:
             raise limits.row_too_large(part.location)
-        yield frame
+        yield rejoined(frame) if part.format in ("csv", "xlsx") else frame
         rows += frame.height
         if limit is not None and rows >= limit:
             return

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -20,6 +21,7 @@ Row = TypeVar("Row")
 TEXTS = pl.List(pl.String)
 # Values of no one shape, already written as JSON. The type keeps them from passing for prose.
 NESTED = pl.Struct({"json": pl.String})
+_CONTINUED = re.compile(r"(.*) \(continued (\d+)\)", re.DOTALL)
 
 
 class IrregularError(Exception):
@@ -92,3 +94,18 @@ def as_flat(column: pl.Series) -> pl.Series:
     """Numbers, truth values and dates as they are, and everything else as text."""
     kept = column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Date, pl.Datetime)
     return column if kept else as_text(column)
+
+
+def continuing(name: str, number: int) -> str:
+    """The heading of a column that goes on with the texts which were too long for their cells."""
+    return f"{name} (continued {number})"
+
+
+def rejoined(rows: pl.DataFrame) -> pl.DataFrame:
+    """The rows with each text whole again that goes on in such columns."""
+    found = filter(None, map(_CONTINUED.fullmatch, rows.columns))
+    for part in sorted(found, key=lambda part: int(part[2])):
+        if part[1] in rows.columns:
+            whole = rows[part[1]] + rows[part[0]].fill_null("")
+            rows = rows.with_columns(whole.alias(part[1])).drop(pl.selectors.by_name(part[0]))
+    return rows

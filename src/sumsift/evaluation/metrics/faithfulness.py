@@ -7,7 +7,8 @@ from typing import Any, ClassVar, Self
 import polars as pl
 from pydantic import Field, model_validator
 
-from sumsift.evaluation.metric import spread, with_words
+from sumsift.evaluation.language import is_other_language
+from sumsift.evaluation.metric import Metric, spread, with_words
 from sumsift.evaluation.metrics.support import NLI_MODEL, SupportMetric
 from sumsift.networks.pretrained import ModelName
 
@@ -51,14 +52,7 @@ class Faithfulness(SupportMetric):
         return ["faithfulness", "faithfulness_entailment"]
 
     def score(self, rows: pl.DataFrame) -> pl.DataFrame:
-        sentences = self.support(with_words(rows, "document", "prediction")).group_by("row")
-        entailment, support = pl.col("entailment"), pl.col("support")
-        scores = sentences.agg(
-            faithfulness=(support.min() * support.mean()).sqrt(),
-            faithfulness_entailment=entailment.mean(),
-            least_supported=pl.col("sentence").get(support.arg_min()),
-        )
-        return spread(scores, rows)
+        return of_summaries(self.support(with_words(rows, "document", "prediction")), rows)
 
     def support(self, pairs: pl.DataFrame) -> pl.DataFrame:
         """What `judged` gives, with the chance that each sentence is true as its `support`."""
@@ -78,6 +72,23 @@ class Faithfulness(SupportMetric):
             both = self._ask(pl.concat([half, whole]), self.model)
             first, second = both.head(found.height), both.tail(found.height)
         return first.with_columns(entailment=(first["entailment"] + second["entailment"]) / 2)
+
+
+def of_summaries(sentences: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
+    """Each row's scores, from the `support` of its sentences."""
+    support = pl.col("support")
+    scores = sentences.group_by("row").agg(
+        faithfulness=(support.min() * support.mean()).sqrt(),
+        faithfulness_entailment=pl.mean("entailment"),
+        least_supported=pl.col("sentence").get(support.arg_min()),
+    )
+    return spread(scores, rows)
+
+
+def can_judge(metric: Metric, document: str) -> bool:
+    """The default model of `faithfulness` reads only English."""
+    is_for_english = isinstance(metric, Faithfulness) and metric.model == NLI_MODEL
+    return not (is_for_english and is_other_language(pl.Series([document])))
 
 
 def _calibrated() -> pl.Expr:

@@ -13,13 +13,15 @@ Result = TypeVar("Result")
 
 Precision = Literal["float32", "bfloat16"]  # never chosen from the hardware: it moves scores
 
-_kept: ContextVar[dict[tuple[str, ...], tuple[Any, Any]]] = ContextVar("kept")
+KeptModels = dict[tuple[str, ...], tuple[Any, Any]]
+
+_kept: ContextVar[KeptModels] = ContextVar("kept")
 
 
 @contextmanager
-def keeping_models() -> Iterator[None]:
+def keeping_models(kept: KeptModels | None = None) -> Iterator[None]:
     """Within it, a model is loaded once. Otherwise each use frees its memory for the next."""
-    token = _kept.set({})
+    token = _kept.set(_kept.get({}) if kept is None else kept)
     try:
         yield
     finally:

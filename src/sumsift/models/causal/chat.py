@@ -9,7 +9,7 @@ from transformers import GenerationConfig, PreTrainedTokenizerBase
 from transformers.models.auto import modeling_auto
 
 from sumsift.core.errors import InputError
-from sumsift.models.prompts import Message
+from sumsift.models.prompts import PLACEHOLDER, Message, Prompter
 from sumsift.networks.beginnings import beginnings
 from sumsift.networks.pretrained import load_tokeniser, model_config
 from sumsift.networks.subwords import Subwords
@@ -64,6 +64,10 @@ class Chat:
 
     def prompt_ids(self, messages: list[Message]) -> list[int]:
         return self._split([self._prompt(messages)])[0]
+
+    def template(self, instruction: str) -> str:
+        """The whole prompt, without examples, with a placeholder for the document."""
+        return self._prompt(Prompter(instruction).messages(PLACEHOLDER, [])).replace(_BREAK, "")
 
     def size(self, messages: list[Message], exact_to: int = USUAL_SOURCE_TOKENS) -> int:
         """The prompt's tokens. For a very long prompt with more than `exact_to`, an estimate."""

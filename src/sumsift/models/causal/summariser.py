@@ -12,6 +12,7 @@ from sumsift.models.base import Summariser
 from sumsift.models.causal import weights
 from sumsift.models.causal.chat import Chat
 from sumsift.models.causal.network import CausalNetwork
+from sumsift.models.causal.ollama import modelfile
 from sumsift.models.causal.settings import CausalSettings
 from sumsift.models.causal.training import LENGTHS
 from sumsift.models.decoding import LEAST_TOKENS, Decode, in_batches
@@ -58,8 +59,12 @@ class CausalSummariser(Summariser):
 
     def export(self, folder: Path, decode: Decode) -> None:
         """Make `folder` a plain transformers model, which needs neither its base nor PEFT."""
-        self.network.model.generation_config = self._generation_config(decode)
-        weights.save_whole(self.network.model, self._chat, folder)
+        chat, config = self._chat, self._generation_config(decode)
+        limit = chat.prompt_limit(self._settings.source_tokens, config.max_new_tokens)
+        self.network.model.generation_config, chat.tokeniser.model_max_length = config, limit
+        weights.save_whole(self.network.model, chat, folder)
+        text = modelfile(chat, self._settings.prompt, config, limit)
+        (folder / "Modelfile").write_bytes(text.encode())
 
     def _generation_config(self, decode: Decode) -> GenerationConfig:
         base = self._chat.generation_config()

@@ -1,7 +1,6 @@
 """Greedy and beam search in CTranslate2, which on a CPU is faster than transformers."""
 
 import logging
-from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -18,9 +17,9 @@ _PATIENCE = 2
 
 
 class Engine:
-    """The model that was loaded from `folder`, converted in memory. It takes a second or two."""
+    """A loaded model, converted. It takes a second or two."""
 
-    def __init__(self, folder: Path, model: Any, subwords: Subwords, int8: bool) -> None:
+    def __init__(self, model: Any, subwords: Subwords, int8: bool) -> None:
         class Converter(TransformersConverter):  # type: ignore[misc]  # the library has no types
             def load_model(self, *_: Any, **__: Any) -> Any:
                 return model
@@ -33,7 +32,8 @@ class Engine:
             model.config.normalize_before = False
         ctranslate2.set_log_level(logging.ERROR)
         with TemporaryDirectory() as converted:
-            Converter(str(folder)).convert(converted, force=True)
+            model.config.save_pretrained(converted)  # all that the converter reads
+            Converter(converted).convert(converted, force=True)
             self._translator = ctranslate2.Translator(
                 converted,
                 compute_type="int8" if int8 else "float32",

@@ -48,7 +48,6 @@ class Seq2SeqSummariser(Summariser):
     text_config: TextConfig
     least_tokens: int = LEAST_TOKENS
     precision: Precision = "fp32"  # of the candidates for reranking
-    folder: Path = Path()
     _engines: dict[str, "Engine"] = field(default_factory=dict)
 
     @classmethod
@@ -59,7 +58,7 @@ class Seq2SeqSummariser(Summariser):
             attend_globally(model)
         # A model that was not trained has not learnt how long the target's summaries are.
         least = text_config.min_tokens if is_untrained(folder) else LEAST_TOKENS
-        return cls(model.to(device), subwords, text_config, least, precision, folder)
+        return cls(model.to(device), subwords, text_config, least, precision)
 
     def summarise(self, documents: Sequence[str], decode: Decode) -> list[str]:
         config = self._generation_config(decode)
@@ -95,13 +94,19 @@ class Seq2SeqSummariser(Summariser):
         ]
         return truncation_stats(lengths, room)
 
+    def unknown_characters(self, documents: Sequence[str]) -> list[str]:
+        characters = sorted({character for text in documents for character in set(text)})
+        return unknown(self.subwords.backend, characters) if self.subwords.backend else []
+
     def write_generation_config(self, folder: Path, decode: Decode) -> None:
         """Make a plain `generate` of the model in `folder` decode as `summarise` does."""
         self._generation_config(decode).save_pretrained(folder)
 
     @cached_property
     def _network(self) -> Network:
-        return fastest_network(self.model, inference_kernels)
+        layers = self.model.get_decoder(), self.model.get_output_embeddings()
+        kernels = inference_kernels(weight for layer in layers for weight in layer.parameters())
+        return fastest_network(self.model, lambda: kernels)
 
     def _generation_config(self, decode: Decode) -> GenerationConfig:
         lengths = self.least_tokens, self.text_config.max_tokens
@@ -114,8 +119,7 @@ class Seq2SeqSummariser(Summariser):
         return config
 
     def _warn_of_unknown(self, documents: Sequence[str]) -> None:
-        characters = sorted({character for text in documents for character in set(text)})
-        if self.subwords.backend and (lost := unknown(self.subwords.backend, characters)):
+        if lost := self.unknown_characters(documents):
             message = (
                 f"The model can neither read nor write {listed(lost)}, which the documents have. "
                 "Fine-tuning adds the characters of the target's training pairs."
@@ -133,7 +137,7 @@ class Seq2SeqSummariser(Summariser):
 
         if decode.engine not in self._engines:
             int8 = decode.engine == "ctranslate2_int8"
-            self._engines[decode.engine] = Engine(self.folder, self.model, self.subwords, int8)
+            self._engines[decode.engine] = Engine(self.model, self.subwords, int8)
         write = partial(self._engines[decode.engine].write, config=config)
         # Beams share their document's keys, so they take hardly more memory than one.
         written = in_batches(documents, self._sources, write, most_rows=MOST_ROWS)
