@@ -19,6 +19,7 @@ import numpy as np
 import polars as pl
 
 import sumsift
+from sumsift.corpus.names import SPLITS
 from sumsift.evaluation.style import style
 
 TARGETS = ("dialogsum", "meqsum", "mts_dialog", "xrays")
@@ -26,14 +27,17 @@ GIVEN, VALIDATION, TEST, LABELLED = 150, 60, 200, 60
 OWN_SPLITS = ("earnings_calls",)  # every other target is divided here
 
 
+def shuffled(corpus: Path) -> pl.DataFrame:
+    rows = pl.read_parquet(corpus).unique("document", keep="first", maintain_order=True)
+    return rows[np.random.default_rng(0).permutation(rows.height)]
+
+
 def split(corpus: Path, work: Path) -> None:
     """Designs are tried on the validation pairs. `train` and the script get only the given ones."""
-    rows = pl.read_parquet(corpus)
     if work.name in OWN_SPLITS:
-        parts = [rows.filter(split=name) for name in ("train", "validation", "test")]
+        parts = [pl.read_parquet(corpus).filter(split=name) for name in SPLITS]
     else:
-        rows = rows.unique("document", keep="first", maintain_order=True)
-        rows = rows[np.random.default_rng(0).permutation(rows.height)]
+        rows = shuffled(corpus)
         parts = [rows[:GIVEN], rows[GIVEN:][:VALIDATION], rows[GIVEN + VALIDATION :][:TEST]]
     work.mkdir(parents=True, exist_ok=True)
     for name, part in zip(("given", "validation", "test"), parts, strict=True):
@@ -80,11 +84,11 @@ def table(folders: list[Path]) -> None:
     gains = []
     for work in folders:
         test = pl.read_parquet(work / "test.parquet")
-        scored = {file.stem: _scored(test, file) for file in _predictions(work)}
+        scored = {file.stem: scored_rows(test, file) for file in _predictions(work)}
         ours, against = scored["train"]["rouge1"], ["", ""]
         if "script" in scored:
             gains.append((ours - scored["script"]["rouge1"]).to_numpy())
-            against = [f"{scored['script']['rouge1'].mean():.1f}", _interval(gains[-1:])]
+            against = [f"{scored['script']['rouge1'].mean():.1f}", interval(gains[-1:])]
         wanted = style(test.with_columns(prediction="summary"))["words"].sum()
         words = f"{style(scored['train'])['words'].sum() / wanted:.0%}"
         training, writing = (
@@ -94,16 +98,16 @@ def table(folders: list[Path]) -> None:
         times = f"{training / 60:.1f}", f"{writing / test.height:.2f}"
         print(f"| {' | '.join([work.name, f'{ours.mean():.1f}', *against, words, *times])} |")
     if gains:
-        print(f"| Mean | | | {_interval(gains)} | | | |")
+        print(f"| Mean | | | {interval(gains)} | | | |")
 
 
-def _scored(test: pl.DataFrame, predictions: Path) -> pl.DataFrame:
+def scored_rows(test: pl.DataFrame, predictions: Path) -> pl.DataFrame:
     written = pl.read_parquet(predictions)["id", "prediction"]
     rows = sumsift.score(test.join(written, "id", maintain_order="left"))
     return rows.with_columns(pl.col("rouge1") * 100)
 
 
-def _interval(gains: list[np.ndarray]) -> str:
+def interval(gains: list[np.ndarray]) -> str:
     """The mean over targets, with a 95% interval over their paired documents."""
     error = sum(each.var(ddof=1) / len(each) for each in gains) ** 0.5 / len(gains)
     return f"{np.mean([each.mean() for each in gains]):+.1f} ± {1.96 * error:.1f}"
