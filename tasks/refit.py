@@ -50,19 +50,23 @@ def refitted(
         if isinstance(action, Repair):
             held_out = [stages.add(f"{name}/repair", action, rows=held_out)]
 
-    def corrected(rows: list[str]) -> list[str]:
+    def corrected(rows: list[str], *without: str) -> list[str]:
         if not corrections:
             return rows
         closed = [graph.splits[split] for split in HELD_OUT if split not in splits]
-        given = {"rows": rows, "corrections": corrections, "held_out": closed}
+        given = {"rows": rows, "corrections": corrections, "held_out": [*closed, *without]}
         return [stages.add(f"{name}/correct", Correct(), **given)]
 
     if model.supports_start:
-        # Each new pair twice, among as many old ones, so that it forgets nothing. All corrections
-        # count as new, since a short training may have missed some.
-        count = sum(artifacts[it].stats["rows"] for it in [*inputs["target"][1:], *corrections])
+        # Corrections are new only if training may have missed them: more passes would overfit.
+        is_cut_short = artifacts[stage.name].stats.get("steps_left_out")
+        has_met_all = (getattr(model, "epochs", None) or 0) >= 1 and not is_cut_short
+        new = corrected(held_out, graph.splits["train"]) if has_met_all else corrected(held_out)
+        # Each new pair twice, among as many old ones, so that it forgets nothing.
+        sources = [*inputs["target"][1:], *([] if has_met_all else corrections)]
+        count = sum(artifacts[it].stats["rows"] for it in sources)
         old = stages.add(f"{name}/sample", Sample(limit=count), rows=stage.phases[-1])
-        rows = [old, *corrected(held_out) * 2]
+        rows = [old, *new, *new]
         inputs |= {START: [stage.name], "epoch": rows, f"{PHASE}_1": rows}
         minutes = getattr(model, "minutes", None)
         model = First(train_on=(TARGET,), minutes=minutes and minutes / 2).applied_to(model)

@@ -1,8 +1,9 @@
 """`data.corrections`: pairs that are always trained on, and move no held-out document."""
 
 import polars as pl
+import pytest
 from small_experiment import build_all, write_experiment
-from tiny_seq2seq import make_pairs
+from tiny_seq2seq import WORDS, make_pairs, make_tiny
 
 from sumsift.corpus.shards import read_records, shards_in
 from sumsift.storage.store import Store
@@ -43,3 +44,28 @@ def test_they_replace_a_pair_escape_repair_and_never_leak_a_held_out_document(tm
     built = scheduler.artifacts
     refit = set(pairs("refit/own/seed-1/correct").values())
     assert refit == {"ant bee", "near copy", *learnt.values()}
+
+
+@pytest.mark.parametrize(("epochs", "again"), [(1, False), (0.5, True)])
+def test_a_refit_repeats_them_only_if_training_may_have_missed_them(tmp_path, home, epochs, again):
+    pl.DataFrame(make_pairs(30), ["document", "summary"], orient="row").write_csv(
+        tmp_path / "a.csv"
+    )
+    (tmp_path / "b.csv").write_text("document,summary\nyak yak ant,owl owl\n")
+    make_tiny(tmp_path / "t5", "t5", [WORDS])
+    changes = {
+        "seeds": [1],
+        "data": {
+            "target": "a.csv",
+            "corrections": "b.csv",
+            "split": {"validation": 0.2, "test": 0.2},
+        },
+        "selections": {},
+        "models": {"t5": {"kind": "seq2seq", "pretrained": "t5", "epochs": epochs}},
+        "systems": {"own": {"model": "t5", "train_on": ["target"]}},
+    }
+    graph, built = build_all(write_experiment(tmp_path, changes))
+    scheduler = Scheduler(Store(home))
+    scheduler.artifacts.update(built)
+    refitted(graph.runs["own"][0], graph, scheduler)
+    assert scheduler.artifacts["refit/own/seed-1/correct"].stats["corrections"] == again
