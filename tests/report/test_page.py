@@ -117,6 +117,7 @@ def test_escape_codes_reach_neither_the_report_nor_the_card(built):
     target.with_columns(id=code + pl.col("id")).write_csv(built / "target.csv")
     graph, _ = build_all(write_experiment(built, CHANGES))
     card = model_card(
+        built,
         graph.experiment,
         "alone",
         1,

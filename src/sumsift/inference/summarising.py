@@ -1,7 +1,7 @@
 """Summarising a user's table with an exported model: the public `load` and `summarize`."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -46,7 +46,8 @@ class LoadedModel:
         self, documents: CorpusLike, *, output: PathLike | None = None, check: Check = False
     ) -> pl.DataFrame:
         """What `sumsift.summarize` gives, without loading the model again."""
-        return _Table.read(documents, self._model.columns, output, check).summarised(self._model)
+        table = _Table.read(documents, lambda: self._model.columns, output, check)
+        return table.summarised(self._model)
 
 
 @entry_point
@@ -65,8 +66,12 @@ def summarize(
     gives. An `output` in .xlsx is then a sheet for checking and correcting.
     """
     folder = expand_user(model)
-    read_whole(folder, exported_decode)  # each mistake is named before the slow loading
-    table = _Table.read(documents, read_whole(folder, trained_columns), output, check)
+
+    def columns() -> Columns:
+        read_whole(folder, exported_decode)  # each mistake is named before the slow loading
+        return read_whole(folder, trained_columns)
+
+    table = _Table.read(documents, columns, output, check)
     return table.summarised(ExportedModel.load(folder))
 
 
@@ -81,12 +86,16 @@ class _Table:
 
     @classmethod
     def read(
-        cls, documents: CorpusLike, trained: Columns, output: PathLike | None, check: Check
+        cls,
+        documents: CorpusLike,
+        trained: Callable[[], Columns],
+        output: PathLike | None,
+        check: Check,
     ) -> Self:
         with for_one_call(documents) as source:
             out = checked_output(output, [source])
+            source = _with_trained_columns(source, trained())
             metric = checking_metric(check) if check else None
-            source = _with_trained_columns(source, trained)
             records = read_rows_of(source, ["document"])
             return cls(records, _with_own_columns(records, source), out, metric)
 
