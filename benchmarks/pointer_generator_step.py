@@ -4,8 +4,7 @@ Both use the same weights, batch, gradient clipping and fused Adagrad. The plain
 the paper's equations one summary position at a time. It is no straw man: it projects the
 encoder's states once, and it gathers the gold word without building the extended distribution.
 
-Our attention takes its tanh from a sigmoid, a gain that depends on the CPU. The last column
-gives the plain version that too, and so shows what the structure of our step gains alone.
+PyTorch's tanh is slow on some CPUs. The last column has the plain version take it from a sigmoid.
 """
 
 import argparse
@@ -92,7 +91,7 @@ class Plain(nn.Module):
 
 
 def random_batch(size: Size) -> tuple[Tensor, Tensor]:
-    """Like a bucketed batch of news: documents at the limit, and the longest summary first."""
+    """Like a bucketed batch of news: documents at the limit, and summaries of many lengths."""
     source = torch.randint(FIRST_WORD, size.words, (BATCH_SIZE, size.source_tokens))
     source[:, :UNKNOWN_WORDS] = size.words + torch.arange(UNKNOWN_WORDS)
     shortest, longest = size.summary_tokens
@@ -145,7 +144,7 @@ def main() -> None:
     options = parser.parse_args()
 
     torch.set_num_threads(1)
-    print("size   coverage  ours (s)  plain (s)  ratio  ratio, both by sigmoid")
+    print("size   coverage  ours (s)  plain (s)  ratio  ratio, plain by sigmoid")
     for name in [options.size] if options.size else SIZES:
         for coverage, weight in (("off", None), ("on", 1.0)):
             ours, plain, by_sigmoid = compare(SIZES[name], weight, options.repeats)

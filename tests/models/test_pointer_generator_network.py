@@ -3,7 +3,7 @@
 import pytest
 import torch
 
-from sumsift.models.pointer_generator.attention import attend_to_all
+from sumsift.models.pointer_generator.attention import attend_in_turn, attend_to_all
 from sumsift.models.pointer_generator.network import PointerNetwork
 from sumsift.models.pointer_generator.vocabulary import (
     PAD,
@@ -15,7 +15,7 @@ from sumsift.models.pointer_generator.vocabulary import (
 )
 
 VOCABULARY = Vocabulary(["a", "b", "c", "d"])
-PAIRS = [  # longest summary first, as a batch has them
+PAIRS = [
     ("a x b", "x b nowhere c a"),
     ("c y z y d a b", "y z d"),
     ("", "a b"),
@@ -30,27 +30,33 @@ def batch(pairs, limit=10):
 
 
 def random_network(coverage_weight):
-    network = PointerNetwork(len(VOCABULARY), embedding=5, hidden=6).double()
+    network = PointerNetwork(len(VOCABULARY), embedding=5, hidden=6)
     if coverage_weight is not None:
         torch.nn.init.normal_(network.w_c, generator=torch.Generator().manual_seed(0))
     return network
 
 
-@pytest.mark.parametrize("coverage", [False, True])
+@pytest.mark.parametrize("scale", [1, 20])  # the larger saturates tanh
 @pytest.mark.parametrize("summary_lengths", [[4, 3, 1], [1, 4, 2], [1, 1, 1]])
-def test_attention_gradients_equal_finite_differences(coverage, summary_lengths):
+def test_fused_attention_and_its_gradients_equal_autograd(scale, summary_lengths):
     generator = torch.Generator().manual_seed(0)
-    keys, queries, v, w_c = (
-        torch.randn(shape, generator=generator, dtype=torch.double, requires_grad=True)
-        for shape in [(3, 5, 2), (3, max(summary_lengths), 2), (2,), (2,)]
+    keys, queries, v, w_c, upstream = (
+        torch.randn(shape, generator=generator)
+        for shape in [(3, 40, 6), (3, max(summary_lengths), 6), (6,), (6,), (3, 1, 40)]
     )
-    padding = torch.zeros(3, 5, dtype=torch.double)
+    weights = [tensor.requires_grad_() for tensor in (scale * keys, queries, v, w_c)]
+    padding = torch.zeros(3, 40)
     padding[1, 3:] = -torch.inf
     live = torch.arange(max(summary_lengths)) < torch.tensor(summary_lengths)[:, None]
-    assert torch.autograd.gradcheck(
-        lambda *weights: attend_to_all(*weights, padding, live),
-        (keys, queries, v, w_c if coverage else None),
+
+    fused, plain = attend_to_all(*weights, padding, live), attend_in_turn(*weights, padding)
+
+    torch.testing.assert_close(fused[live], plain[live])
+    ours, expected = (
+        torch.autograd.grad((attention * upstream)[live].sum(), weights)
+        for attention in (fused, plain)
     )
+    torch.testing.assert_close(ours, expected, atol=1e-5, rtol=1e-3)
 
 
 @with_and_without_coverage
@@ -63,12 +69,12 @@ def test_loss_equals_that_of_decoding_step_by_step(pair, coverage_weight):
     for word in gold[0].tolist():
         before = state.coverage
         probabilities, state = network.step(memory, state, torch.tensor([[previous]]))
-        assert probabilities.sum().item() == pytest.approx(1)
+        assert probabilities.sum().item() == pytest.approx(1, 1e-5)
         repeated = torch.minimum(state.coverage - before, before).sum()
         losses.append(-probabilities[0, 0, word].log() + (coverage_weight or 0) * repeated)
         previous = word
     expected = torch.stack(losses).mean().item()
-    assert network.loss(source, gold, coverage_weight).item() == pytest.approx(expected)
+    assert network.loss(source, gold, coverage_weight).item() == pytest.approx(expected, 1e-5)
 
 
 @with_and_without_coverage

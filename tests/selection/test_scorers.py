@@ -48,6 +48,17 @@ def test_only_the_default_tells_summaries_that_copy_from_those_that_do_not(tmp_p
     assert len(best(ranked(scorer("classifier"), *shards), 20) & set(range(20))) < 10
 
 
+def test_the_default_takes_the_targets_kind_and_then_the_rows_that_teach_copying(tmp_path):
+    target, own, other = texts("ward", 50), texts("ward", 10, seed=1), texts("pitch", 200)
+    invented = [*map(opening, texts("gist", 60) + texts("goal", 180))]
+    # The target's summaries copy nothing, so the rows that do copy look least like it.
+    summaries = [*invented[50:60], *map(opening, other[:20]), *invented[60:]]
+    shards = shard_of(tmp_path, target, invented[:50]), shard_of(tmp_path, own + other, summaries)
+    ranking = ranked(scorer("pair"), *shards)
+    assert best(ranking, 10) == set(range(10))
+    assert best(ranking, 30) == set(range(30))
+
+
 @pytest.mark.parametrize("kind", ["dsir", {"kind": "pair", "sample": 60}])
 def test_sharding_changes_no_score(tmp_path, kind):
     target = shard_of(tmp_path, texts("ward", 50), texts("gist", 50))
@@ -64,7 +75,7 @@ def test_sharding_changes_no_score(tmp_path, kind):
 
 def test_the_shape_of_a_pair(tmp_path):
     shard = shard_of(tmp_path, ["a b, c d", "x y", "a"], ["A b c x", "y a", None])
-    copied = measures_of_pair(shard)[:, 3:].tolist()
+    copied = measures_of_pair(shard)[:, 3:].to_numpy().tolist()
     assert copied == [[3 / 4, 2 / 3, 1 / 2], [1 / 2, 0, 0], [0, 0, 0]]
 
 

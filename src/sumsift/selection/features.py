@@ -53,35 +53,38 @@ def _weighted(
     return sparse.csr_array((values, own, offsets), shape=(len(texts), len(idf)))
 
 
-def shape(target: Sequence[Shard], measure: Callable[[Shard], NDArray[np.float64]]) -> Features:
+def shape(target: pl.DataFrame) -> Callable[[pl.DataFrame], sparse.csr_array]:
     """Each measure as its nearness to knots around the target's mean.
 
     A linear model can then prefer the target's range, and not only "more" or "less".
     """
-    usual = np.concatenate([*in_parallel(measure, target)])
+    usual = target.to_numpy()
     mean, spread = usual.mean(axis=0), usual.std(axis=0).clip(min=_LEAST_SPREAD)
 
-    def features(shard: Shard) -> sparse.csr_array:
-        distance = ((measure(shard) - mean) / spread).clip(_KNOTS[0], _KNOTS[-1])
+    def features(measures: pl.DataFrame) -> sparse.csr_array:
+        distance = ((measures.to_numpy() - mean) / spread).clip(_KNOTS[0], _KNOTS[-1])
         nearness = np.exp(-((distance[:, :, None] - _KNOTS) ** 2) / 2)
         return sparse.csr_array(nearness.reshape(-1, len(mean) * len(_KNOTS)) / len(mean) ** 0.5)
 
     return features
 
 
-def measures_of_document(shard: Shard) -> NDArray[np.float64]:
-    return shard.lengths().select(pl.col("document_words").log1p()).to_numpy()
+def measures_of_document(shard: Shard) -> pl.DataFrame:
+    return shard.lengths().select(document=pl.col("document_words").log1p())
 
 
-def measures_of_pair(shard: Shard) -> NDArray[np.float64]:
-    """Both lengths, the compression, and the shares of copied words, pairs and triples."""
+def measures_of_pair(shard: Shard) -> pl.DataFrame:
+    """The logarithms of both lengths and their ratio, and the shares of copied n-grams."""
     lengths = shard.lengths().select(pl.col("document_words", "summary_words").fill_null(0))
     document, summary = np.log1p(lengths.to_numpy()).T
     summaries, copied = shard.summaries().without_marks(), []
     for rows, block in shard.documents().blocks():
         given, written = block.without_marks(), summaries.take(np.arange(rows.start, rows.stop))
         copied.append([_copied(written, given, n) for n in (1, 2, 3)])
-    return np.column_stack([document, summary, summary - document, *np.hstack(copied)])
+    shares = {f"copied_{n}": share for n, share in enumerate(np.hstack(copied), 1)}
+    return pl.DataFrame(
+        {"document": document, "summary": summary, "compression": summary - document, **shares}
+    )
 
 
 def _copied(summaries: Texts, documents: Texts, n: int) -> NDArray[np.float64]:

@@ -10,8 +10,8 @@ from sumsift.training.data import TrainingJob
 
 
 class PointerGenerator(PointerGeneratorSettings, Model):
-    version: ClassVar[int] = 2
-    version_note: ClassVar[str] = "coverage starts from the best weights, and lengths differ"
+    version: ClassVar[int] = 3
+    version_note: ClassVar[str] = "attention rounds otherwise on a CPU"
     supports_start: ClassVar[bool] = True
     quoting: ClassVar[tuple[str, ...]] = (VOCABULARY,)
 

@@ -4,6 +4,7 @@ B rows, S source positions, T summary positions, V words, E embedding size, H hi
 Ids of V and above are a document's own unknown words: they can be copied but not generated.
 """
 
+from contextlib import nullcontext
 from typing import NamedTuple
 
 import torch
@@ -12,6 +13,7 @@ from torch.nn import functional
 
 from sumsift.models.pointer_generator.attention import attend, attend_to_all, coverage_of
 from sumsift.models.pointer_generator.vocabulary import PAD, START, UNKNOWN
+from sumsift.networks.network import Autocast
 
 SMALLEST_PROBABILITY = 1e-12  # keeps the logarithm finite
 
@@ -37,6 +39,7 @@ class PointerNetwork(nn.Module):
     def __init__(self, words: int, embedding: int, hidden: int, seed: int = 0) -> None:
         super().__init__()
         self.words = words
+        self.autocast: Autocast = nullcontext  # of the output layer, the bulk of the work
         self.embedding = nn.Embedding(words, embedding)
         self.left_to_right = nn.LSTM(embedding, hidden, batch_first=True)
         self.right_to_left = nn.LSTM(embedding, hidden, batch_first=True)
@@ -89,7 +92,9 @@ class PointerNetwork(nn.Module):
 
     def read_out(self, embedded: Tensor, hidden: Tensor, context: Tensor) -> tuple[Tensor, Tensor]:
         """Logits [..., V] (equation 4) and the probability of generating [..., 1] (equation 8)."""
-        logits = self.output(self.mix(torch.cat([hidden, context], -1)))
+        mixed = self.mix(torch.cat([hidden, context], -1))
+        with self.autocast():
+            logits = self.output(mixed)
         return logits, self.switch(torch.cat([hidden, context, embedded], -1)).sigmoid()
 
     def loss(self, source: Tensor, gold: Tensor, coverage_weight: float | None) -> Tensor:
@@ -98,7 +103,7 @@ class PointerNetwork(nn.Module):
         live = gold != PAD  # [B, T]
         embedded = self.embed(functional.pad(gold[:, :-1], (1, 0), value=START))
         hidden, _ = self.decoder(embedded, _for_lstm(state))  # [B, T, H]
-        w_c = None if coverage_weight is None else self.w_c
+        w_c = torch.zeros_like(self.w_c) if coverage_weight is None else self.w_c
         attention = attend_to_all(
             memory.keys, self.query(hidden), self.v, w_c, memory.padding, live
         )  # [B, T, S]
@@ -108,9 +113,8 @@ class PointerNetwork(nn.Module):
         logits, p_gen = self.read_out(embedded[live], hidden[live], context[live])
         word, p_gen = gold[live], p_gen.squeeze(-1)  # [N]
         known = word < self.words
-        generated = (
-            known * (-functional.cross_entropy(logits, word * known, reduction="none")).exp()
-        )
+        log_generated = -functional.cross_entropy(logits, word * known, reduction="none")
+        generated = known * log_generated.to(p_gen.dtype).exp()
         copied = (attention * (source[:, None] == gold[..., None])).sum(-1)[live]
         losses = -(p_gen * generated + (1 - p_gen) * copied + SMALLEST_PROBABILITY).log()
 

@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from sumsift.core.settings import Size
-from sumsift.training.settings import RunLength
+from sumsift.training.settings import Precision, RunLength
 
 VOCABULARY = "vocabulary.json"
 DEFAULT_STEPS = 5000
@@ -29,6 +29,7 @@ class PointerGeneratorSettings(RunLength):
     clip: PositiveFloat = 2.0
     coverage_weight: NonNegativeFloat = 1.0
     coverage_share: float = Field(default=0.1, ge=0, le=1)  # of the steps, at the end of the run
+    precision: Precision = "fp32"  # of the output layer, in training
     validation_pairs: PositiveInt = 1000
 
     def total_steps(self, target_pairs: int) -> int:

@@ -19,6 +19,7 @@ from sumsift.models.pointer_generator.settings import (
 from sumsift.models.pointer_generator.summariser import Config, PointerGeneratorSummariser
 from sumsift.models.pointer_generator.vocabulary import Tokeniser, Vocabulary, training_batch
 from sumsift.networks.beginnings import beginnings
+from sumsift.networks.device import autocast
 from sumsift.training.batches import BatchSampler
 from sumsift.training.data import (
     Indices,
@@ -64,6 +65,7 @@ def train(
 
     vocabulary, network = _initial(settings, job, tokeniser, _word_counts(pairs))
     network.to(device)
+    network.autocast = autocast(torch.device(device), settings.precision)
 
     def losses(table: MappedRows, rows: Indices, step: int) -> Tensor:
         tokens = [(row["document"], row["summary"]) for row in table.take(rows)]

@@ -66,8 +66,6 @@ def training_batch(
     pairs: Sequence[tuple[Tokens, Tokens]], vocabulary: Vocabulary, limit: int, device: str
 ) -> tuple[Tensor, Tensor]:
     """Source [B, S] and gold [B, T] ids. A summary cut at `limit` gets no stop token."""
-    # Longest summary first: attention then skips the rows that have ended.
-    pairs = sorted(pairs, key=lambda pair: -len(pair[1]))
     source, extensions = source_batch([document for document, _ in pairs], vocabulary, device)
     gold = [
         vocabulary.encode(summary[:limit], extension) + ([STOP] if len(summary) <= limit else [])

@@ -1,10 +1,11 @@
 """Logistic classifiers of the target against the pool."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 from pydantic import PositiveFloat, PositiveInt
 
 from sumsift.core.parallel import in_parallel
@@ -12,10 +13,15 @@ from sumsift.selection.arrays import Indices
 from sumsift.selection.scorer import Corpora, Scorer, ScoreShard
 from sumsift.selection.shard import Shard, lengths_of, sample_of
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # SciPy and scikit-learn are slow to import, and other scorers need neither
+    from scipy.sparse import csr_array
+
     from sumsift.selection.features import Features
 
+Floats = NDArray[np.float64]
+
 _DECIMALS = 6  # rounding errors differ between shards, and must not part equal pairs
+_COPYING_WEIGHT = 4  # chosen on the validation splits of three targets
 
 
 class Classifier(Scorer):
@@ -28,14 +34,19 @@ class Classifier(Scorer):
     penalty: PositiveFloat = 0.02  # on the squared weights; it counts for less as the target grows
 
     def fit(self, corpora: Corpora) -> ScoreShard:
-        from scipy import sparse  # these are slow to import, and other scorers need neither
-        from sklearn.linear_model import LogisticRegression
+        from sumsift.selection.features import tf_idf
 
         target, pool = sample_of(corpora.target, self.sample), sample_of(corpora.pool, self.sample)
-        blocks = self._features(target, pool)
+        words = tf_idf(Shard.documents, [*target, *pool])
+        log_odds = self._regression(words, target, pool)
+        return lambda shard: pl.Series(log_odds(shard, words(shard)))
 
-        def features(shard: Shard) -> sparse.csr_array:
-            return sparse.hstack([block(shard) for block in blocks], format="csr")
+    def _regression(
+        self, features: "Features", target: Sequence[Shard], pool: Sequence[Shard]
+    ) -> Callable[[Shard, "csr_array"], Floats]:
+        """What gives the log-odds of a shard's rows, from their features."""
+        from scipy import sparse
+        from sklearn.linear_model import LogisticRegression
 
         def examples(side: Sequence[Shard]) -> tuple[sparse.csr_array, Indices]:
             """With their halves. Sorted by content, since the order shows in the rounding."""
@@ -56,30 +67,55 @@ class Classifier(Scorer):
 
         models = list(in_parallel(learn, [0, 1]))
 
-        def log_odds(shard: Shard) -> pl.Series:
-            rows = features(shard)
+        def log_odds(shard: Shard, rows: sparse.csr_array) -> Floats:
             both = [rows @ model.coef_[0] + model.intercept_[0] for model in models]
-            return pl.Series(np.choose(_half(shard), both)).round(_DECIMALS)
+            return np.asarray(np.choose(_half(shard), both)).round(_DECIMALS)
 
         return log_odds
-
-    def _features(self, target: Sequence[Shard], pool: Sequence[Shard]) -> list["Features"]:
-        from sumsift.selection.features import tf_idf
-
-        return [tf_idf(Shard.documents, [*target, *pool])]
 
 
 class PairClassifier(Classifier):
     """The default. It sees both texts, and how the summary relates to its document."""
 
-    def _features(self, target: Sequence[Shard], pool: Sequence[Shard]) -> list["Features"]:
+    version: ClassVar[int] = 3
+    version_note: ClassVar[str] = "of rows unlike the target, it prefers those that teach copying"
+
+    def fit(self, corpora: Corpora) -> ScoreShard:
+        from scipy import sparse
+
         from sumsift.selection import features
 
-        words = super()._features(target, pool)
-        if not all(lengths_of(side)["summary_words"].count() for side in (target, pool)):
-            return [*words, features.shape(target, features.measures_of_document)]
-        summaries = features.tf_idf(Shard.summaries, [*target, *pool])
-        return [*words, summaries, features.shape(target, features.measures_of_pair)]
+        target, pool = sample_of(corpora.target, self.sample), sample_of(corpora.pool, self.sample)
+        has_pairs = all(lengths_of(side)["summary_words"].count() for side in (target, pool))
+        texts = [Shard.documents, Shard.summaries] if has_pairs else [Shard.documents]
+        measure = features.measures_of_pair if has_pairs else features.measures_of_document
+        words = [features.tf_idf(text, [*target, *pool]) for text in texts]
+        shape = features.shape(pl.concat(in_parallel(measure, target)))
+        usual = np.mean(lengths_of(target)["summary_words"].fill_null(0).to_numpy())
+
+        def joined(shard: Shard, measures: pl.DataFrame) -> sparse.csr_array:
+            return sparse.hstack([*(each(shard) for each in words), shape(measures)], format="csr")
+
+        log_odds = self._regression(lambda shard: joined(shard, measure(shard)), target, pool)
+
+        def score(shard: Shard) -> pl.Series:
+            measures = measure(shard)
+            odds = log_odds(shard, joined(shard, measures))
+            return pl.Series(_favouring_copies(odds, measures, usual) if has_pairs else odds)
+
+        return score
+
+
+def _favouring_copies(log_odds: Floats, measures: pl.DataFrame, usual_words: float) -> Floats:
+    """Lowers the rows that are not of the target's kind, the more the less their summaries copy.
+
+    What carries over from another kind of text is how to take words from a document. The rows that
+    only look most like the target often teach inventing them.
+    """
+    words = np.expm1(measures["summary"].to_numpy()).clip(max=usual_words)
+    share = (0.5 + words * measures["copied_2"].to_numpy()) / (0.5 + usual_words)
+    lowered = (log_odds + _COPYING_WEIGHT * np.log(share)).round(_DECIMALS)
+    return np.where(log_odds > 0, log_odds, lowered)
 
 
 def _half(shard: Shard) -> Indices:
