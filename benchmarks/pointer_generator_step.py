@@ -78,7 +78,8 @@ class Plain(nn.Module):
                 summed = summed + coverage[..., None] * w_c
             attention = (squash(summed) @ v).masked_fill(~is_word, -torch.inf).softmax(-1)
             context = (attention[:, None] @ states).squeeze(1)
-            logits, p_gen = net.read_out(embedded, hidden, context)
+            mixed, p_gen = net.read_out(embedded, hidden, context)
+            logits = net.output(mixed)
             known, p_gen = word < net.words, p_gen.squeeze(1)
             generated = logits.softmax(-1).gather(1, (word * known)[:, None]).squeeze(1) * known
             copied = (attention * (source == word[:, None])).sum(1)

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from sumsift.models.pointer_generator.attention import attend_in_turn, attend_to_all
-from sumsift.models.pointer_generator.network import PointerNetwork
+from sumsift.models.pointer_generator.network import PointerNetwork, WordProbability
 from sumsift.models.pointer_generator.vocabulary import (
     PAD,
     START,
@@ -103,3 +103,15 @@ def test_the_seed_alone_sets_the_first_weights():
     first, again, other = (PointerNetwork(8, 5, 6, seed).state_dict() for seed in (1, 1, 2))
     torch.testing.assert_close(first, again, rtol=0, atol=0)
     assert not torch.equal(first["v"], other["v"])
+
+
+def test_a_words_probability_and_its_gradients_equal_autograd():
+    torch.manual_seed(0)
+    layer = [torch.randn(*shape, requires_grad=True) for shape in [(5, 3), (7, 3), (7,)]]
+    words, upstream = torch.tensor([0, 6, 6, 2, 0]), torch.randn(5)
+
+    own = WordProbability.apply(*layer, words)
+    plain = torch.nn.functional.linear(*layer).softmax(-1)[range(5), words]
+
+    torch.testing.assert_close(own, plain)
+    torch.testing.assert_close(*(torch.autograd.grad(it @ upstream, layer) for it in (own, plain)))

@@ -5,7 +5,7 @@ Ids of V and above are a document's own unknown words: they can be copied but no
 """
 
 from contextlib import nullcontext
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -33,6 +33,32 @@ class State(NamedTuple):
     hidden: Tensor  # [B, K, H]
     cell: Tensor  # [B, K, H]
     coverage: Tensor  # [B, K, S]
+
+
+class WordProbability(torch.autograd.Function):
+    """The softmax of a linear layer [N, V], at one word for each row.
+
+    Autograd would make three more arrays of that size. The gradient needs none: with q the result
+    and P the softmax, that of the logits is q · (one-hot − P).
+    """
+
+    @staticmethod
+    def forward(ctx: Any, states: Tensor, weight: Tensor, bias: Tensor, words: Tensor) -> Tensor:
+        logits = functional.linear(states, weight, bias)
+        every = torch.softmax(logits, -1, out=logits)
+        own = every.gather(1, words[:, None]).to(states.dtype)
+        ctx.save_for_backward(states, weight, words, every, own)
+        return own.squeeze(1)
+
+    @staticmethod
+    def backward(ctx: Any, d_own: Tensor) -> tuple[Tensor | None, ...]:
+        states, weight, words, every, own = ctx.saved_tensors
+        scale = d_own[:, None] * own
+        d_states = scale * (weight[words] - every @ weight.to(every.dtype))
+        scaled = torch.cat([scale * states, scale], 1)  # the bias is the weight of a constant 1
+        d_layer = -(scaled.T.to(every.dtype) @ every).T.to(weight.dtype)
+        d_layer.index_add_(0, words, scaled)
+        return d_states, d_layer[:, :-1], d_layer[:, -1], None
 
 
 class PointerNetwork(nn.Module):
@@ -91,11 +117,9 @@ class PointerNetwork(nn.Module):
         )
 
     def read_out(self, embedded: Tensor, hidden: Tensor, context: Tensor) -> tuple[Tensor, Tensor]:
-        """Logits [..., V] (equation 4) and the probability of generating [..., 1] (equation 8)."""
+        """The output layer's input (equation 4), and the probability of generating (equation 8)."""
         mixed = self.mix(torch.cat([hidden, context], -1))
-        with self.autocast():
-            logits = self.output(mixed)
-        return logits, self.switch(torch.cat([hidden, context, embedded], -1)).sigmoid()
+        return mixed, self.switch(torch.cat([hidden, context, embedded], -1)).sigmoid()
 
     def loss(self, source: Tensor, gold: Tensor, coverage_weight: float | None) -> Tensor:
         """Each summary's mean loss a token [B] (equation 13). A weight of None is no coverage."""
@@ -110,11 +134,12 @@ class PointerNetwork(nn.Module):
         context = attention @ memory.states  # [B, T, 2H]
 
         # Equation 9, but only at the N live positions and only for the gold word.
-        logits, p_gen = self.read_out(embedded[live], hidden[live], context[live])
+        mixed, p_gen = self.read_out(embedded[live], hidden[live], context[live])
         word, p_gen = gold[live], p_gen.squeeze(-1)  # [N]
         known = word < self.words
-        log_generated = -functional.cross_entropy(logits, word * known, reduction="none")
-        generated = known * log_generated.to(p_gen.dtype).exp()
+        with self.autocast():
+            layer = self.output.weight, self.output.bias
+            generated = known * WordProbability.apply(mixed, *layer, word * known)  # type: ignore[no-untyped-call]
         copied = (attention * (source[:, None] == gold[..., None])).sum(-1)[live]
         losses = -(p_gen * generated + (1 - p_gen) * copied + SMALLEST_PROBABILITY).log()
 
@@ -131,8 +156,9 @@ class PointerNetwork(nn.Module):
         hidden, cell = (part.view(state.hidden.shape) for part in stepped)
         keys, padding = memory.keys[:, None], memory.padding[:, None]  # shared by the hypotheses
         attention = attend(keys, self.query(hidden), state.coverage, self.v, self.w_c, padding)
-        logits, p_gen = self.read_out(embedded, hidden, attention @ memory.states)
-        probabilities = functional.pad(logits.softmax(-1).mul_(p_gen), (0, attention.shape[-1]))
+        mixed, p_gen = self.read_out(embedded, hidden, attention @ memory.states)
+        generated = self.output(mixed).softmax(-1).mul_(p_gen)
+        probabilities = functional.pad(generated, (0, attention.shape[-1]))
         copied_ids = memory.source[:, None].expand_as(attention)
         probabilities.scatter_add_(-1, copied_ids, (1 - p_gen) * attention)
         return probabilities, State(hidden, cell, state.coverage + attention)
