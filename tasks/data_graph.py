@@ -2,19 +2,21 @@
 
 import logging
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 
 from sumsift.core.errors import InputError, suggest
 from sumsift.core.files import digest_of_value
 from sumsift.corpus import generated
 from sumsift.corpus.discovery.parts import Part, list_parts, with_checked_splits
+from sumsift.corpus.joining import file_groups
 from sumsift.corpus.names import SPLITS
 from sumsift.corpus.source import Corpus
 from sumsift.experiment.data import Data
 from sumsift.selection.guards import Guards
 from sumsift.selection.scorer import Scorer
 from sumsift.selection.take import Selection
-from sumsift.tasks.actions.data import Correct, Ingest, Split, Synthesise
+from sumsift.tasks.actions.data import Correct, Ingest, Join, Split, Synthesise
 from sumsift.tasks.actions.guards import CleanPool, Leaks, Overlap
 from sumsift.tasks.actions.selection import (
     Distribution,
@@ -50,6 +52,7 @@ class DataGraph:
         self._stages, self._guards, self._evaluated = stages, guards, evaluated
         self._shares = data.split if hold_out else None
         self._places: dict[str, str] = {}  # each file read so far → its role, such as "pool"
+        self._sizes: dict[str, int] = {}  # of the files that have one, by the name of their stage
         self.listing = listing or _listing(data)
         listed = iter(self.listing)
         self.given_as = {
@@ -96,7 +99,7 @@ class DataGraph:
         return self._stages.add(f"tokenise/target/{split}", Tokenise(), rows=self.split(split))
 
     def pool_tokens(self) -> list[str]:
-        return self._tokens(self.pool)
+        return self._tokens(self._joined_pool)
 
     def overlap(self) -> list[str]:
         """Like `leaks`, it is one stage, or none if the guard is off."""
@@ -113,7 +116,9 @@ class DataGraph:
 
     def whole_pool(self) -> list[str]:
         if leaks := self.leaks():
-            return [self._stages.add("guard/pool", CleanPool(), pool=self.pool, leaks=leaks)]
+            return [
+                self._stages.add("guard/pool", CleanPool(), pool=self._joined_pool, leaks=leaks)
+            ]
         return self.pool
 
     def unlabelled_leaks(self) -> list[str]:
@@ -132,7 +137,11 @@ class DataGraph:
         add, scorer = self._stages.add, selection.scorer
         corpora = self._splits("target", "train") | self._pool()
         guard = {"leaks": self.leaks()} if self.leaks() else {}
-        distribution = add("distribution", Distribution(), **corpora)
+        counts = (
+            {"distribution": add("distribution", Distribution(), **corpora)}
+            if scorer.counts_words
+            else {}
+        )
         of_seed = f"/seed-{seed}" if scorer.seeded else ""
         # Selections share a ranking, so it is named for the scorer and any settings of its own.
         settings = scorer.model_dump(mode="json", exclude_defaults=True)
@@ -141,7 +150,7 @@ class DataGraph:
         ranking = add(
             f"rank/{scorer.kind}{variant}{of_seed}",
             Rank(scorer=scorer, seed=seed if scorer.seeded else 0),
-            distribution=distribution,
+            **counts,
             **corpora,
             **guard,
             **prepared,
@@ -173,7 +182,7 @@ class DataGraph:
         return {
             **options,
             "target_prepared": [add(self.split("train"), self.target_tokens())],
-            "pool_prepared": list(map(add, self.pool, self.pool_tokens())),
+            "pool_prepared": list(map(add, self._joined_pool, self.pool_tokens())),
         }
 
     def _splits(self, role: str, *splits: str) -> dict[str, list[str]]:
@@ -182,12 +191,21 @@ class DataGraph:
 
     def _tokens(self, files: Sequence[str]) -> list[str]:
         return [
-            self._stages.add(name.replace("ingest", "tokenise", 1), Tokenise(), rows=name)
+            self._stages.add(f"tokenise/{name.removeprefix('ingest/')}", Tokenise(), rows=name)
             for name in files
         ]
 
+    @cached_property
+    def _joined_pool(self) -> list[str]:
+        return [
+            self._stages.add(f"join/{files[0].removeprefix('ingest/')}", Join(), files=files)
+            if files[1:]
+            else files[0]
+            for files in file_groups(self.pool, self._sizes)
+        ]
+
     def _pool(self) -> dict[str, list[str]]:
-        return {"pool": self.pool, "pool_tokens": self.pool_tokens()}
+        return {"pool": self._joined_pool, "pool_tokens": self.pool_tokens()}
 
     def _ingest(self, corpus: Corpus, parts: Sequence[Part], role: str) -> Iterator[str]:
         if corpus.path.startswith(generated.PREFIX):
@@ -215,7 +233,10 @@ class DataGraph:
                     group_by=group_by,
                     needs_summaries=role != UNLABELLED,
                 )
-                yield self._stages.add(self._free_name(role, part.name), action)
+                name = self._stages.add(self._free_name(role, part.name), action)
+                if part.size is not None:
+                    self._sizes[name] = part.size
+                yield name
 
     def _free_name(self, role: str, part: str) -> str:
         name = f"ingest/{role}/{part}"

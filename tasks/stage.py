@@ -53,7 +53,7 @@ class Action(Component):
     built_in: ClassVar[Mapping[str, str]] = {
         name.lower(): f"sumsift.tasks.actions.{module}:{name}"
         for module, names in {
-            "data": ["Ingest", "Synthesise", "Split", "Correct", "Sample"],
+            "data": ["Ingest", "Join", "Synthesise", "Split", "Correct", "Sample"],
             "selection": [
                 "Tokenise",
                 "Distribution",

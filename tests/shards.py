@@ -4,7 +4,7 @@ from uuid import uuid4
 
 import polars as pl
 
-from sumsift.selection.distribution import WordCounts, count_words
+from sumsift.selection.distribution import count_words
 from sumsift.selection.ranking import rank
 from sumsift.selection.scorer import Corpora
 from sumsift.selection.shard import Shard
@@ -30,7 +30,7 @@ def ranking_of(scorer, target, pool, seed=0):
     folder = target.tokens / uuid4().hex
     folder.mkdir()
     count_words([target], pool, folder)
-    return rank(scorer, Corpora([target], pool, WordCounts(folder), seed), None, folder / "ranking")
+    return rank(scorer, Corpora([target], pool, seed, folder), None, folder / "ranking")
 
 
 def ranked(scorer, target, *pool, seed=0):

@@ -17,6 +17,7 @@ from sumsift.core.errors import InputError
 from sumsift.corpus.discovery.parts import Part
 from sumsift.corpus.generated import generate
 from sumsift.corpus.ingest import column_names, count_input_rows, ingest_part, peek
+from sumsift.corpus.joining import join_shards
 from sumsift.corpus.names import SPLITS
 from sumsift.corpus.schema import SCHEMA, ReadOptions
 from sumsift.corpus.shards import count_rows, read_column, read_records, shards_in, write_shards
@@ -80,6 +81,15 @@ class Ingest(Action):
 
     def run(self, job: Job) -> Stats:
         return asdict(ingest_part(self.part, self.reading, job.out))
+
+
+class Join(Action):
+    @property
+    def placement(self) -> Placement:
+        return "dask"
+
+    def run(self, job: Job) -> Stats:
+        return {"rows": join_shards(job.shards("files"), job.out)}
 
 
 class Synthesise(Action):

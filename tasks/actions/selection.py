@@ -13,7 +13,7 @@ from sumsift.core.parallel import over_shards
 from sumsift.corpus.schema import SCHEMA
 from sumsift.corpus.shards import count_rows, shards_in, write_shards
 from sumsift.selection import likeness
-from sumsift.selection.distribution import WordCounts, count_words
+from sumsift.selection.distribution import count_of_words, count_words
 from sumsift.selection.explanation import Explanation, explain
 from sumsift.selection.guards import DuplicateFilter
 from sumsift.selection.ranking import Ranking, check_length, fetch, rank
@@ -72,7 +72,7 @@ class Tokenise(Action):
 class Distribution(Action):
     def run(self, job: Job) -> Stats:
         count_words(tokenised(job, "target"), tokenised(job, "pool"), job.out)
-        return {"rows": len(WordCounts(job.out))}
+        return {"rows": count_of_words(job.out)}
 
 
 class _Scoring(Action):
@@ -114,9 +114,9 @@ class Rank(_Scoring):
     def run(self, job: Job) -> Stats:
         if not (rows := count_rows(job.shards("pool"))):
             raise InputError("the pool has no usable row. Check its columns.")
-        counts = WordCounts(job.folder("distribution"))
+        counts = job.folder("distribution") if "distribution" in job.inputs else None
         target, pool = tokenised(job, "target"), tokenised(job, "pool")
-        corpora = Corpora(target, pool, counts, self.seed, _options(job))
+        corpora = Corpora(target, pool, self.seed, counts, _options(job))
         leaks = pl.read_parquet(job.folder("leaks") / LEAKS) if "leaks" in job.inputs else None
         ranked = len(rank(self.scorer, corpora, leaks, job.out / _RANKING))
         unscored = rows - ranked - (0 if leaks is None else leaks.height)

@@ -49,3 +49,5 @@ def main() -> None:
             raise
         complain(f"{error.filename} cannot be used: {error.strerror}.")
         sys.exit(MISTAKE)
+    finally:
+        gc.freeze()  # or the exit spends a few tenths of a second on collecting garbage

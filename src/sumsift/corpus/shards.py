@@ -17,11 +17,15 @@ SHARD_BYTES = 32 * 2**20  # each core works on one shard at a time
 
 
 def write_shards(frames: Iterable[pl.DataFrame], out: Path) -> int:
-    """Write each frame as a row group, and count the rows. A failure leaves no shard."""
+    return write_tables(map(_to_arrow, frames), out)
+
+
+def write_tables(tables: Iterable[pa.Table], out: Path) -> int:
+    """Write each table as a row group, and count the rows. A failure leaves no shard."""
     out.mkdir(parents=True, exist_ok=True)
     _remove_shards(out)
     try:
-        for number, pairs in groupby(_numbered(map(_to_arrow, frames)), lambda pair: pair[0]):
+        for number, pairs in groupby(_numbered(tables), lambda pair: pair[0]):
             _write((table for _, table in pairs), out / f"part-{number:05}.parquet")
     except BaseException:
         _remove_shards(out)
@@ -39,13 +43,14 @@ def _to_arrow(frame: pl.DataFrame) -> pa.Table:
 
 
 def _numbered(tables: Iterable[pa.Table]) -> Iterator[tuple[int, pa.Table]]:
-    """Each table with the number of its shard."""
+    """Each table with the number of its shard. A shard has one set of columns."""
     number = rows = size = 0
+    schema = None
     for table in tables:
         full = rows + table.num_rows > SHARD_ROWS or size + table.nbytes > SHARD_BYTES
-        if full and rows and table.num_rows:
+        if (full and rows and table.num_rows) or (schema and schema != table.schema):
             number, rows, size = number + 1, 0, 0
-        rows, size = rows + table.num_rows, size + table.nbytes
+        rows, size, schema = rows + table.num_rows, size + table.nbytes, table.schema
         yield number, table
 
 

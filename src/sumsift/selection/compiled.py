@@ -7,11 +7,12 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from sumsift.selection.arrays import Hashes, Ids, Indices
+from sumsift.selection.arrays import Hashes, Ids, Indices, Number
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 ODD = np.uint64(0x9E3779B97F4A7C15)  # the golden ratio's bits; a product's top bits depend on all
+_ZERO, _ONE = np.uint64(0), np.uint64(1)  # an unsigned index needs no check for a negative value
 
 _SPACE, _MARK, _LETTER, _NOT_ASCII = range(4)
 _KINDS = np.array(
@@ -44,27 +45,26 @@ def cut(utf8: NDArray[np.uint8], bounds: Indices, bits: int) -> tuple[Ids, Indic
     hashes, numbers = np.zeros(2**bits, np.uint64), np.zeros(2**bits, np.uint32)
     pieces, offsets = np.empty(len(utf8), np.uint32), np.zeros(len(bounds), np.int64)
     spans, count, distinct = np.empty((2**bits // 2, 2), np.int64), 0, 0
+    longest = np.diff(bounds).max() + 1 if len(bounds) > 1 else 0
+    own, places = np.empty(longest, np.uint64), np.empty((longest, 2), np.int64)
     for text in range(len(bounds) - 1):
-        place, end = bounds[text], bounds[text + 1]
-        while place < end:
-            start, kind, hashed = place, _KINDS[utf8[place]], (ODD ^ np.uint64(utf8[place])) * ODD
-            place += 1
-            if kind == _SPACE:
-                continue
-            while place < end:
-                before, kind = kind, _KINDS[utf8[place]]
-                if kind == _SPACE or before + kind < 2 * _LETTER:
-                    break
-                hashed = (hashed ^ (hashed >> np.uint64(32)) ^ np.uint64(utf8[place])) * ODD
-                place += 1
-            slot = np.int64(hashed >> np.uint64(64 - bits))
+        # No branch in this loop depends on the text, so none is mispredicted at a word's end.
+        found, before, hashed, start = _ZERO, _SPACE, _ZERO, 0
+        for place, byte in enumerate(utf8[bounds[text] : bounds[text + 1]], bounds[text]):
+            own[found], places[found, 0], places[found, 1] = hashed, start, place
+            goes_on = before + _KINDS[byte] >= 2 * _LETTER
+            found += np.uint64((before != _SPACE) & ~goes_on)
+            hashed = ((hashed ^ (hashed >> np.uint64(32)) if goes_on else ODD) ^ byte) * ODD
+            before, start = _KINDS[byte], start if goes_on else place
+        own[found], places[found, 0], places[found, 1] = hashed, start, bounds[text + 1]
+        for number, hashed in enumerate(own[: found + np.uint64(before != _SPACE)]):
+            slot = hashed >> np.uint64(64 - bits)
             while hashes[slot] != hashed and hashes[slot]:
-                slot = (slot + 1) & (len(hashes) - 1)
+                slot = (slot + _ONE) & np.uint64(len(hashes) - 1)
             if not hashes[slot]:
                 if distinct == len(spans):
                     return pieces, offsets, spans, False
-                hashes[slot], numbers[slot] = hashed, distinct
-                spans[distinct, 0], spans[distinct, 1] = start, place
+                hashes[slot], numbers[slot], spans[distinct] = hashed, distinct, places[number]
                 distinct += 1
             pieces[count] = numbers[slot]
             count += 1
@@ -74,7 +74,7 @@ def cut(utf8: NDArray[np.uint8], bounds: Indices, bits: int) -> tuple[Ids, Indic
 
 @_compiled
 def expand(
-    pieces: Ids, offsets: Indices, words: Ids, bounds: Indices, lengths: Indices
+    pieces: Ids, offsets: Indices, words: Ids, bounds: Ids, lengths: Ids
 ) -> tuple[Ids, Indices, Indices]:
     """Texts of pieces as texts of words, with their offsets and lengths.
 
@@ -124,38 +124,84 @@ def below(ids: Ids, offsets: Indices, limit: int) -> tuple[Ids, Indices]:
 
 
 @_compiled
+def totals(ids: Ids, offsets: Indices, values: NDArray[Number]) -> NDArray[Number]:
+    """The sum of each text's values, of which each id has one."""
+    sums = np.zeros(len(offsets) - 1, values.dtype)
+    for text in range(len(sums)):
+        total = sums[text]
+        for word in ids[offsets[text] : offsets[text + 1]]:
+            total += values[word]
+        sums[text] = total
+    return sums
+
+
+@_compiled
+def copied(ids: Ids, offsets: Indices, source: Ids, bounds: Indices, most: int) -> Indices:
+    """How many of each text's n-grams its own source has [texts, n − 1], for n up to `most`."""
+    counts = np.zeros((len(offsets) - 1, most), np.int64)
+    for text in range(len(counts)):
+        own, theirs = (
+            ids[offsets[text] : offsets[text + 1]],
+            source[bounds[text] : bounds[text + 1]],
+        )
+        bits = int(np.log2(most * len(own) + 1)) + 3
+        hashes, unseen = np.zeros(2**bits, np.uint64), np.zeros(2**bits, np.int64)
+        for is_own, words in ((True, own), (False, theirs)):
+            for last in range(len(words)):
+                hashed = _ZERO
+                for n in range(min(most, last + 1)):
+                    hashed = (hashed + words[last - n] + _ONE) * ODD
+                    slot = hashed >> np.uint64(64 - bits)
+                    while hashes[slot] != hashed and hashes[slot]:
+                        slot = (slot + _ONE) & np.uint64(len(hashes) - 1)
+                    if is_own:
+                        hashes[slot], unseen[slot] = hashed, unseen[slot] + 1
+                    elif hashes[slot]:
+                        counts[text, n], unseen[slot] = counts[text, n] + unseen[slot], 0
+                    else:  # then no longer one that ends here is there either
+                        break
+    return counts
+
+
+@_compiled
 def ngrams(ids: Ids, offsets: Indices, keys: Hashes, n: int) -> Hashes:
     """Σ key[i] · ODD ** (n − i) over the n words from each place on, or 0 past a text's end."""
-    hashes, leaving = np.zeros(len(ids), np.uint64), np.uint64(1)
+    hashes, leaving = np.zeros(len(ids), np.uint64), _ONE
     for _ in range(n):
         leaving *= ODD
     for text in range(len(offsets) - 1):
-        start, rolling = offsets[text], np.uint64(0)
-        for place in range(start, offsets[text + 1]):
-            rolling = (rolling + keys[ids[place]]) * ODD
-            first = place + 1 - n
-            if first >= start:
-                hashes[first] = rolling
-                rolling -= keys[ids[first]] * leaving
+        own, rolling = hashes[offsets[text] : offsets[text + 1]], _ZERO
+        for place, word in enumerate(ids[offsets[text] : offsets[text + 1]]):
+            own[place] = keys[word]
+        for key in own[: n - 1]:
+            rolling = (rolling + key) * ODD
+        for first, key in enumerate(own[n - 1 :]):
+            rolling = (rolling + key) * ODD
+            own[first], rolling = rolling, rolling - own[first] * leaving
+        own[max(0, len(own) - n + 1) :] = 0
     return hashes
 
 
 @_compiled
-def find(wanted: Hashes, table: Hashes, starts: Ids, bits: int) -> tuple[Indices, Indices]:
+def find(
+    wanted: Hashes, table: Hashes, sieve: Hashes, starts: Ids, bits: int
+) -> tuple[Indices, Indices]:
     """Which hashes the sorted table has, and the first place of each there.
 
-    `starts` says where the hashes with each value of the top bits begin.
+    For each value of the top bits, `starts` says where those hashes begin, and `sieve` has a bit
+    set for the next six bits of each.
     """
     which, places = np.empty(len(wanted) + 1, np.int64), np.empty(len(wanted), np.int64)
-    shift, candidates, found = np.uint64(64 - bits), 0, 0
+    shift, candidates, found = np.uint64(64 - bits), _ZERO, 0
     # Without a branch in this loop, many look-ups wait for memory at once.
     for number, hashed in enumerate(wanted):
-        top = np.int64(hashed >> shift)
         which[candidates] = number
-        candidates += starts[top] != starts[top + 1]
+        candidates += (
+            sieve[hashed >> shift] >> (hashed >> (shift - np.uint64(6))) % np.uint64(64)
+        ) & _ONE
     for number in which[:candidates]:
-        top = np.int64(wanted[number] >> shift)
-        for place in range(starts[top], starts[top + 1]):
+        top = wanted[number] >> shift
+        for place in range(starts[top], starts[top + _ONE]):
             if table[place] == wanted[number]:
                 which[found], places[found] = number, place
                 found += 1

@@ -6,18 +6,15 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from sumsift.selection.arrays import Hashes
 from sumsift.selection.external_sort import sorted_ranges
-from sumsift.selection.hashing import places_in
 from sumsift.selection.shard import Shard
 
 _COLUMNS = {"key": np.dtype("<u8"), "target": np.dtype("<i8"), "pool": np.dtype("<i8")}
-_SIDES = ("target", "pool")
 _ROWS_AT_A_TIME = 2**20
 
 
 def count_words(target: Sequence[Shard], pool: Sequence[Shard], out: Path) -> None:
-    """Writes each column as a bare array, in order of key, which `WordCounts` searches on disk."""
+    """Writes each column as a bare array, in order of key."""
     count = pl.col("count")
     counts = (
         shard.vocabulary("key", "count")
@@ -33,29 +30,21 @@ def count_words(target: Sequence[Shard], pool: Sequence[Shard], out: Path) -> No
                 totals[name].to_numpy().astype(dtype).tofile(file)
 
 
-class WordCounts:
-    """The vocabulary may be larger than memory, so it is mapped, never loaded."""
+def count_of_words(folder: Path) -> int:
+    return (folder / "key").stat().st_size // _COLUMNS["key"].itemsize
 
-    def __init__(self, folder: Path) -> None:
-        self._columns = {
-            name: np.memmap(folder / name, dtype, "r") for name, dtype in _COLUMNS.items()
+
+def frequent_words(folder: Path, min_count: int) -> pl.DataFrame:
+    """`key`, `target` and `pool` of the words that occur so often in all, in order of key.
+
+    The rare ones, which may be more than memory holds, are read a part at a time.
+    """
+
+    def part(start: int) -> pl.DataFrame:
+        columns = {
+            name: np.fromfile(folder / name, dtype, _ROWS_AT_A_TIME, offset=start * dtype.itemsize)
+            for name, dtype in _COLUMNS.items()
         }
+        return pl.DataFrame(columns).filter(pl.col("target") + pl.col("pool") >= min_count)
 
-    def __len__(self) -> int:
-        return len(self._columns["key"])
-
-    def of(self, keys: Hashes) -> pl.DataFrame:
-        """`target` and `pool` for each of these words."""
-        places = places_in(self._columns["key"].view(np.uint64), keys)
-        return pl.DataFrame(
-            {side: np.where(places >= 0, self._columns[side][places], 0) for side in _SIDES}
-        )
-
-    def totals(self, min_count: int) -> tuple[int, int, int]:
-        """Of the words that occur so often in all: their number, and their sum on each side."""
-        sums = np.zeros(3, np.int64)
-        for start in range(0, len(self), _ROWS_AT_A_TIME):
-            counts = np.stack([self._columns[side][start:][:_ROWS_AT_A_TIME] for side in _SIDES])
-            frequent = counts[:, counts.sum(axis=0) >= min_count]
-            sums += [frequent.shape[1], *frequent.sum(axis=1)]
-        return int(sums[0]), int(sums[1]), int(sums[2])
+    return pl.concat(map(part, range(0, count_of_words(folder) + 1, _ROWS_AT_A_TIME)))

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import polars as pl
 
-ROWS_IN_MEMORY = 1_000_000
+ROWS_IN_MEMORY = 250_000
 _SAMPLES_A_RUN = 64
 
 

@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from sumsift.core.parallel import in_parallel
-from sumsift.selection.arrays import sums_between
-from sumsift.selection.hashing import HashIndex, mixed, places_in
+from sumsift.selection.hashing import places_in
 from sumsift.selection.shard import Shard
 from sumsift.selection.texts import Texts
 
@@ -79,22 +78,9 @@ def measures_of_pair(shard: Shard) -> pl.DataFrame:
     document, summary = np.log1p(lengths.to_numpy()).T
     summaries, copied = shard.summaries().without_marks(), []
     for rows, block in shard.documents().blocks():
-        given, written = block.without_marks(), summaries.take(np.arange(rows.start, rows.stop))
-        copied.append([_copied(written, given, n) for n in (1, 2, 3)])
-    shares = {f"copied_{n}": share for n, share in enumerate(np.hstack(copied), 1)}
+        written = summaries.take(np.arange(rows.start, rows.stop))
+        copied.append(written.copied_from(block.without_marks(), 3))
+    shares = {f"copied_{n}": share for n, share in enumerate(np.vstack(copied).T, 1)}
     return pl.DataFrame(
         {"document": document, "summary": summary, "compression": summary - document, **shares}
     )
-
-
-def _copied(summaries: Texts, documents: Texts, n: int) -> NDArray[np.float64]:
-    """The share of each summary's n-grams that its own document has."""
-    salts = mixed(np.arange(len(documents), dtype=np.uint64))  # so that rows match only themselves
-    written, given = summaries.ngrams(n), documents.ngrams(n)
-    is_whole = written != 0
-    wanted, which = np.unique(written + np.repeat(salts, summaries.lengths), return_inverse=True)
-    given += np.repeat(salts, documents.lengths)
-    is_copied = np.zeros(len(wanted), bool)
-    is_copied[HashIndex(wanted).find(given)[1]] = True
-    copied = sums_between(summaries.offsets, (is_copied[which] & is_whole).astype(np.int32))
-    return np.asarray(copied / (summaries.lengths - n + 1).clip(min=1))

@@ -5,7 +5,7 @@ import polars as pl
 import pyarrow as pa
 
 from sumsift.selection import compiled
-from sumsift.selection.arrays import Hashes, Indices
+from sumsift.selection.arrays import Hashes, Indices, offsets_of, spans
 from sumsift.selection.compiled import ODD
 
 
@@ -28,11 +28,14 @@ def of_sequences(items: Hashes, offsets: Indices) -> Hashes:
 
 def of_texts(texts: pl.Series) -> Hashes:
     """It reads eight bytes at a time, so each text is padded with zeros to a multiple of that."""
-    zeros = pl.Series([bytes(count).decode() for count in range(8)])
-    padded = texts + zeros.gather(-texts.str.len_bytes().cast(pl.Int64) % 8)
-    _, offsets, content = padded.rechunk().to_arrow().cast(pa.large_binary()).buffers()
-    bounds = np.frombuffer(offsets, np.int64, len(texts) + 1) // 8
-    return of_sequences(np.frombuffer(content or b"", "<u8", bounds[-1]), bounds)
+    _, offsets, content = texts.rechunk().to_arrow().cast(pa.large_binary()).buffers()
+    bounds = np.frombuffer(offsets, np.int64, len(texts) + 1)
+    starts = offsets_of((np.diff(bounds) + 7) // 8)
+    padded = np.zeros(8 * starts[-1], np.uint8)
+    padded[spans(8 * starts[:-1], np.diff(bounds))] = np.frombuffer(
+        content or b"", np.uint8, bounds[-1]
+    )
+    return of_sequences(padded.view("<u8"), starts)
 
 
 def distinct(hashes: Hashes) -> tuple[Hashes, Indices, Indices]:
@@ -47,15 +50,17 @@ class HashIndex:
     """Where hashes stand among sorted ones, found by their top bits."""
 
     def __init__(self, sorted_hashes: Hashes) -> None:
-        self._hashes, self._bits = sorted_hashes, len(sorted_hashes).bit_length() + 2
-        tops = (sorted_hashes >> np.uint64(64 - self._bits)).view(np.int64)
-        self._starts = np.zeros(2**self._bits + 1, np.uint32)
-        np.add.at(self._starts[1:], tops, np.uint32(1))
-        np.cumsum(self._starts, out=self._starts)
+        self._hashes, self._bits = sorted_hashes, max(1, len(sorted_hashes).bit_length() - 2)
+        tops, next_bits = np.divmod(sorted_hashes >> np.uint64(58 - self._bits), np.uint64(64))
+        self._starts = offsets_of(np.bincount(tops.view(np.int64), minlength=2**self._bits)).astype(
+            np.uint32
+        )
+        self._sieve = np.zeros(2**self._bits, np.uint64)
+        np.bitwise_or.at(self._sieve, tops, np.uint64(1) << next_bits)
 
     def find(self, hashes: Hashes) -> tuple[Indices, Indices]:
         """Which of them are in the table, and the first place of each there."""
-        return compiled.find(hashes, self._hashes, self._starts, self._bits)
+        return compiled.find(hashes, self._hashes, self._sieve, self._starts, self._bits)
 
 
 def places_in(sorted_hashes: Hashes, hashes: Hashes) -> Indices:

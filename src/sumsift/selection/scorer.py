@@ -3,12 +3,12 @@
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, ClassVar
 
 import polars as pl
 
 from sumsift.core.components import Component
-from sumsift.selection.distribution import WordCounts
 from sumsift.selection.shard import Shard
 
 ScoreShard = Callable[[Shard], pl.Series]
@@ -20,8 +20,8 @@ class Corpora:
 
     target: Sequence[Shard]
     pool: Sequence[Shard]
-    word_counts: WordCounts
     seed: int
+    word_counts: Path | None = None  # the folder of the distribution, if the scorer asks for it
     options: Mapping[str, Any] = field(default_factory=dict)  # what `prepare_options` gave
     stats: dict[str, Any] = field(default_factory=dict)  # which `fit` may add to
 
@@ -41,6 +41,7 @@ class Scorer(Component):
 
     lower_is_better: ClassVar[bool] = False
     runs_a_model: ClassVar[bool] = False  # if so, its stages may run in the gpu pool
+    counts_words: ClassVar[bool] = False  # if so, it gets `corpora.word_counts`
     fit_only: ClassVar[tuple[str, ...]] = ()  # settings that `prepare` does not read
 
     @property

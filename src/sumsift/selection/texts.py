@@ -7,9 +7,10 @@ from typing import Self
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from sumsift.selection import compiled
-from sumsift.selection.arrays import Hashes, Ids, Indices, offsets_of, spans, sums_between
+from sumsift.selection.arrays import Hashes, Ids, Indices, Number, offsets_of, spans
 
 MARK = np.uint64(2**63)  # set in the key of a punctuation mark, so that marks sort after words
 
@@ -41,8 +42,11 @@ class Texts:
 
     def digests(self) -> Hashes:
         """A hash of each text's words, in any order."""
-        parts = (sums_between(it.offsets, it.keys.take(it.ids)) for _, it in self.blocks())
-        return np.concatenate(list(parts))
+        return self.totals(self.keys)
+
+    def totals(self, values: NDArray[Number]) -> NDArray[Number]:
+        """The sum of each text's values, of which each word of the vocabulary has one."""
+        return compiled.totals(self.ids, self.offsets, values)
 
     def blocks(self) -> Iterator[tuple[slice, Self]]:
         """A few rows at a time, because small arrays are faster and their memory is reused."""
@@ -60,6 +64,11 @@ class Texts:
     def ngrams(self, n: int) -> Hashes:
         """A hash of the n words from each place on. Those that run past their text's end are 0."""
         return compiled.ngrams(self.ids, self.offsets, self.keys, n)
+
+    def copied_from(self, sources: Self, most: int) -> NDArray[np.float64]:
+        """The share of each text's n-grams that its source has [texts, n − 1], up to n = `most`."""
+        counts = compiled.copied(self.ids, self.offsets, sources.ids, sources.offsets, most)
+        return np.asarray(counts / (self.lengths[:, None] - np.arange(most)).clip(min=1))
 
     def bag(self) -> pl.DataFrame:
         """`row`, `id` and `count` of each distinct word of each text, in order of row."""

@@ -16,7 +16,8 @@ from sumsift.selection.texts import MARK
 from sumsift.text.scripts import all_spaced
 from sumsift.text.words import word_count, words
 
-_BYTES_A_SLOT = 32  # of text, for the first try: most pools have far fewer distinct pieces
+_BYTES_A_SLOT = 128  # of text, for the first try: most pools have far fewer distinct pieces
+_FEWEST_BITS = 17  # a small text has more for its size
 
 
 def tokenise(shard: Shard) -> None:
@@ -56,7 +57,7 @@ def _cut(chunks: list[pa.Array]) -> tuple[Ids, Indices, pl.Series]:
     _, offsets, content = texts.buffers()
     bounds = np.frombuffer(offsets, np.int64, len(texts) + 1)
     utf8 = np.frombuffer(content or b"", np.uint8, bounds[-1])
-    bits, fits = (len(utf8) // _BYTES_A_SLOT).bit_length(), False
+    bits, fits = max(_FEWEST_BITS, (len(utf8) // _BYTES_A_SLOT).bit_length()), False
     while not fits:
         bits += 1
         pieces, starts, places, fits = compiled.cut(utf8, bounds, bits)
@@ -65,7 +66,7 @@ def _cut(chunks: list[pa.Array]) -> tuple[Ids, Indices, pl.Series]:
     return pieces, starts, pl.Series(pa.LargeStringArray.from_buffers(len(sizes), *buffers))
 
 
-def _words_of(pieces: pl.Series) -> tuple[pl.DataFrame, Ids, Indices, Indices]:
+def _words_of(pieces: pl.Series) -> tuple[pl.DataFrame, Ids, Ids, Ids]:
     """The vocabulary in order of `key`, and the pieces as `compiled.expand` takes them."""
     piece = pl.col("piece")
     is_plain = (piece.str.len_bytes() == piece.str.len_chars()) & (piece.str.strip_chars() != "")
@@ -73,7 +74,7 @@ def _words_of(pieces: pl.Series) -> tuple[pl.DataFrame, Ids, Indices, Indices]:
         words=pl.when(is_plain)
         .then(pl.concat_list(piece.str.to_lowercase()))
         .otherwise(words(pl.when(~is_plain).then(piece))),  # slow, but not on nulls
-        length=word_count(piece).cast(pl.Int64),
+        length=word_count(piece),
     )
     lists = found["words"].rechunk().to_arrow()
     every = pl.Series("word", lists.flatten(), dtype=pl.String)
@@ -81,4 +82,5 @@ def _words_of(pieces: pl.Series) -> tuple[pl.DataFrame, Ids, Indices, Indices]:
     keys, places, ids = hashing.distinct((hashing.of_texts(every) >> 1) + is_mark * MARK)
     offsets = lists.offsets.to_numpy()
     vocabulary = pl.DataFrame({"word": every.gather(places), "key": keys})
-    return vocabulary, ids.astype(np.uint32), offsets - offsets[0], np.array(found["length"])
+    bounds, lengths = (offsets - offsets[0]).astype(np.uint32), np.array(found["length"], np.uint32)
+    return vocabulary, ids.astype(np.uint32), bounds, lengths

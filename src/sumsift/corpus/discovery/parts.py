@@ -24,6 +24,7 @@ class Part(Settings):
     format: str
     split: str | None = None
     etag: str | None = None  # of an object on S3
+    size: int | None = None  # in bytes, of a single file on this machine
     summaries: tuple[str, ...] = ()  # the files or folders that run parallel to `location`
     pattern: str = "*"  # which of a folder's files
     id_prefix: str = ""  # names of files repeat from folder to folder
@@ -48,7 +49,7 @@ class Part(Settings):
 
     def identity(self) -> dict[str, Any]:
         """What decides the result, beside the files' content. It is the same wherever they lie."""
-        identity = self.model_dump(exclude={"location", "summaries", "pattern"})
+        identity = self.model_dump(exclude={"location", "size", "summaries", "pattern"})
         if self.etag:
             return identity | {"file_name": PurePosixPath(self.location).name}
         if remote.is_remote(self.location):
@@ -168,7 +169,10 @@ def _file_part(location: str, etag: str | None, below: PurePath, corpus: str) ->
     """A file that is whole by itself. `below` is its path within the folder called `corpus`."""
     bare = files.uncompressed(below).with_suffix("")
     name, kind = _name(corpus / bare), files.format_of(location)
-    return Part(name=name, location=location, format=kind, split=split_in(bare), etag=etag)
+    size = Path(location).stat().st_size if Path(location).is_file() else None
+    return Part(
+        name=name, location=location, format=kind, split=split_in(bare), etag=etag, size=size
+    )
 
 
 def _lines_part(pair: layouts.TextPair, below: PurePath, corpus: str) -> Part:

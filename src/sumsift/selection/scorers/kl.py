@@ -7,13 +7,17 @@ kl           Σ P(w|s) · ln(P(w|s)    / P(w|target))     Shirai and Wakabayashi
 moore_lewis  Σ P(w|s) · ln(P(w|pool) / P(w|target))     Moore and Lewis
 """
 
-from typing import ClassVar, cast
+from typing import ClassVar
 
+import numpy as np
 import polars as pl
-import pyarrow as pa
+from numpy.typing import NDArray
 from pydantic import PositiveFloat, PositiveInt
 
 from sumsift.core.errors import InputError
+from sumsift.selection.arrays import Indices, sums_between
+from sumsift.selection.distribution import frequent_words
+from sumsift.selection.hashing import places_in
 from sumsift.selection.scorer import Corpora, Scorer, ScoreShard
 from sumsift.selection.shard import Shard
 from sumsift.selection.texts import Texts
@@ -24,6 +28,7 @@ _FIXED_POINT = 2**32
 
 class Kl(Scorer):
     lower_is_better: ClassVar[bool] = True
+    counts_words: ClassVar[bool] = True
 
     alpha: PositiveFloat = 1.0  # added to each word's count
     min_count: PositiveInt = 6  # in the target's training documents and the pool together
@@ -34,19 +39,22 @@ class Kl(Scorer):
         return (cross_entropy - entropy).clip(0)
 
     def fit(self, corpora: Corpora) -> ScoreShard:
-        counts = corpora.word_counts
-        words, in_target, in_pool = counts.totals(self.min_count)
-        if not words:
+        assert corpora.word_counts
+        counts = frequent_words(corpora.word_counts, self.min_count)
+        if counts.is_empty():
             raise InputError(
                 f"no word occurs {self.min_count} times in the target and the pool, so there is "
                 f"nothing to compare. Give more text, or use {{kind: {self.kind}, min_count: 1}}."
             )
-        is_kept = pl.col("target") + pl.col("pool") >= self.min_count
-        log_p = [
-            pl.when(is_kept).then(((pl.col(side) + self.alpha) / (n + words * self.alpha)).log())
-            for side, n in [("target", in_target), ("pool", in_pool)]
-        ]
-        return lambda shard: self.score(shard, counts.of(shard.documents().keys).select(log_p))
+        n = pl.col("target", "pool")
+        log_p = counts.select(((n + self.alpha) / (n.sum() + pl.len() * self.alpha)).log())
+        kept = counts["key"].to_numpy()
+
+        def score(shard: Shard) -> pl.Series:
+            places = pl.Series(places_in(kept, shard.documents().keys)).replace(-1, None)
+            return self.score(shard, log_p.select(pl.all().gather(places)))
+
+        return score
 
 
 class MooreLewis(Kl):
@@ -61,8 +69,8 @@ def _entropies(shard: Shard, log_p: pl.Series) -> pl.DataFrame:
     `log_p` has a value for each word of the shard. Words with null do not count, and a document
     with no other word gets NaN.
     """
-    costs = pl.select(_fixed(-pl.lit(log_p))).to_series().fill_null(0)
-    counts = log_p.is_not_null().cast(pl.UInt8)
+    costs = pl.select(_fixed(-pl.lit(log_p))).to_series().fill_null(0).to_numpy()
+    counts = log_p.is_not_null().to_numpy().astype(np.uint32)
     sums = pl.concat(_sums(block, costs, counts) for _, block in shard.documents().blocks())
     length = pl.col("length")
     return sums.select(
@@ -71,24 +79,18 @@ def _entropies(shard: Shard, log_p: pl.Series) -> pl.DataFrame:
     )
 
 
-def _sums(documents: Texts, costs: pl.Series, counts: pl.Series) -> pl.DataFrame:
-    bag = documents.bag()
-    count = bag["count"] * counts.gather(bag["id"])
-    c = pl.int_range(cast(int, count.max() or 0) + 1)
-    c_log_c = pl.select(_fixed(c * c.clip(1).log())).to_series()
-    terms = {
-        "length": count,
-        "cost": costs.gather(bag["id"]) * count,
-        "c_log_c": c_log_c.gather(count),
-    }
-    # The bag is in order of row, so each row's terms are a list, which is summed where it lies.
-    rows = pl.int_range(len(documents) + 1, dtype=pl.UInt32, eager=True)
-    offsets = bag["row"].search_sorted(rows, side="left").cast(pl.Int64).to_arrow()
-    lists = {
-        name: pa.LargeListArray.from_arrays(offsets, term.to_arrow())
-        for name, term in terms.items()
-    }
-    return pl.DataFrame(lists).select(pl.all().list.sum())
+def _sums(documents: Texts, costs: Indices, counts: NDArray[np.uint32]) -> pl.DataFrame:
+    row, word, count = (column.to_numpy() for column in documents.bag())
+    c = pl.int_range(int(count.max(initial=0)) + 1)
+    c_log_c = pl.select(_fixed(c * c.clip(1).log())).to_series().to_numpy()
+    offsets = np.searchsorted(row, np.arange(len(documents) + 1, dtype=row.dtype))
+    return pl.DataFrame(
+        {
+            "length": documents.totals(counts),
+            "cost": documents.totals(costs),
+            "c_log_c": sums_between(offsets, c_log_c.take(count * counts.take(word))),
+        }
+    )
 
 
 def _fixed(value: pl.Expr) -> pl.Expr:
