@@ -72,7 +72,7 @@ def run(command: list[str], folder: Path, home: str = "") -> tuple[float, float]
     ) as child:
         while child.poll() is None:
             peak = max(peak, child.memory_info().rss)
-            time.sleep(0.05)
+            time.sleep(0.01)
     if child.returncode:
         sys.exit(f"{command[0]} failed with status {child.returncode}.")
     return time.perf_counter() - started, peak / 2**30

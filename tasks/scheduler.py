@@ -49,8 +49,11 @@ class Runner:
 
 
 class _ThreadRunner(Runner):
-    def __init__(self, threads: ThreadPoolExecutor) -> None:
-        self._threads = threads
+    """Files are read in threads of their own, so that what follows need not wait for them all."""
+
+    def __init__(self) -> None:
+        count = max(2, pl.thread_pool_size() // 4)
+        self.reading, self.following = ThreadPoolExecutor(count), ThreadPoolExecutor(count)
 
     def submit(
         self,
@@ -61,7 +64,8 @@ class _ThreadRunner(Runner):
         ended: Callable[[], None],
     ) -> Collect:
         work = partial(build, stage, inputs, store, rerun)
-        future = self._threads.submit(copy_context().run, work)
+        threads = self.following if stage.needs else self.reading
+        future = threads.submit(copy_context().run, work)
         future.add_done_callback(lambda _: ended())
         return future.result
 
@@ -69,11 +73,12 @@ class _ThreadRunner(Runner):
 @contextmanager
 def in_threads() -> Iterator[Runner]:
     """A runner that builds a few stages at once, for those that keep only some cores busy."""
-    threads = ThreadPoolExecutor(max(2, pl.thread_pool_size() // 4))
+    runner = _ThreadRunner()
     try:
-        yield _ThreadRunner(threads)
+        yield runner
     finally:
-        threads.shutdown(wait=False, cancel_futures=True)  # so that a mistake is told at once
+        for threads in (runner.reading, runner.following):
+            threads.shutdown(wait=False, cancel_futures=True)  # so that a mistake is told at once
 
 
 class Scheduler:

@@ -10,7 +10,6 @@ from tempfile import TemporaryDirectory
 from sumsift.core.home import using_home
 from sumsift.corpus.shards import read_records, shards_in
 from sumsift.inference.passages import Passages
-from sumsift.models.endpoint.client import Client
 from sumsift.models.endpoint.model import Endpoint
 from sumsift.models.endpoint.replies import Replies, Request
 from sumsift.models.endpoint.server import estimated_tokens
@@ -76,6 +75,8 @@ def check_endpoints(graph: Graph, store: Store) -> None:
     traffic = pending_traffic(graph, store)
     endpoints = (each.endpoint for each in traffic)
     for endpoint in {(each.url, each.api_key_variable): each for each in endpoints}.values():
+        from sumsift.models.endpoint.client import Client  # with a slow HTTP library
+
         with closing(Client(endpoint)) as client:
             client.models()
     for line in totals(traffic):

@@ -253,18 +253,19 @@ def execute(
     check_endpoints(graph, store)
 
     from sumsift.flows.services import daemon
-    from sumsift.storage.mlflow.tracking import Tracker
-    from sumsift.tasks.experiment_run import run_graph
+    from sumsift.tasks.experiment_run import receipt_of, run_graph
 
-    Tracker(store, graph.experiment.name).open()
     # A server that is up records every run. None is started to record that nothing was built.
     has_server = os.environ.get("PREFECT_API_URL") or daemon.running(store.home)
     if rerun is None and not (gpu_pool or has_server or graph.experiment.promote):
         with holding_off_gc(store.home):
-            if len(planning.built(graph, store)) == len(graph.stages):
-                outcome = run_graph(graph, Scheduler(store))
+            if len(built := planning.built(graph, store)) == len(graph.stages):
+                if not (tracked_as := receipt_of(graph, built, store).experiment_id()):
+                    _check_mlflow(graph, store)
+                outcome = run_graph(graph, Scheduler(store), tracked_as=tracked_as)
                 if not outcome.failures:  # which a flow would retry
                     return outcome
+    _check_mlflow(graph, store)
 
     from sumsift.flows.experiment import LocalRun
     from sumsift.flows.launch import launch
@@ -276,6 +277,12 @@ def execute(
         return launch(LocalRun(store, Path.cwd(), work), graph.experiment.name, rerun, gpu_pool)
     file = expand_user(experiment).absolute()
     return launch(LocalRun(store, file.parent, work), file, rerun, gpu_pool)
+
+
+def _check_mlflow(graph: Graph, store: Store) -> None:
+    from sumsift.storage.mlflow.tracking import Tracker
+
+    Tracker(store, graph.experiment.name).open()
 
 
 def graph_of(experiment: ExperimentLike) -> Graph:

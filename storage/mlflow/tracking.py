@@ -16,6 +16,7 @@ from mlflow.utils import validation
 
 from sumsift.core.files import digest_of_value
 from sumsift.storage.mlflow.client import connected, experiment_id
+from sumsift.storage.mlflow.receipt import Receipt
 from sumsift.storage.store import Store
 
 _IDENTITY, _SAMPLES = "sumsift.identity", "predictions.json"
@@ -70,6 +71,7 @@ class Tracker:
         tags: Mapping[str, Mapping[str, str]],
         metrics: Sequence[str],
         systems: Sequence[str] = (),
+        receipt: Receipt | None = None,
     ) -> str:
         """Tag these runs, by id, as the latest comparison. Returns the experiment's id."""
         with self._locked_client() as (client, experiment):
@@ -88,6 +90,8 @@ class Tracker:
             old = f"start_time < {_now() - _LONGEST_LOGGING_MS}"
             interrupted = f"tags.`{_IDENTITY}` != '' and status = 'RUNNING' and {old}"
             _discard(client, client.search_runs([experiment], interrupted))
+            if receipt:  # under the lock, so that it covers no other run's change
+                receipt.write(experiment)
             return experiment
 
     @contextmanager

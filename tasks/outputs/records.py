@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -11,14 +12,54 @@ from sumsift.core.settings import flattened
 from sumsift.corpus.shards import read_records, shards_in
 from sumsift.evaluation import style
 from sumsift.report.results import Results
-from sumsift.storage.mlflow.tracking import Record
+from sumsift.storage.mlflow.receipt import Receipt
+from sumsift.storage.mlflow.tracking import Record, Tracker
 from sumsift.tasks.actions.evaluation import PREDICTIONS
 from sumsift.tasks.build import Artifacts
 from sumsift.tasks.graph import Graph
+from sumsift.tasks.outcome import Outcome
 from sumsift.tasks.runs import Run
+from sumsift.tasks.scheduler import Scheduler
 
 _SAMPLES, _SAMPLE_CHARACTERS = 20, 2000
 _TRAINING_STATS = ("best_step", "pairs", "pairs_seen", "truncated_documents", "resumed_from_step")
+
+
+class Tracking:
+    """Sends each system's runs to MLflow as soon as they are whole, until MLflow fails."""
+
+    def __init__(self, outcome: Outcome, scheduler: Scheduler) -> None:
+        self._graph, self._artifacts = outcome.graph, outcome.artifacts
+        self._attempt = scheduler.attempt
+        self._tracker = Tracker(scheduler.store, self._graph.experiment.name)
+        self._waiting = [run for runs in self._graph.runs.values() for run in runs]
+        self._logged: dict[str, Run] = {}  # by MLflow's id
+        self._has_failed = False  # each further run would wait for it as long
+
+    def log_whole_runs(self) -> None:
+        for run in [it for it in self._waiting if self._artifacts.keys() >= set(it.stages)]:
+            if self._has_failed:
+                return
+            self._waiting.remove(run)
+            if run_id := self._attempt(f"track/{run.label}", run.stages, partial(self._log, run)):
+                self._logged[run_id] = run
+            else:
+                self._has_failed = True
+
+    def log_verdicts(self, results: Results, receipt: Receipt) -> str | None:
+        """The id of MLflow's experiment."""
+
+        def mark() -> str:
+            tags = {run_id: verdict_tags(run, results) for run_id, run in self._logged.items()}
+            return self._tracker.mark_current(
+                tags, compared_metrics(results), results.ranked, receipt
+            )
+
+        after = [self._graph.comparison]
+        return None if self._has_failed else self._attempt("track/verdicts", after, mark)
+
+    def _log(self, run: Run) -> str:
+        return self._tracker.log(record_of(run, self._graph, self._artifacts))
 
 
 def record_of(run: Run, graph: Graph, artifacts: Artifacts) -> Record:

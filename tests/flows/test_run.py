@@ -9,8 +9,11 @@ from mlflow import MlflowClient
 from small_experiment import build_all, command, started, write_corpora, write_experiment
 from watching import Prefect, checkpoints_in, eventually, mlflow_runs, processes_of
 
+from sumsift import api
 from sumsift.flows.services.servers import mlflow_server, prefect_server
 from sumsift.storage.locations import tracking_uri
+from sumsift.storage.mlflow import tracking
+from sumsift.storage.mlflow.client import connected
 from sumsift.tasks.outputs.results import gather
 from sumsift.tasks.plan import with_dependants
 
@@ -164,3 +167,22 @@ def test_a_run_with_nothing_to_build_writes_its_outputs_without_a_server(tmp_pat
     assert "Built 0 of" in again.stdout
     assert "alone" in (home / "results/small/report.html").read_text()
     assert len(mlflow_runs(tracking_uri(home))) == 3
+
+
+def test_a_repeated_run_opens_mlflow_only_if_either_has_changed(tmp_path, home, monkeypatch):
+    build_all(file := write_experiment(tmp_path, ONE_MODEL))
+    first = api.execute(file)
+    opened = []
+    monkeypatch.setattr(tracking, "connected", lambda at: opened.append(at) or connected(at))
+
+    assert api.execute(file).mlflow_experiment == first.mlflow_experiment
+    assert not opened
+
+    client = MlflowClient(tracking_uri(home))
+    client.delete_run(client.search_runs([first.mlflow_experiment])[0].info.run_id)
+    api.execute(file)
+    assert len(mlflow_runs(tracking_uri(home))) == 3
+
+    api.execute(write_experiment(tmp_path, ONE_MODEL | {"log_text": False}))
+    runs = client.search_runs([first.mlflow_experiment])
+    assert not any(client.list_artifacts(run.info.run_id) for run in runs)

@@ -26,6 +26,8 @@ from release.internals import built_stages
 from release.support import unpack
 from safetensors.numpy import load_file
 
+from sumsift.corpus.joining import MOST_APART
+
 FOLDER = Path(__file__).parent / "golden"
 FILE = FOLDER / "outputs.json"
 REWRITE = "PYTHONPATH=tests .venv/bin/python -m release.goldens"
@@ -41,6 +43,9 @@ def observe(folder):
     unpack(folder)
     for file in FOLDER.glob("*.yaml"):
         shutil.copy(file, folder)
+    (folder / "many").mkdir()
+    for number in range(MOST_APART + 1):
+        (folder / "many" / f"{number}.csv").write_text(f"document,summary\nNote {number}.,Note")
     goldens, inputs, names = {}, {}, {}
     with _on_one_core():
         for file in sorted(folder.glob("*.yaml")):

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from shards import shard_of
 
 from sumsift.selection import hashing, tokens
+from sumsift.text.ngrams import ngrams
 from sumsift.text.scripts import spaced
 from sumsift.text.words import word_count, words
 
@@ -34,6 +35,7 @@ def test_tokens_are_the_words_of_each_text(tmp_path_factory, texts):
 
 def test_more_distinct_words_than_the_first_table_holds(tmp_path, monkeypatch):
     monkeypatch.setattr(tokens, "_BYTES_A_SLOT", 1000)
+    monkeypatch.setattr(tokens, "_FEWEST_BITS", 0)
     documents = [[f"w{row * step % 23}" for step in range(9)] for row in range(20)]
     shard = shard_of(tmp_path, [" ".join(document) for document in documents])
     assert decoded(shard, shard.documents()) == documents
@@ -66,3 +68,16 @@ def test_an_index_finds_the_first_place_of_each_hash(stored, others):
     found = hashing.HashIndex(np.array(table, np.uint64)).find(np.array(wanted, np.uint64))
     expected = [(n, table.index(value)) for n, value in enumerate(wanted) if value in table]
     assert list(zip(*found, strict=True)) == expected
+
+
+@given(st.lists(st.tuples(*[st.lists(st.sampled_from("abc"), max_size=9)] * 2), max_size=4))
+def test_the_copied_share_counts_each_ngram_that_its_own_document_has(tmp_path_factory, pairs):
+    both = ([" ".join(pair[side]) for pair in pairs] for side in (0, 1))
+    shard = shard_of(tmp_path_factory.getbasetemp(), *both)
+
+    def share(document, summary, n):
+        own, theirs = list(ngrams(summary, n)), set(ngrams(document, n))
+        return sum(it in theirs for it in own) / max(1, len(own))
+
+    found = shard.summaries().without_marks().copied_from(shard.documents().without_marks(), 3)
+    assert found.tolist() == [[share(*pair, n) for n in (1, 2, 3)] for pair in pairs]

@@ -164,10 +164,12 @@ def gc(
 
 def comparison_link(experiment_id: str, local_server: str | None) -> str | None:
     """A link that opens MLflow on the comparison of an experiment's systems."""
+    server = tracking_uri(home()) if is_served(home()) else local_server
+    if not (server and server.startswith("http")):
+        return None
     from sumsift.storage.mlflow.tracking import view_link
 
-    server = tracking_uri(home()) if is_served(home()) else local_server
-    return view_link(server, experiment_id) if server and server.startswith("http") else None
+    return view_link(server, experiment_id)
 
 
 def _experiment_id(name: str) -> str:

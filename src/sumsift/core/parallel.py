@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from itertools import chain, islice
 from threading import Event, Thread
 from typing import TypeVar
 
@@ -17,10 +18,14 @@ Result = TypeVar("Result")
 
 def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """Results in the order of the items. Only a few are held, however many there are."""
+    rest = iter(items)
+    if len(first := list(islice(rest, 2))) < 2:  # a thread would cost more than a small file does
+        yield from map(work, first)
+        return
     threads = pl.thread_pool_size()  # which honours a container's limits and POLARS_MAX_THREADS
     started: deque[Future[Result]] = deque()
     with ThreadPoolExecutor(threads) as executor:
-        for item in items:
+        for item in chain(first, rest):
             started.append(executor.submit(work, item))
             if len(started) > threads:
                 yield started.popleft().result()

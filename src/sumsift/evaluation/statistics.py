@@ -40,7 +40,7 @@ def difference(system: Scores, baseline: Scores) -> Difference | None:
     Its variance has three parts: the seeds of each system, and the paired documents. Student's t
     takes their degrees of freedom as Satterthwaite combines them.
     """
-    from scipy.stats import t  # slow to import
+    from scipy.special import stdtr, stdtrit  # Student's t, without the slow import of scipy.stats
 
     system, baseline = both_defined(system, baseline)
     if system.shape[1] < 2:
@@ -54,8 +54,8 @@ def difference(system: Scores, baseline: Scores) -> Difference | None:
     if error < 1e-12:  # every document gives the same difference
         return Difference(mean, mean, mean, float(abs(mean) < 1e-12), len(paired))
     freedom = variances.sum() ** 2 / (variances**2 / freedoms).sum()
-    margin = float(t.ppf(1 - ALPHA / 2, freedom)) * error
-    p = 2 * float(t.sf(abs(mean) / error, freedom))
+    margin = float(stdtrit(freedom, 1 - ALPHA / 2)) * error
+    p = 2 * float(stdtr(freedom, -abs(mean) / error))
     return Difference(mean, mean - margin, mean + margin, p, len(paired))
 
 

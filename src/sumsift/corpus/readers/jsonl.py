@@ -35,7 +35,8 @@ from sumsift.corpus.readers.base import (
 )
 
 _BLOCK_BYTES = 3 * 2**20
-_CHUNK = 2**18
+_CHUNK = 2**15
+_BYTES_A_SAMPLED_ROW = 2**16
 _LONGEST_TOKEN = 16  # such as -Infinity, or the two escapes of an emoji
 # pandas writes NaN for a missing value.
 _DECODER = json.JSONDecoder(strict=False, parse_constant=lambda name: None)
@@ -51,7 +52,9 @@ _NAMES_OF_TEXT = set[str]().union(*USUAL_NAMES["document"][:2], *USUAL_NAMES["su
 def read(request: ReadRequest) -> Iterator[pl.DataFrame]:
     """The rows. Types take a pass of their own, since any row may bring a new key or type."""
     text = TextFile(request.file, request.options.encoding)
-    types = _types(text, BATCH_ROWS) if request.fast_path else {}
+    # If later rows differ, the file is read again, which costs a small one little.
+    sampled = min(BATCH_ROWS, 2 + request.file.stat().st_size // _BYTES_A_SAMPLED_ROW)
+    types = _types(text, sampled) if request.fast_path else {}
     suits_arrow = NESTED not in types.values() and "\0" not in "".join(types)
     if types and text.is_utf8 and suits_arrow:
         yield from _read_fast(text, pl.Schema(types))

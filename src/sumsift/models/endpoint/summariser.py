@@ -11,7 +11,6 @@ from sumsift.core import progress
 from sumsift.core.errors import UnansweredError
 from sumsift.models.base import Summariser
 from sumsift.models.decoding import Decode
-from sumsift.models.endpoint.client import Client
 from sumsift.models.endpoint.replies import FAILED, Replies, Reply, Request
 from sumsift.models.endpoint.server import PromptedServer, estimated_tokens
 from sumsift.models.prompts import Prompt, Prompter, prompt_stats
@@ -108,6 +107,8 @@ class EndpointSummariser(Summariser):
         return list(filter(None, replies))
 
     def _send(self, requests: Sequence[Request]) -> None:
+        from sumsift.models.endpoint.client import Client  # with a slow HTTP library
+
         log.info("Sending %s requests to %s.", f"{len(requests):,}", self.settings.host)
 
         def receive(request: Request, reply: Reply) -> None:
