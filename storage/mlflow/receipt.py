@@ -35,5 +35,5 @@ class Receipt:
 
     def _state(self) -> str:
         files = sorted([*self.home.glob(f"{DATABASE}*"), *self.home.glob(ARTIFACTS)])
-        changes = [(str(it), it.stat().st_size, it.stat().st_ctime_ns) for it in files]
+        changes = [(str(it), it.stat().st_size, it.stat().st_mtime_ns) for it in files]
         return digest_of_value([self.told, changes])

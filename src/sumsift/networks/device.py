@@ -18,7 +18,7 @@ from torch.overrides import TorchFunctionMode
 
 from sumsift.core.errors import InputError
 
-_LARGE_LAYER = 2**19  # weights
+_LARGE_LAYER = 2**17  # weights
 _FEW_ROWS = 32
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 

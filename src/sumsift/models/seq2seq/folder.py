@@ -7,6 +7,7 @@ from typing import Any, Literal
 import torch
 from torch import Tensor, nn
 from transformers import AutoModelForSeq2SeqLM, PreTrainedModel
+from transformers.activations import NewGELUActivation
 
 from sumsift.core.errors import InputError
 from sumsift.models.decoding import Decode
@@ -62,6 +63,13 @@ def _heads_first(module: nn.Module, inputs: object, bias: Tensor) -> Tensor:
     attention takes the result only if it is contiguous, so lay the values out in that order.
     """
     return bias if bias.is_cpu else bias.movedim(-1, 0).contiguous().movedim(0, -1)
+
+
+def fuse_activations(model: PreTrainedModel) -> None:
+    """FLAN-T5's GELU is written as eight operations, for which PyTorch has one."""
+    for name, module in list(model.named_modules()):
+        if isinstance(module, NewGELUActivation):
+            model.set_submodule(name, nn.GELU("tanh"))
 
 
 def attend_globally(model: PreTrainedModel) -> None:

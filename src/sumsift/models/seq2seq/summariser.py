@@ -17,6 +17,7 @@ from sumsift.models.seq2seq.characters import listed, unknown
 from sumsift.models.seq2seq.folder import (
     TextConfig,
     attend_globally,
+    fuse_activations,
     is_untrained,
     load,
     positions,
@@ -54,6 +55,7 @@ class Seq2SeqSummariser(Summariser):
     def load(cls, folder: Path, device: str, precision: Precision = "fp32") -> Self:
         text_config = read_text_config(folder)
         model, subwords = load(str(folder))
+        fuse_activations(model)
         if text_config.global_attention:
             attend_globally(model)
         # A model that was not trained has not learnt how long the target's summaries are.
