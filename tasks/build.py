@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from sumsift.core import progress
+from sumsift.core.allocator import release_freed_memory
 from sumsift.core.errors import InputError
 from sumsift.core.files import cached_digest, digest_of_value
 from sumsift.core.home import using_home
@@ -16,6 +17,7 @@ from sumsift.tasks.stage import Job, Stage, is_skipped, skip
 Artifacts = Mapping[str, Artifact]  # by the name of their stage
 
 FILES = "files"  # the role of the user's own files in a recipe
+_LONG_SECONDS = 5  # of a stage, beside which taking pages anew costs nothing
 
 log = logging.getLogger(__name__)
 
@@ -57,6 +59,8 @@ def build(stage: Stage, artifacts: Artifacts, store: Store, rerun: str | None = 
     add_alias(recipe, stage, _inputs(stage, artifacts), artifact, store)
     if artifact.built_now:
         log.debug("built %s in %.1f s", stage.name, artifact.manifest.seconds)
+        if artifact.manifest.seconds > _LONG_SECONDS:
+            release_freed_memory()
     return artifact
 
 

@@ -18,3 +18,9 @@ def keep_freed_memory() -> None:
         mallopt(_M_ARENA_MAX, 1)  # the arenas of other threads ignore the two settings below
         mallopt(_M_MMAP_MAX, 0)
         mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
+
+
+def release_freed_memory() -> None:
+    """Hand it back after all, so that what mapped files and Polars take next does not add to it."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)

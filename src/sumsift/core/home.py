@@ -10,7 +10,16 @@ from sumsift.core.errors import InputError
 
 # The folders of a home that can hold the users' text.
 _FOLDERS = ("store", "cache", "results", "replies", "frames", "mlflow-artifacts", "prefect", "logs")
-_OTHERS = ("digests", "running", "tracked", "huggingface", "mlflow.db*", "up.json", "*.lock", ".sumsift-*")
+_OTHERS = (
+    "digests",
+    "running",
+    "tracked",
+    "huggingface",
+    "mlflow.db*",
+    "up.json",
+    "*.lock",
+    ".sumsift-*",
+)
 _STRAYS = (".gitignore", ".DS_Store", "Thumbs.db", "desktop.ini")
 _DEFAULT, _IGNORE_ALL = ".sumsift", b"# sumsift keeps your documents here.\n*\n"
 

@@ -43,7 +43,7 @@ def cut(utf8: NDArray[np.uint8], bounds: Indices, bits: int) -> tuple[Ids, Indic
     space. The last value is False if 2 ** bits slots were too few for the distinct pieces.
     """
     hashes, numbers = np.zeros(2**bits, np.uint64), np.zeros(2**bits, np.uint32)
-    pieces, offsets = np.empty(len(utf8), np.uint32), np.zeros(len(bounds), np.int64)
+    pieces, offsets = np.empty(len(utf8) // 4, np.uint32), np.zeros(len(bounds), np.int64)
     spans, count, distinct = np.empty((2**bits // 2, 2), np.int64), 0, 0
     longest = np.diff(bounds).max() + 1 if len(bounds) > 1 else 0
     own, places = np.empty(longest, np.uint64), np.empty((longest, 2), np.int64)
@@ -57,7 +57,10 @@ def cut(utf8: NDArray[np.uint8], bounds: Indices, bits: int) -> tuple[Ids, Indic
             hashed = ((hashed ^ (hashed >> np.uint64(32)) if goes_on else ODD) ^ byte) * ODD
             before, start = _KINDS[byte], start if goes_on else place
         own[found], places[found, 0], places[found, 1] = hashed, start, bounds[text + 1]
-        for number, hashed in enumerate(own[: found + np.uint64(before != _SPACE)]):
+        found += np.uint64(before != _SPACE)
+        if count + np.int64(found) > len(pieces):
+            pieces = np.concatenate((pieces, np.empty(count + np.int64(found), np.uint32)))
+        for number, hashed in enumerate(own[:found]):
             slot = hashed >> np.uint64(64 - bits)
             while hashes[slot] != hashed and hashes[slot]:
                 slot = (slot + _ONE) & np.uint64(len(hashes) - 1)

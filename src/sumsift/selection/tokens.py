@@ -26,11 +26,12 @@ def tokenise(shard: Shard) -> None:
         table = file.read(["source", "id", "document", "summary"], use_threads=False)
     rows, texts = table.num_rows, [*table["document"].chunks, *table["summary"].chunks]
     pieces, offsets, distinct = _cut([_spaced(chunk) for chunk in texts])
+    has_summary, table = table["summary"].is_valid().to_numpy(), table.select(["source", "id"])
+    del texts  # which leaves room for the ids
     vocabulary, word_ids, word_offsets, word_counts = _words_of(distinct)
     ids, offsets, lengths = compiled.expand(pieces, offsets, word_ids, word_offsets, word_counts)
 
     middle = offsets[rows]
-    has_summary = table["summary"].is_valid().to_numpy()
     columns = {
         "source": table["source"].cast(pa.large_string()),
         "id": table["id"].cast(pa.large_string()),

@@ -139,7 +139,8 @@ class PointerNetwork(nn.Module):
         known = word < self.words
         with self.autocast():
             layer = self.output.weight, self.output.bias
-            generated = known * WordProbability.apply(mixed, *layer, word * known)  # type: ignore[no-untyped-call]
+            generated: Tensor = WordProbability.apply(mixed, *layer, word * known)  # type: ignore[no-untyped-call]
+        generated = known * generated
         copied = (attention * (source[:, None] == gold[..., None])).sum(-1)[live]
         losses = -(p_gen * generated + (1 - p_gen) * copied + SMALLEST_PROBABILITY).log()
 
