@@ -1,7 +1,7 @@
 """When a pool pays: target pairs × model × pool, with an experiment for each cell.
 
 DATA_FOLDER has the folders `corpora`, `more_corpora` and `large`. The experiment files and their
-data are written to FOLDER, and so is map.csv, with each system's differences in ROUGE-1.
+data are written to FOLDER, and so is a CSV file for each cell, with its differences in ROUGE-1.
 """
 
 import argparse
@@ -104,19 +104,16 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", default=[], help="such as: titles scratch 500")
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
-    corpora, found = lay_out(options.data_folder, options.folder), []
+    corpora = lay_out(options.data_folder, options.folder)
     for cell in (cell for cell in cells() if set(options.only) <= set(cell)):
         file = options.folder / f"{'-'.join(cell)}.yaml"
         YAML(typ="safe").dump(experiment(cell, options.scorers, corpora), file)
         result = sumsift.run(file)
         rows = result.differences.join(result.means, on=["system", "metric"])
-        rows = rows.filter(metric="rouge1_f").select(
-            *(pl.lit(value).alias(name) for name, value in cell._asdict().items()),
-            *("system", "mean", "baseline", "difference", "low", "high"),
-        )
-        print(rows.write_csv(float_precision=3), flush=True)
-        found.append(rows)
-        pl.concat(found).write_csv(options.folder / "map.csv")
+        rows = rows.filter(metric="rouge1_f")
+        rows = rows.select("system", "mean", "baseline", "difference", "low", "high")
+        rows.write_csv(file.with_suffix(".csv"))
+        print(file.stem, rows.write_csv(float_precision=3), sep="\n", flush=True)
 
 
 if __name__ == "__main__":
