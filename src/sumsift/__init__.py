@@ -12,8 +12,10 @@ for _name, _value in {
     "DO_NOT_TRACK": "true",
     "GOMP_SPINCOUNT": "1000",  # on a busy machine, threads that spin longer starve each other
     "HF_HUB_DISABLE_TELEMETRY": "1",
+    "LRU_CACHE_CAPACITY": "64",  # PyTorch's own cache in front of oneDNN's, which is below
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "MLFLOW_MODEL_CATALOG_URI": "",
+    "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "64",  # a kernel for each length of batch takes gigabytes
     "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
     "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
     "TORCH_DISABLE_NATIVE_JIT": "1",  # on a GPU, its Triton kernels need a C compiler
