@@ -49,14 +49,10 @@ def test_models_and_training_run_on_a_bare_gpu_host():
         "sumsift.models.extract",
     )
     waiting = [module for module in waiting if not module.startswith(optional)]
-    waiting.remove("sumsift.models.seq2seq.engine")  # which only a CPU uses
-    waiting.remove("sumsift.training.lora")
-    seen_as_settings = {
-        "sumsift.models.pointer_generator.model",
-        "sumsift.models.seq2seq.engine",
-        "sumsift.training.lora",
-    }
-    seen, outside = {*waiting, *seen_as_settings}, set()
+    on_a_cpu = {"sumsift.models.seq2seq.engine", "sumsift.models.pointer_generator.fused_attention"}
+    on_request = {"sumsift.models.pointer_generator.model", "sumsift.training.lora"}
+    waiting = list(set(waiting) - on_a_cpu - on_request)
+    seen, outside = {*waiting, *on_a_cpu, *on_request}, set()
     while waiting:
         for name in set(imports(waiting.pop())) - seen:
             seen.add(name)
