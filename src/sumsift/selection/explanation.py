@@ -112,7 +112,7 @@ def _distinctive_words(
 
     def frequencies(shard: Shard) -> pl.DataFrame:
         counts = texts_of(shard).without_marks().bag().group_by("id").len()
-        return counts.select("len", label=shard.vocabulary("word")["word"].gather(counts["id"]))
+        return counts.select("len", label=shard.words(counts["id"].to_numpy()))
 
     counts = _side_by_side(
         {side: pl.concat(in_parallel(frequencies, shards)) for side, shards in sides.items()}

@@ -44,13 +44,14 @@ class Shard:
     def lengths(self) -> pl.DataFrame:
         """`source`, `id`, `document_words` and `summary_words`."""
         table = self._read("tokens").drop_columns(["document", "summary"])
-        return self._narrowed(pl.DataFrame(table))
+        return _copied(table, np.arange(len(table)) if self.only is None else self.only)
 
     def prepared(self) -> pl.DataFrame:
         """What the scorer's `prepare` gave for these rows."""
         if self.preparation is None:
             raise InputError("nothing was prepared for this shard. Give the scorer a `prepare`.")
-        return self._narrowed(pl.read_parquet(self.preparation / self.text.name, glob=False))
+        rows = pl.read_parquet(self.preparation / self.text.name, glob=False)
+        return rows if self.only is None else rows[self.only]
 
     def documents(self) -> Texts:
         return self._texts("document")
@@ -61,6 +62,9 @@ class Shard:
     def vocabulary(self, *columns: str) -> pl.DataFrame:
         """Any of `word`, `key` and `count`, which is over all its documents."""
         return pl.DataFrame(self._read("vocabulary").select(columns))
+
+    def words(self, ids: Indices) -> pl.Series:
+        return _copied(self._read("vocabulary").select(["word"]), ids)["word"]
 
     def hashes(self) -> Hashes:
         """A hash of each row's words, so that names, order and sharding change no sample."""
@@ -86,15 +90,17 @@ class Shard:
         texts = Texts(lists.flatten().to_numpy(), offsets - offsets[0], keys)
         return texts if self.only is None else texts.take(self.only)
 
-    def _narrowed(self, rows: pl.DataFrame) -> pl.DataFrame:
-        return rows if self.only is None else rows[self.only]
-
     def _read(self, name: str) -> pa.Table:
         with pa.memory_map(str(self._path(name))) as file:
             return pa.ipc.open_file(file).read_all()
 
     def _path(self, name: str) -> Path:
         return self.tokens / f"{self.text.stem}.{name}.arrow"
+
+
+def _copied(table: pa.Table, rows: Indices) -> pl.DataFrame:
+    """Rows that Polars takes point into their file, which then stays mapped as long as they do."""
+    return pl.DataFrame(table.take(rows))
 
 
 def _whole(column: pa.ChunkedArray) -> pa.Array:
