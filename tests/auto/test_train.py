@@ -10,10 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from ruamel.yaml import YAML
 from small_experiment import command, started
-from tiny_bert import save_tiny_bert
 from tiny_causal import make_causal
 from tiny_seq2seq import WORDS, make_pairs, make_tiny
-from transformers import BertModel
 
 import sumsift
 from sumsift.auto import design, recipe, rewriters
@@ -155,9 +153,7 @@ def test_a_worse_model_stays_out_of_the_folder_and_another_style_is_quick(
     assert not (folder / "model/extract.json").exists()
 
 
-def test_with_a_pool_it_trains_first_on_the_rows_like_the_target(folder, home, monkeypatch):
-    encoder = save_tiny_bert(BertModel, folder / "encoder")
-    monkeypatch.setattr(design, "_scorer", lambda _: {"kind": "embedding", "encoder": str(encoder)})
+def test_with_a_pool_it_trains_first_on_the_rows_like_the_target(folder, home):
     experiment = designed(home, frame(60), pool=frame(500, seed=1))
     assert experiment.systems["adapted"].first.train_on == ("similar",)
     assert 80 <= experiment.selections["similar"].n <= 250
@@ -165,6 +161,18 @@ def test_with_a_pool_it_trains_first_on_the_rows_like_the_target(folder, home, m
         "rewrite",
         ("rewrite", "extract"),
     )
+
+
+@pytest.mark.parametrize(
+    ("pairs", "is_alike", "why"),
+    [(700, True, "with 500 pairs"), (60, False, "nothing like your pairs")],
+)
+def test_a_pool_that_would_not_pay_gets_no_minutes(folder, home, caplog, pairs, is_alike, why):
+    pool = frame(500, seed=1)
+    pool = pool if is_alike else pool.select(pl.all().str.reverse())
+    experiment = designed(home, frame(pairs), minutes=60, pool=pool)
+    assert list(experiment.systems) == ["extract", "rewrite"]
+    assert sum("The pool is left out" in it and why in it for it in caplog.messages) == 1
 
 
 def test_a_causal_student_learns_from_a_teacher_that_is_asked_once(folder, home, endpoint):
@@ -299,7 +307,7 @@ def test_a_recipe_fits_its_time_and_is_a_valid_experiment(pairs, pool, learning,
     fitted = recipe.sized(counts, costs, seconds)
     assert fitted == recipe.least(counts) or fitted.seconds(counts, costs) <= seconds
     assert fitted.first <= pool
-    parts = {"model": {"kind": "seq2seq"}, "scorer": "pair", "teacher": None, "is_long": False}
+    parts = {"model": {"kind": "seq2seq"}, "teacher": None, "is_long": False}
     sections = recipe.with_rewriting(
         recipe.extracting(True), fitted, counts, costs, seconds=seconds, **parts
     )
@@ -324,7 +332,7 @@ def test_a_large_target_gets_the_time_before_the_pool_does():
 
 def test_a_trainings_clock_has_the_time_that_is_spare():
     counts, workload = recipe.Counts(100, 30, 30), recipe.Workload(3)
-    parts = {"model": {}, "scorer": "pair", "teacher": None, "is_long": False}
+    parts = {"model": {}, "teacher": None, "is_long": False}
     planned = workload.seconds(counts, COSTS)
     tight, roomy = (
         recipe.with_rewriting(recipe.extracting(True), workload, counts, COSTS, seconds=it, **parts)

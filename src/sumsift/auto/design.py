@@ -25,6 +25,7 @@ from sumsift.experiment.data import Data
 from sumsift.networks.pretrained import model_file
 from sumsift.selection.guards import Guards
 from sumsift.selection.take import Selection
+from sumsift.storage.manifest import Stats
 from sumsift.tasks.actions.data import Sample
 from sumsift.tasks.data_graph import DataGraph
 from sumsift.tasks.scheduler import Scheduler
@@ -34,7 +35,8 @@ _SAMPLED_PAIRS = 500
 _FEWEST_JUDGED, _MOST_JUDGED = 50, 300  # of a split that the user has set apart
 _JUDGED_A_MINUTE = 3
 _FEWEST_KEPT, _KEPT_A_MINUTE = 2000, 400  # of a large target: the rest would only be prepared
-_BEFORE_RANKING = 0.85  # of the time left, since ranking the pool takes the rest
+_BEFORE_RANKING = 0.95  # of the time left, since ranking the pool takes the rest
+_ENOUGH_WITHOUT_POOL = 500  # training pairs; see "When a pool pays" in docs/results.md
 
 log = logging.getLogger(__name__)
 
@@ -94,9 +96,8 @@ def design(
     if rewriter is None:
         return Design(split, sections, is_reduced=True)
 
-    scorer = _scorer(request.minutes)
     if graph.pool:
-        rank = partial(_ranked, scorer, graph, stages, scheduler)
+        rank = partial(_ranking, graph, stages, scheduler)
         rows = sum(each.stats["rows"] for each in scheduler.obtain(stages, graph.pool))
         counts = _with_pool(counts, rows, rewriter, rank, seconds_left(), request.minutes)
     workload = recipe.sized(counts, rewriter.costs, seconds_left())
@@ -106,7 +107,6 @@ def design(
         counts,
         rewriter.costs,
         model=rewriter.settings,
-        scorer=scorer,
         teacher=endpoint,
         is_long=rewriter.reads_little,
         seconds=seconds_left(),
@@ -153,17 +153,22 @@ def _with_pool(
     counts: recipe.Counts,
     rows: int,
     rewriter: Rewriter,
-    rank: Callable[[int], int],
+    rank: Callable[[int], Stats],
     seconds: float,
     minutes: float,
 ) -> recipe.Counts:
     """At most half of the pool is taken: that leaves a choice, and room for copies."""
     counts = replace(counts, pool=rows // 2)
-    if n := recipe.sized(counts, rewriter.costs, _BEFORE_RANKING * seconds).first:
-        log.info("Ranking the pool.")
-        return replace(counts, pool=min(n, rank(n) // 2))
-    if counts.pool < recipe.FEWEST_FIRST:
+    if counts.train >= _ENOUGH_WITHOUT_POOL:
+        why = f"a pretrained model has gained nothing from one with {_ENOUGH_WITHOUT_POOL} pairs"
+    elif counts.pool < recipe.FEWEST_FIRST:
         why = f"it needs at least {2 * recipe.FEWEST_FIRST} usable rows"
+    elif n := recipe.sized(counts, rewriter.costs, _BEFORE_RANKING * seconds).first:
+        log.info("Ranking the pool.")
+        ranking = rank(n)
+        if not ranking["unlike_target"]:
+            return replace(counts, pool=min(n, ranking["ranked"] // 2))
+        why = "it has nothing like your pairs, and only their own kind helps a pretrained model"
     else:
         more = recipe.seconds_for_pool(counts, rewriter.costs) / _BEFORE_RANKING - seconds
         enough = math.ceil(minutes + more / 60) + 1
@@ -172,14 +177,6 @@ def _with_pool(
     return replace(counts, pool=0)
 
 
-def _ranked(
-    scorer: dict[str, Any], graph: DataGraph, stages: Stages, scheduler: Scheduler, n: int
-) -> int:
-    stage = graph.select("similar", checked(Selection, {"scorer": scorer, "n": n}), 1, n)
-    return int(scheduler.obtain(stages, [stage])[0].stats["ranked"])
-
-
-def _scorer(minutes: float) -> dict[str, Any]:
-    """It does not depend on a timing, so a second start finds the ranking of the first."""
-    shortlist = max(1000, min(50_000, int(200 * minutes)))
-    return {"kind": "embedding", "method": "neighbours", "shortlist": shortlist}
+def _ranking(graph: DataGraph, stages: Stages, scheduler: Scheduler, n: int) -> Stats:
+    stage = graph.select("similar", checked(Selection, {"n": n}), 1, n)
+    return scheduler.obtain(stages, [stage])[0].stats

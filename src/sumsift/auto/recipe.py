@@ -130,7 +130,6 @@ def with_rewriting(
     costs: Costs,
     *,
     model: dict[str, Any],
-    scorer: dict[str, Any],
     teacher: dict[str, Any] | None,
     is_long: bool,
     seconds: float,
@@ -147,7 +146,7 @@ def with_rewriting(
     minutes = _limit(costs.training(counts.train, recipe.epochs), slack)
     models = {"model": model | {"epochs": recipe.epochs, "minutes": minutes}}
     systems, selections, labels = {REWRITE: plain}, {}, {}
-    arms = [(ADAPTED, "similar", scorer), (CONTROL, "random", "random")]
+    arms = [(ADAPTED, "similar", "pair"), (CONTROL, "random", "random")]
     for system, selection, ranking in arms[: bool(recipe.first) + recipe.control]:
         selections[selection] = {"scorer": ranking, "n": recipe.first}
         systems[system] = first(selection, recipe.first)
