@@ -9,7 +9,7 @@ data:
   pool: data
 
 selections:
-  similar: {scorer: {kind: embedding, method: mean, shortlist: 3000}, n: 600}
+  similar: {n: 600}
 
 labels:
   taught: {by: teacher}

@@ -163,4 +163,4 @@ def _is_unlike(ranking: Ranking, target: list[Shard], pool: list[Shard]) -> bool
     stats = json.loads(file.read_bytes()) if file.exists() else {}
     if "unlike_target" in stats:
         return bool(stats["unlike_target"])
-    return likeness.is_unlike_in_words(target, pool, next(ranking.pages()).head(likeness.ROWS))
+    return likeness.is_unlike(target, pool, next(ranking.pages()).head(likeness.ROWS))

@@ -36,6 +36,14 @@ def test_renaming_files_changes_no_selection(scorer):
     assert after["document", "score"].equals(before["document", "score"])
 
 
+def test_a_selection_by_the_removed_embedding_is_pairs_and_says_so(caplog):
+    expected = sumsift.select("pool", "target.csv", 20)
+    assert "is gone" not in caplog.text
+    scorer = {"kind": "embedding", "method": "mean", "encoder": "no/such-model"}
+    assert sumsift.select("pool", "target.csv", 20, scorer=scorer).equals(expected)
+    assert "`embedding` is gone, so `pair` ranked the pool" in caplog.text
+
+
 def test_a_pool_with_nothing_like_the_target_is_named(caplog):
     sumsift.select("pool", "target.csv", 5, scorer="moore_lewis")
     assert "nothing like the target" not in caplog.text

@@ -67,7 +67,7 @@ def select(
     scorer: Annotated[
         str,
         typer.Option(
-            help="pair, embedding, classifier, moore_lewis, dsir, kl or random: "
+            help="pair, classifier, moore_lewis, dsir, kl or random: "
             f"{_SETTINGS} '{{kind: dsir, resample: true}}'."
         ),
     ] = "pair",

@@ -23,7 +23,6 @@ _RANKED_BY = {
     "moore_lewis": "how much likelier its words are in the target than in the pool",
     "dsir": "how much likelier its words and word pairs are in the target than in the pool",
     "kl": "how near its word frequencies are to the target's (KL divergence)",
-    "embedding": "how near its document and its summary are to the target's in meaning",
     "random": "chance",
 }
 MATCHED = {"ratio": "compression", "length": "summary length"}
@@ -96,6 +95,8 @@ def about_overlaps(stats: Mapping[str, Any]) -> Iterator[str]:
 
 def about_pool(stats: Mapping[str, Any]) -> Iterator[str]:
     """Warnings from the stages that guard the pool and select from it."""
+    if scorer := stats.get("removed_scorer"):
+        yield f"The scorer `{scorer}` is gone, so `pair` ranked the pool. Write `pair` instead."
     if stats.get("unlike_target"):
         yield (
             "The pool has nothing like the target: even its best rows are much less like the "

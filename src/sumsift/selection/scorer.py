@@ -32,7 +32,7 @@ class Scorer(Component):
     built_in: ClassVar[Mapping[str, str]] = {
         "classifier": "sumsift.selection.scorers.classifier:Classifier",
         "dsir": "sumsift.selection.scorers.dsir:Dsir",
-        "embedding": "sumsift.selection.scorers.embedding:Embedding",
+        "embedding": "sumsift.selection.scorers.classifier:FormerEmbedding",
         "kl": "sumsift.selection.scorers.kl:Kl",
         "moore_lewis": "sumsift.selection.scorers.kl:MooreLewis",
         "pair": "sumsift.selection.scorers.classifier:PairClassifier",

@@ -1,12 +1,12 @@
 """Logistic classifiers of the target against the pool."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import PositiveFloat, PositiveInt, model_validator
 
 from sumsift.core.parallel import in_parallel
 from sumsift.selection.arrays import Indices
@@ -104,6 +104,19 @@ class PairClassifier(Classifier):
             return pl.Series(_favouring_copies(odds, measures, usual) if has_pairs else odds)
 
         return score
+
+
+class FormerEmbedding(PairClassifier):
+    """What `embedding` means in an experiment file of 0.1. Its stored runs need the name."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, given: Any) -> Any:
+        return {}  # its settings were those of a sentence encoder
+
+    def fit(self, corpora: Corpora) -> ScoreShard:
+        corpora.stats["removed_scorer"] = self.kind
+        return super().fit(corpora)
 
 
 def _favouring_copies(log_odds: Floats, measures: pl.DataFrame, usual_words: float) -> Floats:
