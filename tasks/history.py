@@ -149,15 +149,19 @@ def migrate(experiment: Experiment, store: Store) -> RunRecord | None:
     if not (compared := "compare" in keys and store.manifest(keys["compare"])):
         return None
     graph, artifacts = Graph(experiment), dict[str, Artifact]()
+    # Rankings by the removed scorer were named for settings that it no longer has.
+    rankings = (store.manifest(key) for it, key in keys.items() if it.startswith("rank/embedding"))
+    known = {manifest.digest for manifest in rankings if manifest}
     for name, stage in graph.stages.items():
         found = store.find(keys[name]) if name in keys and name != graph.comparison else None
-        if found and _follows_from(found, stage, artifacts):
+        if found and _follows_from(found, stage, known):
             if setting := next(_edits(stage, found), None):
                 raise InputError(
                     f"'{experiment.name}' has changed since its last run ({name}: {setting}). "
                     "Undo that, or use `sumsift run`."
                 )
             artifacts[name] = found
+            known.add(found.manifest.digest)
     # The verdicts are drawn again from the stored scores, since their tables have gained columns.
     artifacts[graph.comparison] = build(graph.stages[graph.comparison], artifacts, store)
     return _write_record(graph, artifacts, compared.created, store)
@@ -170,12 +174,11 @@ def keep_last_run(experiment: Experiment, store: Store) -> None:
             migrate(experiment, store)
 
 
-def _follows_from(artifact: Artifact, stage: Stage, artifacts: Artifacts) -> bool:
-    """Whether it was built from these artifacts. Last keys may stem from several runs."""
+def _follows_from(artifact: Artifact, stage: Stage, known: set[str]) -> bool:
+    """Whether its inputs have these digests. Last keys may stem from several runs."""
     if stage.action.reads_only_text:  # which may have been found under an alias
         return True
     inputs = artifact.manifest.recipe.inputs
-    known = {found.manifest.digest for found in artifacts.values()}
     return all(known.issuperset(inputs.get(role, ())) for role in stage.inputs)
 
 

@@ -52,6 +52,16 @@ def test_it_outlives_its_files_and_says_that_they_have_changed(built, change, ca
     cli("report experiment.yaml")
 
 
+def test_a_run_of_the_last_release_keeps_its_selection_by_the_removed_scorer(built, home):
+    scorer = {"kind": "embedding", "method": "neighbours"}
+    build_all(write_experiment(built, {"selections.top.scorer": scorer}))
+    (home / "store/runs/small.json").unlink()  # 0.1 wrote none
+    keys = home / "store/last-keys/small.json"
+    keys.write_text(keys.read_text().replace("rank/embedding", "rank/embedding-1a2b3c"))
+    cli("report experiment.yaml -o report.html")
+    assert "20 pairs, scorer embedding" in (built / "report.html").read_text(encoding="utf-8")
+
+
 def test_an_edit_refuses_what_it_would_make_untrue(built):
     write_experiment(built, {"selections.top.n": 10})
     for line in ("report experiment.yaml", "export experiment.yaml --system with+top -o model"):
