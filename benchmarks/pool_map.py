@@ -48,7 +48,7 @@ def cells() -> Iterator[Cell]:
         yield Cell("titles", "pretrained", "50", pool)
         yield Cell("cnn", "scratch", "500", pool)
         yield from (Cell("titles", "scratch", pairs, pool) for pairs in ("50", "500"))
-    yield from (Cell("titles", "pretrained", "500", pool) for pool in ("own", "related"))
+    yield Cell("titles", "pretrained", "500", "own")
     yield Cell("titles", "scratch", "all", "own")
 
 
