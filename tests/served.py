@@ -68,7 +68,7 @@ def by_command(*words, **environment):
             with client_of(re.search(r"Serving .* at (\S+)", said)[1]) as client:
                 yield client
             process.send_signal(signal.SIGINT)
-            assert (process.stdout.read(), process.wait()) == ("", 0)
+            assert (process.wait(timeout=60), process.stdout.read()) == (0, "")
         finally:
             process.kill()
 

@@ -28,7 +28,8 @@ def serve_model(
     folder: Path, host: str, port: int, token: str, say: Callable[[str], object]
 ) -> None:
     """The model works in the main thread, where Ctrl-C interrupts even a long batch."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in (signal.SIGINT, signal.SIGTERM):  # a shell's background job ignores the first
+        signal.signal(number, signal.default_int_handler)
     signal.siginterrupt(signal.SIGINT, True)  # importing Polars undoes this
     with suppress(KeyboardInterrupt), listening(host, port, token) as listener:
         model = ExportedModel.load(folder)
