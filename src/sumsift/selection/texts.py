@@ -35,11 +35,6 @@ class Texts:
         ids = self.ids[spans(self.offsets[rows], lengths)]
         return replace(self, ids=ids, offsets=offsets_of(lengths))
 
-    def head(self, words: int) -> Self:
-        lengths = self.lengths.clip(max=words)
-        ids = self.ids[spans(self.offsets[:-1], lengths)]
-        return replace(self, ids=ids, offsets=offsets_of(lengths))
-
     def digests(self) -> Hashes:
         """A hash of each text's words, in any order."""
         return self.totals(self.keys)
