@@ -21,20 +21,22 @@ systems:
   control:
     from: baseline
     scst: &short
-      {gamma: 0, baseline: greedy, steps: 80, accumulation: 1, learning_rate: 5e-5, validation_pairs: 8}
-  # The paper has γ = 0.5 for 300 times as many pairs. So short a run needs more to move the reward.
+      gamma: 0
+      baseline: beam
+      steps: 120
+      accumulation: 1
+      # Updates of 8 pairs are noisy, so the paper's rate is only the peak.
+      schedule: linear
+      warmup_share: 0.1
+      validation_pairs: 8
+  # The paper has γ = 0.5 for 200 times as many pairs. So short a run needs more to move the reward.
   1-gram: {from: baseline, scst: {<<: *short, gamma: 0.9, reward: {kind: coverage, n: 1}}}
   2-gram: {from: baseline, scst: {<<: *short, gamma: 0.9, reward: {kind: coverage, n: 2}}}
   4-gram: {from: baseline, scst: {<<: *short, gamma: 0.9, reward: {kind: coverage, n: 4}}}
 
 evaluation:
-  metrics:
-    - {kind: entailment, max_tokens: 320, precision: bfloat16}
-    - {kind: feqa, question_model: google/flan-t5-small}
-    - {kind: pll, precision: bfloat16}
-    - rouge
-    - coverage
+  metrics: [entailment, feqa, pll, rouge, coverage]
   choose_by: rouge1_f
   baseline: control
-  limit: 150
+  limit: 200
   limits: {feqa: 50, pll: 50}
