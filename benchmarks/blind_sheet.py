@@ -2,6 +2,7 @@
 
     python benchmarks/blind_sheet.py write SHEET PAIRS.parquet NAME=FILE.parquet ... --examples F
     python benchmarks/blind_sheet.py count SHEET ...
+    python benchmarks/blind_sheet.py compare SHEET BASELINE
 
 `write` makes the folder SHEET. Give the labeller its sheet.md alone, which has the instructions,
 and put the answers beside it as labels.csv. The references are among the summaries, as a control.
@@ -14,6 +15,8 @@ from pathlib import Path
 
 import polars as pl
 from scipy.stats import binomtest
+
+from sumsift.evaluation.statistics import difference
 
 SHEET, KEY, LABELS = "sheet.md", "key.csv", "labels.csv"
 QUESTIONS = ("false", "speaker", "main_point", "usable")
@@ -87,6 +90,24 @@ def count(folders: list[Path]) -> None:
             print(f"| {' | '.join(map(str, cells))} |")
 
 
+def compare(folder: Path, baseline: str) -> None:
+    """Each system's shares, and their differences from the baseline's on the same documents."""
+    systems = labelled(folder).partition_by("system", as_dict=True)
+    if (baseline,) not in systems:
+        raise SystemExit(f"{folder / KEY} has no system '{baseline}'.")
+    print("| System | False | Wrong speaker | Main point | Usable |")
+    print("|---" * 5 + "|")
+    for (system,), rows in systems.items():
+        cells = [system]
+        for question in QUESTIONS:
+            own, other = (100.0 * it[question].to_numpy() for it in (rows, systems[baseline,]))
+            cell = f"{own.mean():.0f}%"
+            if system != baseline and (gap := difference(own[None], other[None])):
+                cell += f", {gap.difference:+.0f} ({gap.low:.0f} to {gap.high:.0f})"
+            cells.append(cell)
+        print(f"| {' | '.join(cells)} |")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     commands = parser.add_subparsers(dest="command", required=True)
@@ -97,8 +118,11 @@ def main() -> None:
     writing.add_argument("--examples", type=Path, required=True, help="pairs that were trained on")
     writing.add_argument("--documents", type=int, default=60)
     commands.add_parser("count").add_argument("folders", nargs="+", type=Path)
+    comparing = commands.add_parser("compare")
+    comparing.add_argument("folder", type=Path)
+    comparing.add_argument("baseline")
     given = vars(parser.parse_args())
-    {"write": write, "count": count}[given.pop("command")](**given)
+    {"write": write, "count": count, "compare": compare}[given.pop("command")](**given)
 
 
 if __name__ == "__main__":
