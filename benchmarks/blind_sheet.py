@@ -103,7 +103,7 @@ def compare(folder: Path, baseline: str) -> None:
             own, other = (100.0 * it[question].to_numpy() for it in (rows, systems[baseline,]))
             cell = f"{own.mean():.0f}%"
             if system != baseline and (gap := difference(own[None], other[None])):
-                cell += f", {gap.difference:+.0f} ({gap.low:.0f} to {gap.high:.0f})"
+                cell += f", {gap.difference:+z.0f} ({gap.low:z.0f} to {gap.high:z.0f})"
             cells.append(cell)
         print(f"| {' | '.join(cells)} |")
 
