@@ -33,6 +33,10 @@ systems:
   1-gram: {from: baseline, scst: {<<: *short, gamma: 0.9, reward: {kind: coverage, n: 1}}}
   2-gram: {from: baseline, scst: {<<: *short, gamma: 0.9, reward: {kind: coverage, n: 2}}}
   4-gram: {from: baseline, scst: {<<: *short, gamma: 0.9, reward: {kind: coverage, n: 4}}}
+  # sumsift's default baseline, which is not the paper's.
+  4-gram-leave-one-out:
+    from: baseline
+    scst: {<<: *short, gamma: 0.9, reward: {kind: coverage, n: 4}, baseline: leave_one_out}
 
 evaluation:
   metrics: [entailment, feqa, pll, rouge, coverage]
