@@ -92,7 +92,7 @@ def count(folders: list[Path]) -> None:
 
 def compare(folder: Path, baseline: str) -> None:
     """Each system's shares, and their differences from the baseline's on the same documents."""
-    systems = labelled(folder).partition_by("system", as_dict=True)
+    systems = labelled(folder).sort("id", maintain_order=True).partition_by("system", as_dict=True)
     if (baseline,) not in systems:
         raise SystemExit(f"{folder / KEY} has no system '{baseline}'.")
     print("| System | False | Wrong speaker | Main point | Usable |")
@@ -101,9 +101,9 @@ def compare(folder: Path, baseline: str) -> None:
         cells = [system]
         for question in QUESTIONS:
             own, other = (100.0 * it[question].to_numpy() for it in (rows, systems[baseline,]))
-            cell = f"{own.mean():.0f}%"
+            cell = f"{own.mean():.1f}%"
             if system != baseline and (gap := difference(own[None], other[None])):
-                cell += f", {gap.difference:+z.0f} ({gap.low:z.0f} to {gap.high:z.0f})"
+                cell += f", {gap.difference:+.1f} ({gap.low:.1f} to {gap.high:.1f})"
             cells.append(cell)
         print(f"| {' | '.join(cells)} |")
 
