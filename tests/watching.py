@@ -85,5 +85,11 @@ class Prefect:
         }
 
     def _answer(self, method, path, body):
-        answer = httpx.request(method, f"{self.api}/{path}", json=body, timeout=60, trust_env=False)
-        return answer.raise_for_status().json()
+        """Prefect answers 503 while its database is busy, and its own client then asks again."""
+
+        def answered():
+            address = f"{self.api}/{path}"
+            answer = httpx.request(method, address, json=body, timeout=60, trust_env=False)
+            return answer.status_code != httpx.codes.SERVICE_UNAVAILABLE and answer
+
+        return eventually(answered, seconds=120).raise_for_status().json()

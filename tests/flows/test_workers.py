@@ -6,7 +6,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import httpx
 import psutil
 import pytest
 from small_experiment import ROOT, command, started, write_corpora, write_experiment
@@ -62,8 +61,7 @@ def test_a_schedule_fires_and_a_later_run_reads_only_the_new_file(prefect, up, t
     assert "small: '* * * * *' in Asia/Tokyo, next on" in made.stdout
     fired = {"state": {"type": {"any_": ["PENDING", "RUNNING"]}}}
     run = eventually(lambda: prefect.runs(flow_runs=fired))[0]
-    pause = f"{prefect.api}/deployments/{run['deployment_id']}/pause_deployment"
-    httpx.post(pause, timeout=60).raise_for_status()  # before it fires again
+    prefect.post(f"deployments/{run['deployment_id']}/pause_deployment")  # before it fires again
     assert prefect.ended(run["id"])["type"] == "COMPLETED"
     assert command("schedule", file, "--remove").returncode == 0
     assert command("schedule", "--list").stdout == "Nothing is scheduled.\n"
