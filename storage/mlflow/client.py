@@ -2,6 +2,7 @@
 
 import logging
 import os
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -22,6 +23,7 @@ _DEFAULTS = {
     "MLFLOW_UV_AUTO_DETECT": "false",  # or the working folder's lock file goes with a model
 }
 _DATABASE_SERVERS = ("postgresql", "mysql", "mssql")
+_OTHER_SCHEMA = "out-of-date database schema"  # MLflow says so of a newer one too
 _REFUSALS = {"PERMISSION_DENIED", "UNAUTHENTICATED", "INVALID_PARAMETER_VALUE"}
 
 
@@ -43,6 +45,12 @@ def connected(home: Path) -> Iterator[MlflowClient]:
         except InputError:
             raise
         except Exception as error:
+            if tracks_in(home) and _OTHER_SCHEMA in str(error):
+                raise InputError(
+                    f"{home / DATABASE} was written by another version of MLflow. If that was a "
+                    "newer one, run: pip install --upgrade mlflow. If it was an older one, keep a "
+                    f"copy of the file and run: mlflow db upgrade {shlex.quote(tracking_uri(home))}"
+                ) from None
             if not os.environ.get("MLFLOW_TRACKING_URI"):
                 raise
             # MLflow's, a driver's or a bucket's own message may quote the address and its password.

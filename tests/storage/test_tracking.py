@@ -1,10 +1,11 @@
 import socket
+import sqlite3
 from dataclasses import replace
 
 import pytest
 from mlflow import MlflowClient
 
-from sumsift.core.errors import UnavailableError
+from sumsift.core.errors import InputError, UnavailableError
 from sumsift.storage.locations import tracking_uri
 from sumsift.storage.mlflow.tracking import Record, Tracker, view_link
 from sumsift.storage.store import Store
@@ -80,6 +81,20 @@ def test_a_password_is_never_shown(home, monkeypatch, scheme):
             Tracker(Store(home), "study").open()
     assert "hunter2" not in str(raised.value) + view_link(address, "1")
     assert raised.value.__suppress_context__
+
+
+def test_a_database_of_a_newer_mlflow_is_named_and_left_as_it_is(home, tmp_path):
+    Tracker(Store(home), "study").open()
+    other = tmp_path / "other"  # MLflow checks an address once in a process
+    other.mkdir()
+    database = other / "mlflow.db"
+    with sqlite3.connect(database) as copy:
+        sqlite3.connect(home / "mlflow.db").backup(copy)
+        copy.execute("update alembic_version set version_num = 'of_the_future'")
+    before = database.read_bytes()
+    with pytest.raises(InputError, match=r"mlflow\.db was written by another version of MLflow"):
+        Tracker(Store(other), "study").open()
+    assert database.read_bytes() == before
 
 
 def test_names_that_mlflow_refuses_are_logged_under_similar_ones(home):
